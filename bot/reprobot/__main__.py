@@ -1,0 +1,5 @@
+import sys
+
+from reprobot.cli import main
+
+sys.exit(main())

@@ -1,0 +1,35 @@
+"""The answer to a report."""
+
+from dataclasses import dataclass
+
+from reprobot_core.observation import Run
+from reprobot_core.plan import Cell
+from reprobot_core.report import Missing, Need
+from reprobot_core.vocabulary import Cause, Device, Outcome, VerdictName
+
+
+@dataclass(frozen=True)
+class JudgedCell:
+    cell: Cell
+    # The torch version that really ran, without a local suffix; the target's name if none did.
+    version: str
+    outcome: Outcome
+    # Why, in a few words. Untrusted text.
+    reason: str = ""
+    runs: int = 0
+    hits: int = 0
+    # The run that best shows the outcome.
+    run: Run | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: VerdictName
+    causes: tuple[Cause, ...] = ()
+    missing: tuple[Missing, ...] = ()
+    needs: tuple[Need, ...] = ()
+    cells: tuple[JudgedCell, ...] = ()
+    # The newest version that is `reproduced` or `clean` for the main script as written; empty if there is none.
+    newest: str = ""
+    # Devices whose job has not reported yet.
+    pending: tuple[Device, ...] = ()

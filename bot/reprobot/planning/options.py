@@ -1,0 +1,25 @@
+"""What one run asks for, on top of the config: the command line's flags, or the options of a `/rerun`."""
+
+from dataclasses import dataclass
+
+from reprobot_core.vocabulary import Compile, Device, Investigation, Tf32
+
+
+@dataclass(frozen=True)
+class Options:
+    # Versions ("2.9", "2.9.1", "latest", "nightly"). Given these or `pythons`, no other environment is added.
+    torch: tuple[str, ...] = ()
+    pythons: tuple[str, ...] = ()
+    # Empty means every device that has a runner.
+    devices: tuple[Device, ...] = ()
+    # Settings to run beside as-written, in place of the default ones.
+    tf32: tuple[Tf32, ...] = ()
+    compile: tuple[Compile, ...] = ()
+    repeat: int | None = None
+    timeout: int | None = None
+    requested: tuple[Investigation, ...] = ()
+    # Two versions to bisect between.
+    bisect_range: tuple[str, str] | None = None
+    # False runs the matrix alone.
+    investigate: bool = True
+    request: str = ""

@@ -1,0 +1,12 @@
+"""An issue's text, wherever it came from."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Thread:
+    title: str
+    body: str
+    # Later comments that may hold a script, oldest first: the reporter's own, or a `/rerun` with a code block.
+    replies: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()

@@ -1,0 +1,52 @@
+"""Plans and results as versioned, size-capped, validated JSON."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from reprobot_core.errors import Fault
+from reprobot_core.plan import Plan
+from reprobot_core.results import Results
+
+MOST_BYTES = 64 * 1024 * 1024
+
+Stored = TypeVar("Stored", Plan, Results)
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def dump(value: Plan | Results) -> bytes:
+    return json.dumps(asdict(value), sort_keys=True, separators=(",", ":")).encode()
+
+
+def plan_hash(plan: Plan) -> str:
+    return hashlib.sha256(dump(plan)).hexdigest()
+
+
+def load(kind: type[Stored], data: bytes, name: str) -> Stored:
+    """Parse `data`. `name` says in an error where it came from."""
+    what = kind.__name__.lower()
+    if len(data) > MOST_BYTES:
+        raise Fault(
+            f"{name} is larger than {MOST_BYTES >> 20} MB", "Lower the output limit or `repeat`, and run again."
+        )
+    try:
+        value: Stored = _adapter(kind).validate_json(data, strict=True)
+    except ValidationError as error:
+        problems = error.errors(include_input=False)
+        if any(problem["loc"] == ("format",) for problem in problems):
+            raise Fault(
+                f"{name} has a {what} format that this reprobot does not know", "Use the same release in every job."
+            ) from None
+        where = ".".join(str(part) for part in problems[0]["loc"]) or "the top"
+        raise Fault(
+            f"{name} is not a valid {what} file: at {where}, {problems[0]['msg']}", "Run the issue again."
+        ) from None
+    return value

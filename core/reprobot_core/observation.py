@@ -1,0 +1,102 @@
+"""What one run of a script did. Every string in here is the script's to choose, so none is trusted."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+End = Literal["exited", "signalled", "timeout", "out-of-memory"]
+
+
+@dataclass(frozen=True)
+class Raised:
+    # The class, then its base classes, all without their modules.
+    names: tuple[str, ...]
+    message: str
+    # The script's lines on the stack, outermost first.
+    lines: tuple[int, ...] = ()
+    # The script caught it and went on.
+    caught: bool = False
+    # Class and message of each exception behind this one, such as the one that a compiler error wraps.
+    behind: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Printed:
+    """A tensor, array or number that the script printed or compared."""
+
+    line: int
+    expression: str
+    # Such as "float32[2, 3]".
+    layout: str
+    # The first elements, with 0 in place of NaN and infinity.
+    head: tuple[float, ...] = ()
+    # The sum of all finite elements' magnitudes.
+    mass: float = 0.0
+    nan: bool = False
+    inf: bool = False
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two values that the script set side by side."""
+
+    line: int
+    left: str
+    right: str
+    # `checked`: by an assert, allclose, equal or `==`; `subtracted`: to measure the gap; `printed`: one after the other.
+    how: Literal["checked", "subtracted", "printed"]
+    # By the script's own tolerance where it has one, and else by torch's default for the dtype.
+    agree: bool
+    # The largest difference between finite elements.
+    gap: float = 0.0
+    # A difference that rounding cannot make.
+    mismatch: Literal["none", "shape", "dtype", "integer", "non-finite"] = "none"
+
+
+@dataclass(frozen=True)
+class TestTally:
+    passed: int = 0
+    failed: int = 0
+    # Tests that could not be collected or set up.
+    broken: int = 0
+    skipped: int = 0
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """The settings and hardware that a run really had, read from torch inside the sandbox."""
+
+    hardware: str = ""
+    threads: int = 0
+    used_cuda: bool = False
+    tf32_matmul: bool | None = None
+    tf32_conv: bool | None = None
+    # The backends that torch.compile was given, after any override.
+    backends: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Run:
+    end: End = "exited"
+    exit_code: int = 0
+    signal: str = ""
+    seconds: float = 0.0
+    seed: int = 0
+    # Standard output and standard error, interleaved as written. Past the limit, the middle is cut.
+    output: str = ""
+    # The script's own lines that were reached, in the order of first arrival.
+    reached: tuple[int, ...] = ()
+    # In order. The last one ended the script unless it is `caught`.
+    raised: tuple[Raised, ...] = ()
+    printed: tuple[Printed, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
+    tests: TestTally | None = None
+    conditions: Conditions = Conditions()
+
+    @property
+    def uncaught(self) -> Raised | None:
+        return next((error for error in self.raised if not error.caught), None)
+
+    @property
+    def finished(self) -> bool:
+        """It ran to its end, or to a `sys.exit` of its own. The exit code plays no part."""
+        return self.end == "exited" and self.uncaught is None

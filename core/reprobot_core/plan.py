@@ -1,0 +1,69 @@
+"""What is to be run. The bot writes a plan, and each runner job takes one device's cells from it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from reprobot_core.report import Report
+from reprobot_core.settings import RunnerSettings
+from reprobot_core.vocabulary import Compile, Device, Investigation, Tf32, Tweak
+
+
+@dataclass(frozen=True)
+class Target:
+    """A torch to test."""
+
+    # A release ("2.8.0"), "nightly", or a label for an existing interpreter. Cells refer to it.
+    name: str
+    # The path of an existing interpreter; then nothing is provisioned.
+    python: str = ""
+
+
+@dataclass(frozen=True)
+class Cell:
+    script: int
+    torch: str
+    device: Device
+    ported: bool = False
+    tf32: Tf32 = "as-written"
+    compile: Compile = "as-written"
+    tweak: Tweak = "none"
+
+    @property
+    def as_written(self) -> bool:
+        return not self.ported and (self.tf32, self.compile, self.tweak) == ("as-written", "as-written", "none")
+
+    @property
+    def id(self) -> str:
+        """Such as `s0-2.8.0-cuda-tf32_off`."""
+        settings = (("tf32", self.tf32), ("compile", self.compile), ("tweak", self.tweak))
+        changed = [f"{axis}_{value}" for axis, value in settings if value not in ("as-written", "none")]
+        return "-".join([f"s{self.script}", self.torch, self.device, *(["ported"] if self.ported else []), *changed])
+
+
+@dataclass(frozen=True)
+class Plan:
+    report: Report
+    targets: tuple[Target, ...] = ()
+    cells: tuple[Cell, ...] = ()
+    # Distributions to install for the scripts' imports. All are on the config's allowlist.
+    packages: tuple[str, ...] = ()
+    timeout: int = 120
+    repeat: int = 1
+    investigations: tuple[Investigation, ...] = ()
+    # Investigations that a person asked for: they run even where they would not start by themselves.
+    requested: tuple[Investigation, ...] = ()
+    # Seconds for all investigations together.
+    budget: int = 600
+    # The releases that bisection may add, oldest first. Empty when the environments were named.
+    releases: tuple[str, ...] = ()
+    # The latest release, if the planner knew it.
+    latest: str = ""
+    settings: RunnerSettings = RunnerSettings()
+    # Tells one request for a run from another with the same cells, so that their results never mix.
+    request: str = ""
+    format: Literal[1] = 1
+
+    @property
+    def devices(self) -> tuple[Device, ...]:
+        """The devices that have cells: one runner job each."""
+        return tuple(sorted({cell.device for cell in self.cells}))

@@ -1,0 +1,94 @@
+"""A bug report once it has been read."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from reprobot_core.symptom import Symptom
+from reprobot_core.vocabulary import Device
+
+Status = Literal["runnable", "needs-repro", "unsupported", "not-applicable"]
+
+MissingKind = Literal[
+    "script",  # no code at all
+    "link",  # the code is only behind a link
+    "screenshot",
+    "name",  # used but never defined
+    "placeholder",  # `...` where code should be
+    "call",  # a model or function that is never built or given inputs
+    "file",
+    "download",
+    "module",  # an import of the reporter's own code
+    "syntax",
+    "size",  # past one of the limits
+]
+
+
+@dataclass(frozen=True)
+class Missing:
+    kind: MissingKind
+    # The entry in the JSON's `missing`: "model", "weights.pt", "...", "inputs for Net". Untrusted text.
+    what: str
+    # Where in the script so far; 0 if nowhere in particular.
+    line: int = 0
+
+
+@dataclass(frozen=True)
+class Need:
+    """Something that no runner has."""
+
+    kind: Literal["device", "several-gpus", "platform", "package", "test-tree"]
+    # "MPS", "Windows", "flash_attn". Untrusted text.
+    what: str = ""
+
+
+@dataclass(frozen=True)
+class File:
+    # A relative path with no `..` in it.
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Script:
+    """One repro, repaired and ready to run: Python source, or a command that runs tests in a test tree."""
+
+    source: str = ""
+    symptom: Symptom = Symptom()
+    name: str = "repro.py"
+    arguments: tuple[str, ...] = ()
+    # Other files that the report spells out. They lie beside the script.
+    files: tuple[File, ...] = ()
+    variables: tuple[tuple[str, str], ...] = ()
+    # ("pytest", "test/test_ops.py", "-k", "...") or ("python", "test/test_nn.py", "..."); then `source` is empty.
+    test_command: tuple[str, ...] = ()
+    # Started by a single-process `torchrun`.
+    torchrun: bool = False
+    # Top-level names of the third-party imports, other than torch and numpy, that it cannot do without.
+    imports: tuple[str, ...] = ()
+    repairs: tuple[str, ...] = ()
+    # What it computes on. Both means that it compares them, so it is never ported.
+    devices: tuple[Device, ...] = ("cpu",)
+    # False if moving it to the other device could prove nothing (CUDA graphs, streams, Triton kernels, quantized ops).
+    portable: bool = True
+    compiles: bool = False
+    torchscript: bool = False
+    # It draws random numbers (tensors, or the initial weights of a layer).
+    random: bool = False
+    seeded: bool = False
+
+    @property
+    def device(self) -> Device:
+        """The device that it was reported on."""
+        return "cuda" if "cuda" in self.devices else "cpu"
+
+
+@dataclass(frozen=True)
+class Report:
+    status: Status
+    # The main script comes first. For `needs-repro` and `unsupported`, the script so far, if there is one.
+    scripts: tuple[Script, ...] = ()
+    missing: tuple[Missing, ...] = ()
+    needs: tuple[Need, ...] = ()
+    # The torch version as the reporter gave it ("2.5.0a0+git0424c83", "2.14", "nightly"), or empty.
+    version: str = ""
+    good_versions: tuple[str, ...] = ()

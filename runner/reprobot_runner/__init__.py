@@ -1,0 +1,1 @@
+"""The untrusted side: it runs issue code, never sees a token and never imports the bot."""

@@ -1,0 +1,75 @@
+"""What the rest of the runner knows of a sandbox."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from reprobot_core.observation import End
+from reprobot_core.settings import Limits
+from reprobot_core.vocabulary import Device
+from reprobot_runner.environments.environment import Environment
+
+# Where a sandbox shows the test tree.
+TEST_TREE = "/test-tree"
+
+
+@dataclass(frozen=True)
+class Task:
+    """One run. The harness calls `reprobot_harness.<entry>.main(payload, emit)` in a process of its own.
+
+    `emit(event)` hands a JSON object to the host at once, so that it outlives a crash. What `main` returns is the
+    exit code. The working folder is new, and holds only `files`.
+    """
+
+    entry: str
+    payload: Mapping[str, Any]
+    timeout: float
+    files: Mapping[str, str] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+    # Modules to import before the fork. Empty asks for a new interpreter.
+    preload: tuple[str, ...] = ("torch",)
+
+
+@dataclass(frozen=True)
+class Execution:
+    end: End
+    exit_code: int
+    # Such as "SIGSEGV", when `end` is `signalled`.
+    signal: str
+    seconds: float
+    # Standard output and standard error through one pipe, unbuffered. Past the limit, the middle is cut.
+    output: str
+    # Untrusted, and capped in size.
+    events: tuple[dict[str, Any], ...]
+    peak_mb: int = 0
+
+
+@dataclass(frozen=True)
+class Spec:
+    environment: Environment
+    device: Device
+    limits: Limits
+    test_tree: Path | None = None
+    # A compile cache that trusted code has primed. Each task gets a private copy.
+    compile_cache: Path | None = None
+    # Which of the host's GPUs it sees, when `device` is `cuda`.
+    gpu: int = 0
+
+
+class Sandbox(Protocol):
+    """Serves one issue and one environment, and runs one task at a time."""
+
+    def run(self, task: Task) -> Execution:
+        """Whatever a task does, the next one starts fresh. Raises `Fault` only when our machinery fails."""
+
+
+class Backend(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def caveats(self) -> tuple[str, ...]:
+        """A sentence for each limit that cannot be enforced on this host."""
+
+    def open(self, spec: Spec) -> AbstractContextManager[Sandbox]: ...
