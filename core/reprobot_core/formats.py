@@ -3,8 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -17,17 +16,14 @@ MOST_BYTES = 64 * 1024 * 1024
 Stored = TypeVar("Stored", Plan, Results)
 
 
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
-
-
 def dump(value: Plan | Results) -> bytes:
     return json.dumps(asdict(value), sort_keys=True, separators=(",", ":")).encode()
 
 
 def plan_hash(plan: Plan) -> str:
-    return hashlib.sha256(dump(plan)).hexdigest()
+    """Fields at their default are left out, so that a field added by a later release changes no stored plan's hash."""
+    chosen = TypeAdapter(Plan).dump_python(plan, mode="json", exclude_defaults=True)
+    return hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()
 
 
 def load(kind: type[Stored], data: bytes, name: str) -> Stored:
@@ -38,7 +34,7 @@ def load(kind: type[Stored], data: bytes, name: str) -> Stored:
             f"{name} is larger than {MOST_BYTES >> 20} MB", "Lower the output limit or `repeat`, and run again."
         )
     try:
-        value: Stored = _adapter(kind).validate_json(data, strict=True)
+        return TypeAdapter(kind).validate_json(data, strict=True)
     except ValidationError as error:
         problems = error.errors(include_input=False)
         if any(problem["loc"] == ("format",) for problem in problems):
@@ -49,4 +45,3 @@ def load(kind: type[Stored], data: bytes, name: str) -> Stored:
         raise Fault(
             f"{name} is not a valid {what} file: at {where}, {problems[0]['msg']}", "Run the issue again."
         ) from None
-    return value

@@ -42,7 +42,7 @@ class Comparison:
     line: int
     left: str
     right: str
-    # `checked`: by an assert, allclose, equal or `==`; `subtracted`: to measure the gap; `printed`: one after the other.
+    # `checked`: by an assert, allclose, equal or `==`; `subtracted`: to measure the gap; `printed`: both shown.
     how: Literal["checked", "subtracted", "printed"]
     # By the script's own tolerance where it has one, and else by torch's default for the dtype.
     agree: bool
