@@ -1,0 +1,108 @@
+"""The parts of GitHub's objects that the bot reads."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class User(Record):
+    login: str
+    type: str = "User"
+
+    @property
+    def is_bot(self) -> bool:
+        return self.type == "Bot"
+
+    def is_called(self, login: str) -> bool:
+        """All deleted accounts share one name, so that name is nobody's."""
+        return self != GHOST and self.login.casefold() == login.casefold()
+
+
+GHOST = User(login="ghost")
+
+
+def _text(value: Any) -> Any:
+    """JSON can carry half of a surrogate pair, which no file or request can."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value or ""
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Someone = Annotated[User, BeforeValidator(lambda user: user or GHOST)]
+LabelName = Annotated[str, BeforeValidator(lambda label: label["name"] if isinstance(label, dict) else label or "")]
+
+
+class Comment(Record):
+    id: int
+    user: Someone
+    body: Text = ""
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+    html_url: str = ""
+
+
+class Issue(Record):
+    number: int
+    title: Text
+    body: Text = ""
+    user: Someone
+    author_association: str = "NONE"
+    labels: tuple[LabelName, ...] = ()
+    state: str = "open"
+    locked: bool = False
+    updated_at: AwareDatetime
+    repository_url: str = ""
+    is_pull_request: Annotated[bool, BeforeValidator(lambda links: links is not None)] = Field(
+        default=False, alias="pull_request"
+    )
+
+
+class Happening(Record):
+    """An entry of the timeline other than a comment."""
+
+    event: str
+    actor: Someone = GHOST
+    created_at: AwareDatetime
+    label: LabelName = ""
+
+
+HAPPENINGS = ("labeled", "unlabeled", "reopened", "renamed", "locked", "unlocked", "transferred")
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Both oldest first."""
+
+    comments: tuple[Comment, ...] = ()
+    happenings: tuple[Happening, ...] = ()
+
+    def of_kind(self, *events: str) -> list[Happening]:
+        return [happening for happening in self.happenings if happening.event in events]
+
+    @property
+    def locked(self) -> bool:
+        return [happening.event for happening in self.of_kind("locked", "unlocked")][-1:] == ["locked"]
+
+
+class Former(Record):
+    text: Text = Field(alias="from")
+
+
+class Changes(Record):
+    title: Former | None = None
+    body: Former | None = None
+
+
+class Event(Record):
+    """The payload of an `issues` or `issue_comment` event."""
+
+    action: str
+    issue: Issue
+    sender: Someone
+    comment: Comment | None = None
+    label: LabelName = ""
+    changes: Changes = Changes()
