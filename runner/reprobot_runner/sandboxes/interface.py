@@ -13,6 +13,8 @@ from reprobot_runner.environments.environment import Environment
 
 # Where a sandbox shows the test tree.
 TEST_TREE = "/test-tree"
+# Every task's working folder.
+WORK = "/tmp/work"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Task:
     variables: Mapping[str, str] = field(default_factory=dict)
     # Modules to import before the fork. Empty asks for a new interpreter.
     preload: tuple[str, ...] = ("torch",)
+    # Past this, the events in the middle are dropped.
+    events_kb: int = 2048
 
 
 @dataclass(frozen=True)
@@ -71,5 +75,8 @@ class Backend(Protocol):
 
     def caveats(self) -> tuple[str, ...]:
         """A sentence for each limit that cannot be enforced on this host."""
+
+    def toolchain(self) -> str:
+        """Changes whenever the compilers inside do, so that what they built can be keyed by it."""
 
     def open(self, spec: Spec) -> AbstractContextManager[Sandbox]: ...

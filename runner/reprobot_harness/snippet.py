@@ -1,0 +1,14 @@
+"""Runs `payload["source"]` with `emit` and `payload` in reach, unobserved. It serves checks of the sandbox itself."""
+
+from __future__ import annotations
+
+import sys
+import types
+from typing import Any, Callable
+
+
+def main(payload: dict[str, Any], emit: Callable[[dict[str, Any]], None]) -> int:
+    module = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(module).update(emit=emit, payload=payload)
+    exec(compile(payload["source"], "<snippet>", "exec", dont_inherit=True), vars(module))
+    return 0

@@ -1,0 +1,59 @@
+"""The conversation with the host, one JSON object to a line: a set-up, then `ready`, a task, its result, and so on."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from typing import Any
+
+from reprobot_harness.supervisor import armour, preloading, watching
+from reprobot_harness.supervisor.scratch import Scratch
+
+
+class Host:
+    """The pipes to the host, moved off the standard descriptors so that nothing else can print into them."""
+
+    def __init__(self) -> None:
+        self.requests = os.fdopen(os.dup(0), "rb")
+        self.replies = os.fdopen(os.dup(1), "wb")
+        nothing = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(nothing, 0)
+        os.close(nothing)
+        os.dup2(2, 1)
+
+    def hear(self) -> dict[str, Any]:
+        line = self.requests.readline()
+        if not line.endswith(b"\n"):
+            os._exit(0)
+        request: dict[str, Any] = json.loads(line)
+        return request
+
+    def tell(self, reply: dict[str, Any]) -> None:
+        self.replies.write(json.dumps(reply).encode() + b"\n")
+        self.replies.flush()
+
+    def close(self) -> None:
+        self.requests.close()
+        self.replies.close()
+
+
+def serve() -> None:
+    # Clearing up kills every other process in sight, which must never happen outside a sandbox.
+    if os.getpid() != 1 or os.getuid() == 0:
+        sys.exit("The supervisor runs only as the unprivileged first process of a sandbox.")
+    host = Host()
+    setup = host.hear()
+    armour.put_on(setup)
+    scratch = Scratch(setup)
+    preloading.preload(setup["preload"], scratch)
+    posture = armour.posture()
+    while True:
+        host.tell({"kind": "ready"})
+        request = host.hear()
+        scratch.add(request["files"])
+        host.tell(watching.run(request, setup, host.requests.fileno(), host.close))
+        # What cannot be undone costs a new sandbox: the host starts one when this one has gone.
+        if armour.posture() != posture:
+            os._exit(0)
+        scratch.reset()

@@ -1,0 +1,115 @@
+"""A task's own process, from the fork or the start of a new interpreter to its exit."""
+
+from __future__ import annotations
+
+import atexit
+import fcntl
+import gc
+import importlib
+import itertools
+import json
+import os
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from typing import Any, Callable, NoReturn
+
+from reprobot_harness.supervisor import armour, preloading
+
+# Pipes keep a write of up to 4096 bytes whole, whoever else is writing.
+_PIECE = 4000
+# Clear of the descriptors that a script opens, or closes by number.
+_HIGH_DESCRIPTOR = 200
+
+
+def become(request: dict[str, Any], setup: dict[str, Any], output: int, events: int) -> NoReturn:
+    """Turn the supervisor's child into the task."""
+    os.setsid()
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+    channel = fcntl.fcntl(events, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR)
+    os.close(output)
+    os.close(events)
+    armour.take_off()
+    # When memory runs out, the kernel is to pick the task and not the supervisor.
+    with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
+        score.write("1000")
+    os.environ.update(request["variables"])
+    if not setup["preload"]:
+        _start_interpreter(request, setup["start"], channel)
+    preloading.reseed()
+    _finish(_call(request, channel))
+
+
+def _start_interpreter(request: dict[str, Any], start: list[str], channel: int) -> NoReturn:
+    with tempfile.TemporaryFile("w+", dir="/dev/shm") as file:
+        json.dump({**request, "channel": channel}, file)
+        file.seek(0)
+        os.dup2(file.fileno(), 0)
+    os.set_inheritable(channel, True)
+    os.execv(start[0], start)
+
+
+def resume() -> NoReturn:
+    """Where a new interpreter takes over. It ends by Python's own full teardown."""
+    with open(0, closefd=False) as file:
+        request = json.load(file)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.set_inheritable(request["channel"], False)
+    sys.exit(_call(request, request["channel"]))
+
+
+def _emitter(channel: int) -> Callable[[dict[str, Any]], None]:
+    """Each line is a tag, `+` if more follows or else `.`, and a piece. Threads and forks thus need no lock."""
+    # Bound now, since a script may patch these modules.
+    write, getpid, encode = os.write, os.getpid, json.JSONEncoder(separators=(",", ":")).encode
+    numbers = itertools.count()
+
+    def emit(event: dict[str, Any]) -> None:
+        text, tag = encode(event), f"{getpid()}-{next(numbers)}"
+        # A script may have closed the channel, which must not change how it ends.
+        with suppress(OSError):
+            for start in range(0, len(text), _PIECE):
+                mark = "+" if start + _PIECE < len(text) else "."
+                write(channel, f"{tag}{mark}{text[start : start + _PIECE]}\n".encode())
+
+    return emit
+
+
+def _call(request: dict[str, Any], channel: int) -> int:
+    try:
+        entry = importlib.import_module(f"reprobot_harness.{request['entry']}")
+        code = entry.main(request["payload"], _emitter(channel))
+    except SystemExit as leaving:
+        code = leaving.code
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+        return 1
+    if code is None or isinstance(code, int):
+        return (code or 0) & 0xFF
+    print(code, file=sys.stderr)
+    return 1
+
+
+def _finish(code: int) -> NoReturn:
+    """What an ending interpreter does, short of tearing down the preloaded modules."""
+    steps = (threading._shutdown, atexit._run_exitfuncs, _flush, _drop_main, _flush)  # type: ignore[attr-defined]
+    for step in steps:
+        with suppress(BaseException):
+            step()
+    os._exit(code)
+
+
+def _drop_main() -> None:
+    """The script's objects get their finalizers, and its open files their last write."""
+    sys.modules.pop("__main__", None)
+    gc.collect()
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with suppress(Exception):
+            stream.flush()  # type: ignore[union-attr]
+    armour.libc.fflush(None)

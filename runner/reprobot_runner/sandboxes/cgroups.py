@@ -1,0 +1,100 @@
+"""A memory cgroup for one bubblewrap sandbox, on hosts that let this user make one."""
+
+import math
+import os
+import secrets
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+_ROOT = Path("/sys/fs/cgroup")
+# Outlives the runner even if that is killed: it waits for its input to close, and then for the cgroup to empty.
+_REMOVER = 'read _; n=0; until rmdir "$0" || [ $((n += 1)) -gt 600 ]; do sleep 0.05; done'
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""
+
+
+def _own(controller: str) -> Path:
+    """This process's cgroup: in the controller's own hierarchy (version 1), or else in the unified one."""
+    entries = [line.split(":", 2) for line in _read(Path("/proc/self/cgroup")).splitlines()]
+    paths = {name: path.lstrip("/") for _, names, path in entries for name in names.split(",")}
+    top, path = (_ROOT / controller, paths[controller]) if controller in paths else (_ROOT, paths.get("", ""))
+    # A container is shown its own cgroup at the top.
+    return top / path if (top / path).is_dir() else top
+
+
+def cpu_quota() -> float:
+    """How many cores' time this process may use. torch ignores it when it sizes its pools."""
+    own, cores = _own("cpu"), math.inf
+    for folder in (own, *own.parents):
+        words = _read(folder / "cpu.max") or _read(folder / "cpu.cfs_quota_us") + _read(folder / "cpu.cfs_period_us")
+        match words.split():
+            case [quota, period] if quota.isdigit():
+                cores = min(cores, int(quota) / int(period))
+    return cores
+
+
+def _home() -> Path | None:
+    own = _own("memory")
+    if (own / "memory.limit_in_bytes").exists():
+        return own
+    # In version 2, a cgroup that holds processes cannot have limited children, so a sibling has to do.
+    # That would slip a limit set on the runner itself, so then there is none.
+    limited = _read(own / "memory.max").strip().isdigit()
+    places = (own,) if limited else (own, own.parent)
+    return next((place for place in places if "memory" in _read(place / "cgroup.subtree_control").split()), None)
+
+
+class Cgroup:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir()
+        self.folder = folder
+        self._unified = (folder / "memory.max").exists()
+        self._remover = subprocess.Popen(
+            ["/bin/sh", "-c", _REMOVER, folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env={"PATH": os.defpath},
+            start_new_session=True,
+        )
+
+    @property
+    def inside(self) -> str:
+        """Where a container would see it."""
+        return str(_ROOT if self._unified else _ROOT / "memory")
+
+    def limit(self, memory_mb: int) -> None:
+        most = str(memory_mb << 20)
+        (self.folder / ("memory.max" if self._unified else "memory.limit_in_bytes")).write_text(most)
+        swap, value = ("memory.swap.max", "0") if self._unified else ("memory.memsw.limit_in_bytes", most)
+        # Absent where the kernel keeps no account of swap.
+        with suppress(OSError):
+            (self.folder / swap).write_text(value)
+
+    def admit(self, pid: int) -> None:
+        (self.folder / "cgroup.procs").write_text(str(pid))
+
+    def remove(self) -> None:
+        self._remover.communicate()
+
+
+def create(memory_mb: int) -> Cgroup | None:
+    home = _home()
+    if home is None or not os.access(home / "cgroup.procs", os.W_OK):
+        return None
+    try:
+        cgroup = Cgroup(home / f"reprobot-{secrets.token_hex(6)}")
+    except OSError:
+        return None
+    try:
+        cgroup.limit(memory_mb)
+    except OSError:
+        cgroup.remove()
+        return None
+    return cgroup

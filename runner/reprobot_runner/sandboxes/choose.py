@@ -1,0 +1,72 @@
+"""Picks the sandbox. There is always one or a `Fault`: nothing runs outside a sandbox."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from reprobot_core.errors import Fault
+from reprobot_core.settings import RunnerSettings
+from reprobot_core.vocabulary import Device
+from reprobot_runner.cache import Cache
+from reprobot_runner.sandboxes import bubblewrap
+from reprobot_runner.sandboxes.interface import Backend
+
+_FETCHED = "bubblewrap >=0.7"
+# A fetched bubblewrap is needed for as long as this process lives, so the cache must not evict it.
+_HELD = ExitStack()
+
+
+def choose(settings: RunnerSettings, device: Device, cache: Cache, say: Callable[[str], None]) -> Backend:
+    def docker() -> Backend:
+        # The SDK takes a while to import, and many runners never need it.
+        from reprobot_runner.sandboxes.docker import working
+
+        return working(settings, device, say)
+
+    def fetched() -> Backend:
+        return bubblewrap.working(_fetch(cache, say))
+
+    if settings.sandbox == "bubblewrap":
+        return _first_working([_installed, fetched])
+    # To fall back from a stricter runtime would quietly weaken what the config asks for.
+    if settings.sandbox == "docker" or settings.docker_runtime or settings.docker_image:
+        return docker()
+    return _first_working([_installed, docker, fetched], best_of=2)
+
+
+def _first_working(candidates: list[Callable[[], Backend]], best_of: int = 1) -> Backend:
+    """Among the first `best_of`, one that enforces every limit wins over an earlier one that does not."""
+    faults: list[Fault] = []
+    usable: list[Backend] = []
+    for place, candidate in enumerate(candidates):
+        if usable and place >= best_of:
+            break
+        try:
+            usable.append(candidate())
+        except Fault as fault:
+            faults.append(fault)
+        if usable and not usable[-1].caveats():
+            return usable[-1]
+    if usable:
+        return usable[0]
+    causes = " ".join(f"{fault.cause.rstrip('.')}." for fault in faults)
+    remedies = " ".join(dict.fromkeys(fault.remedy for fault in faults))
+    raise Fault(f"No sandbox works on this host. {causes}", remedies)
+
+
+def _installed() -> Backend:
+    program = shutil.which("bwrap")
+    if program is None:
+        raise Fault("bubblewrap is not installed", "`sudo apt-get install bubblewrap` installs it.")
+    return bubblewrap.working(Path(program))
+
+
+def _fetch(cache: Cache, say: Callable[[str], None]) -> Path:
+    def build(prefix: Path) -> None:
+        from reprobot_runner.environments import conda
+
+        say("Fetching bubblewrap from conda-forge")
+        conda.create(prefix, [_FETCHED], cache)
+
+    return _HELD.enter_context(cache.entry(_FETCHED, build)) / "bin/bwrap"

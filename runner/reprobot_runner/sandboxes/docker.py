@@ -1,0 +1,211 @@
+"""Sandboxes made of Docker containers, through the SDK."""
+
+import select
+import socket
+import struct
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import docker
+from docker.errors import APIError, DockerException
+from docker.types import DeviceRequest, LogConfig, Mount
+
+from reprobot_core.errors import Fault
+from reprobot_core.settings import RunnerSettings
+from reprobot_core.text import shorten
+from reprobot_core.vocabulary import Device
+from reprobot_runner.sandboxes import gpus, image, layout
+from reprobot_runner.sandboxes.interface import Sandbox, Spec
+from reprobot_runner.sandboxes.supervised import supervised
+
+LABEL = "reprobot.sandbox"
+
+# The Dockerfile's user. It is forced, so that no other image can run issue code as root.
+_USER = "64123:64123"
+_PING_SECONDS = 5
+_CALL_SECONDS = 120
+_FRAME = struct.Struct(">B3xI")
+_STANDARD_OUTPUT = 1
+_DAEMON_REMEDY = "Start it (`sudo systemctl start docker`), and let the runner's user use it, or choose bubblewrap."
+_GPU_REMEDY = "Install the NVIDIA Container Toolkit and restart Docker, or choose bubblewrap."
+
+
+@contextmanager
+def _as_fault(remedy: str = "Run `reprobot doctor`, or choose bubblewrap.") -> Iterator[None]:
+    try:
+        yield
+    except APIError as error:
+        raise Fault(f"Docker refused: {shorten(str(error.explanation or error), 400)}", remedy) from None
+    except (DockerException, OSError) as error:
+        raise Fault(f"The Docker daemon does not answer: {shorten(str(error), 200)}", _DAEMON_REMEDY) from None
+
+
+@dataclass(frozen=True)
+class Docker:
+    client: docker.DockerClient
+    image: str
+    runtime: str
+    hard_memory: bool
+    hard_processes: bool
+    name: str = "docker"
+
+    def caveats(self) -> tuple[str, ...]:
+        limits = (("memory", self.hard_memory), ("processes", self.hard_processes))
+        return tuple(
+            f"This Docker daemon has no cgroup for {what}, so that limit is kept by polling: a run can overshoot."
+            for what, is_hard in limits
+            if not is_hard
+        )
+
+    def toolchain(self) -> str:
+        return f"{self.image} {self.runtime}"
+
+    def open(self, spec: Spec) -> AbstractContextManager[Sandbox]:
+        return supervised(spec, lambda spec: _Container(self, spec))
+
+
+def working(settings: RunnerSettings, device: Device, say: Callable[[str], None]) -> Docker:
+    """The backend, once a container has really run from its image."""
+    with _as_fault():
+        client = docker.from_env(timeout=_PING_SECONDS)
+        client.api.timeout = _CALL_SECONDS
+        facts = client.info()
+        if not client.api.base_url.startswith("http+docker://localhost"):
+            raise Fault("The Docker daemon is on another host", "Use a local one, since environments are mounted in.")
+        if settings.docker_runtime and settings.docker_runtime not in facts["Runtimes"]:
+            known = ", ".join(sorted(facts["Runtimes"]))
+            raise Fault(f"Docker has no runtime {settings.docker_runtime}", f"Install it, or name one of: {known}.")
+        found = (
+            image.named(client, say, settings.docker_image) if settings.docker_image else image.built(client, say, {})
+        )
+    backend = Docker(client, found, settings.docker_runtime, bool(facts["MemoryLimit"]), bool(facts["PidsLimit"]))
+    first_gpu = next(iter(gpus.gpus()), 0) if device == "cuda" else None
+    with _as_fault() if first_gpu is None else _as_fault(_GPU_REMEDY):
+        client.containers.create(found, entrypoint=["true"], **_confinement(backend, first_gpu)).start()
+    return backend
+
+
+def _confinement(backend: Docker, gpu: int | None) -> dict[str, Any]:
+    options: dict[str, Any] = {
+        "user": _USER,
+        "network_mode": "none",
+        "read_only": True,
+        "cap_drop": ["ALL"],
+        "security_opt": ["no-new-privileges"],
+        "ipc_mode": "private",
+        "init": False,
+        "auto_remove": True,
+        "runtime": backend.runtime or None,
+        "log_config": LogConfig(type="none"),
+        "healthcheck": {"test": ["NONE"]},
+        "labels": {LABEL: ""},
+        # The client's own proxy settings may hold a password.
+        "use_config_proxy": False,
+    }
+    if gpu is not None:
+        wanted = DeviceRequest(device_ids=[gpus.gpu(gpu).uuid], capabilities=[["gpu", "compute", "utility"]])
+        options["device_requests"] = [wanted]
+    return options
+
+
+def _options(backend: Docker, spec: Spec) -> dict[str, Any]:
+    if spec.environment.python.resolve().is_relative_to(Path("/usr/bin")):
+        raise Fault(
+            f"{spec.environment.python} is the host's system Python, which an image hides", "Choose bubblewrap."
+        )
+    memory = layout.hard_memory_mb(spec.limits) << 20
+    return {
+        **_confinement(backend, spec.gpu if spec.device == "cuda" else None),
+        "entrypoint": layout.command(spec),
+        "environment": layout.variables(spec),
+        "hostname": layout.HOSTNAME,
+        "working_dir": "/",
+        # Its input closes for good when we let go of it, however we end, and the supervisor then leaves.
+        "stdin_open": True,
+        "mounts": [Mount(path, str(folder), "bind", read_only=True) for path, folder in layout.mounts(spec).items()],
+        "tmpfs": {
+            path: f"rw,exec,nosuid,nodev,mode=1777,size={size_mb}m"
+            for path, size_mb in layout.scratch_mb(spec.limits).items()
+        },
+        **({"mem_limit": memory, "memswap_limit": memory} if backend.hard_memory else {}),
+        **({"pids_limit": spec.limits.processes} if backend.hard_processes else {}),
+    }
+
+
+class _Container:
+    # All containers share one user, and so one count.
+    limit_user_processes = False
+
+    def __init__(self, backend: Docker, spec: Spec) -> None:
+        self._frames = bytearray()
+        self._complaint = b""
+        self._code: int | None = None
+        self._ended = False
+        with _as_fault():
+            self._container = backend.client.containers.create(backend.image, **_options(backend, spec))
+            try:
+                streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+                self._attached: Any = self._container.attach_socket(params=streams)
+                self._socket: socket.socket = self._attached._sock
+                self._waiter = threading.Thread(target=self._wait, daemon=True)
+                self._waiter.start()
+                self._container.start()
+            except BaseException:
+                self._remove()
+                raise
+
+    def _wait(self) -> None:
+        # Asked for now, since the exit code goes with the container.
+        with suppress(DockerException, OSError):
+            self._code = self._container.wait(condition="removed")["StatusCode"]
+
+    def _remove(self) -> None:
+        with suppress(DockerException, OSError):
+            self._container.remove(force=True, v=True)
+
+    def send(self, data: bytes) -> None:
+        self._socket.sendall(data)
+
+    def receive(self, seconds: float) -> bytes | None:
+        poll = select.poll()
+        poll.register(self._socket, select.POLLIN)
+        if not poll.poll(seconds * 1000):
+            return None
+        with suppress(OSError):
+            if data := self._socket.recv(1 << 20):
+                self._frames += data
+                return self._unframe() or None
+        self._ended = True
+        return b""
+
+    def _unframe(self) -> bytes:
+        """Docker sends both streams down one socket, each piece behind its stream's number and its length."""
+        output = bytearray()
+        while len(self._frames) >= _FRAME.size:
+            stream, length = _FRAME.unpack_from(self._frames)
+            if len(self._frames) < (end := _FRAME.size + length):
+                break
+            if stream == _STANDARD_OUTPUT:
+                output += self._frames[_FRAME.size : end]
+            else:
+                self._complaint = (self._complaint + self._frames[_FRAME.size : end])[-4096:]
+            del self._frames[:end]
+        return bytes(output)
+
+    def complaint(self) -> str:
+        return self._complaint.decode(errors="replace")
+
+    def close(self) -> int | None:
+        if self._ended:
+            # Let it report its own exit code, and not the one that our kill would give it.
+            self._waiter.join(_PING_SECONDS)
+        code = self._code
+        self._attached.close()
+        self._socket.close()
+        self._remove()
+        self._waiter.join(_PING_SECONDS)
+        return code

@@ -1,0 +1,62 @@
+"""The host's NVIDIA GPUs, found without torch and without starting CUDA."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+from xml.etree import ElementTree
+
+from reprobot_core.errors import Fault
+
+DRIVER_REMEDY = "Check that `nvidia-smi` lists the GPU for the runner's user, and that CUDA_VISIBLE_DEVICES allows it."
+
+
+@dataclass(frozen=True)
+class Gpu:
+    index: int
+    uuid: str
+    # The N of /dev/nvidiaN, which need not be the index.
+    minor: str
+    # The model and the driver's version.
+    kind: str
+
+
+def parse(listing: str, visible: str | None) -> tuple[Gpu, ...]:
+    """The GPUs in the output of `nvidia-smi -q -x` that the value of CUDA_VISIBLE_DEVICES allows."""
+    root = ElementTree.fromstring(listing)
+    driver = root.findtext("driver_version", "")
+    found = [
+        Gpu(
+            index,
+            gpu.findtext("uuid", ""),
+            gpu.findtext("minor_number", ""),
+            f"{gpu.findtext('product_name', '')} {driver}",
+        )
+        for index, gpu in enumerate(root.findall("gpu"))
+    ]
+    if visible is None:
+        return tuple(found)
+    names = [name.strip() for name in visible.split(",")]
+    uuids = tuple(name for name in names if name.startswith("GPU-"))
+    return tuple(gpu for gpu in found if str(gpu.index) in names or gpu.uuid.startswith(uuids))
+
+
+@cache
+def _present() -> tuple[Gpu, ...]:
+    try:
+        listing = subprocess.run(["nvidia-smi", "-q", "-x"], capture_output=True, text=True, timeout=60, check=True)
+        return parse(listing.stdout, os.environ.get("CUDA_VISIBLE_DEVICES"))
+    except (OSError, subprocess.SubprocessError, ElementTree.ParseError):
+        return ()
+
+
+def gpus() -> tuple[int, ...]:
+    """The indices that `Spec.gpu` may take."""
+    return tuple(gpu.index for gpu in _present())
+
+
+def gpu(index: int) -> Gpu:
+    for found in _present():
+        if found.index == index:
+            return found
+    raise Fault(f"This runner has no usable GPU {index}", DRIVER_REMEDY)

@@ -1,0 +1,175 @@
+"""The host's half of a sandbox: it talks to supervisors, and replaces one that stops answering."""
+
+import json
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import PurePosixPath
+from typing import Any, Protocol
+
+from reprobot_core.errors import Fault
+from reprobot_core.observation import End
+from reprobot_core.text import shorten
+from reprobot_runner.sandboxes import layout, replies
+from reprobot_runner.sandboxes.interface import Execution, Sandbox, Spec, Task
+
+# A cold import of a CUDA build from a slow disk takes minutes.
+_START_SECONDS = 300
+# For the supervisor to end a task and to clear up after it.
+_GRACE_SECONDS = 10
+# Each set of preloaded modules has a supervisor of its own, since an import cannot be undone.
+_MOST_SUPERVISORS = 3
+_READY = b'{"kind": "ready"}'
+# JSON spends up to this many bytes on one.
+_ESCAPED = 6
+
+
+class Link(Protocol):
+    """A started container whose first process is the supervisor."""
+
+    # Whether the supervisor is to cap processes by RLIMIT_NPROC, which is right only if it counts this container alone.
+    limit_user_processes: bool
+
+    def send(self, data: bytes) -> None: ...
+
+    def receive(self, seconds: float) -> bytes | None:
+        """Some of its standard output: empty at the end, and None if none came in time."""
+
+    def complaint(self) -> str:
+        """The end of its standard error."""
+
+    def close(self) -> int | None:
+        """End everything in it. Returns the first process's exit code, as a shell gives it, if that is known."""
+
+
+class _Supervisor:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self._heard = bytearray()
+
+    def tell(self, message: dict[str, Any]) -> None:
+        # If it has gone, the next `hear` says so.
+        with suppress(OSError):
+            self.link.send(json.dumps(message).encode() + b"\n")
+
+    def hear(self, seconds: float, most: int = 1024) -> bytes:
+        """One line. Raises `TimeoutError`, `EOFError`, or `ValueError` if it is too long."""
+        deadline, searched = time.monotonic() + seconds, 0
+        while (end := self._heard.find(b"\n", searched)) < 0:
+            searched = len(self._heard)
+            if searched > most:
+                raise ValueError("the reply is too long")
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError
+            data = self.link.receive(left)
+            if data == b"":
+                raise EOFError
+            self._heard += data or b""
+        line = bytes(self._heard[:end])
+        del self._heard[: end + 1]
+        return line
+
+    def is_ready(self, seconds: float) -> bool:
+        try:
+            return self.hear(seconds) == _READY
+        except (TimeoutError, EOFError, ValueError):
+            return False
+
+
+class _Supervised:
+    def __init__(self, spec: Spec, launch: Callable[[Spec], Link]) -> None:
+        self._spec = spec
+        self._launch = launch
+        # The one used last comes last.
+        self._supervisors: dict[tuple[str, ...], _Supervisor] = {}
+
+    def run(self, task: Task) -> Execution:
+        _check(task)
+        try:
+            return self._run(self._ready(task.preload), task)
+        except BaseException:
+            self._drop(task.preload)
+            raise
+
+    def _run(self, supervisor: _Supervisor, task: Task) -> Execution:
+        began = time.monotonic()
+        supervisor.tell(_request(task))
+        most = (task.events_kb + self._spec.limits.output_kb + 1) * 1024 * _ESCAPED
+        end: End
+        try:
+            return replies.execution(supervisor.hear(task.timeout + _GRACE_SECONDS, most))
+        except TimeoutError:
+            self._drop(task.preload)
+            end = "timeout"
+        except (EOFError, ValueError) as error:
+            killed = self._drop(task.preload) == 128 + signal.SIGKILL
+            if not (killed and isinstance(error, EOFError)):
+                raise Fault(
+                    f"The sandbox ended during a run: {_last_words(supervisor)}",
+                    "Check that the runner and its Docker daemon are healthy, and run the issue again.",
+                ) from None
+            # Nothing inside can kill process 1, so the kernel did.
+            end = "out-of-memory"
+        return Execution(end, -signal.SIGKILL, "", time.monotonic() - began, "", ())
+
+    def _ready(self, preload: tuple[str, ...]) -> _Supervisor:
+        if preload in self._supervisors:
+            supervisor = self._supervisors[preload] = self._supervisors.pop(preload)
+            if supervisor.is_ready(_GRACE_SECONDS):
+                return supervisor
+            self._drop(preload)
+        if len(self._supervisors) >= _MOST_SUPERVISORS:
+            self._drop(next(iter(self._supervisors)))
+        supervisor = self._supervisors[preload] = _Supervisor(self._launch(self._spec))
+        supervisor.tell(layout.setup(self._spec, preload, supervisor.link.limit_user_processes))
+        if not supervisor.is_ready(_START_SECONDS):
+            self._drop(preload)
+            raise Fault(
+                f"The sandbox did not start with {self._spec.environment.python}: {_last_words(supervisor)}",
+                "Check that the environment works, that every user may read its files, and that the memory limit "
+                "leaves room for torch. `reprobot doctor` checks the host.",
+            )
+        return supervisor
+
+    def _drop(self, preload: tuple[str, ...]) -> int | None:
+        supervisor = self._supervisors.pop(preload, None)
+        return supervisor.link.close() if supervisor else None
+
+    def close(self) -> None:
+        for preload in list(self._supervisors):
+            self._drop(preload)
+
+
+def _last_words(supervisor: _Supervisor) -> str:
+    return shorten(supervisor.link.complaint().strip().rpartition("\n")[2], 300) or "it gave no reason"
+
+
+def _check(task: Task) -> None:
+    for name in task.files:
+        path = PurePosixPath(name)
+        if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in name:
+            raise Fault(f"{shorten(name, 80)!r} is not a file in the working folder", "Give it a relative name.")
+    for name, value in task.variables.items():
+        if not name or "=" in name or "\0" in name + value:
+            raise Fault(f"{shorten(name, 80)!r} cannot be an environment variable", "Correct its name or value.")
+
+
+def _request(task: Task) -> dict[str, Any]:
+    return {
+        "entry": task.entry,
+        "payload": dict(task.payload),
+        "timeout": task.timeout,
+        "files": dict(task.files),
+        "variables": dict(task.variables),
+        "event_bytes": task.events_kb * 1024,
+    }
+
+
+@contextmanager
+def supervised(spec: Spec, launch: Callable[[Spec], Link]) -> Iterator[Sandbox]:
+    sandbox = _Supervised(spec, launch)
+    try:
+        yield sandbox
+    finally:
+        sandbox.close()

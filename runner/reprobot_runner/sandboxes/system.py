@@ -1,0 +1,65 @@
+"""The parts of the host that a bubblewrap sandbox borrows: a toolchain, its libraries and perhaps one GPU."""
+
+import os
+import shutil
+import subprocess
+from contextlib import suppress
+from glob import glob
+from pathlib import Path
+
+from reprobot_core.vocabulary import Device
+from reprobot_runner.sandboxes.gpus import gpu
+
+_SYSTEM = (
+    "/bin",
+    "/sbin",
+    "/lib*",
+    "/usr/bin",
+    "/usr/sbin",
+    "/usr/lib*",
+    "/usr/include",
+    "/usr/share",
+    "/usr/*-linux-gnu",
+    "/usr/local/bin",
+    "/usr/local/lib*",
+    "/usr/local/include",
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+    "/etc/os-release",
+    "/sys/devices/system/cpu",
+    "/sys/devices/system/node",
+    "/sys/kernel/mm/transparent_hugepage",
+)
+_CUDA = ("/usr/local/cuda*", "/usr/local/nvidia", "/sys/module/nvidia*", "/sys/bus/pci", "/sys/devices/pci*")
+_CONTROL_NODES = ("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools")
+
+
+def _matching(patterns: tuple[str, ...]) -> list[Path]:
+    return [Path(path) for pattern in patterns for path in sorted(glob(pattern)) if os.path.exists(path)]
+
+
+def _drivers() -> list[Path]:
+    """A driver that the loader's cache does not know is found through LD_LIBRARY_PATH alone."""
+    listed = map(Path, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+    return [folder for folder in listed if folder.is_absolute() and (folder / "libcuda.so.1").exists()]
+
+
+def folders(device: Device) -> list[Path]:
+    return _matching(_SYSTEM) + (_matching(_CUDA) + _drivers() if device == "cuda" else [])
+
+
+def gpu_arguments(index: int) -> list[str]:
+    _load_unified_memory()
+    arguments = []
+    for node in (*_CONTROL_NODES, f"/dev/nvidia{gpu(index).minor}"):
+        arguments += ["--dev-bind-try", node, node]
+    if drivers := _drivers():
+        arguments += ["--setenv", "LD_LIBRARY_PATH", ":".join(map(str, drivers))]
+    return arguments
+
+
+def _load_unified_memory() -> None:
+    """After a boot, the first CUDA program makes this node through a setuid helper, which a sandbox cannot use."""
+    if not os.path.exists("/dev/nvidia-uvm") and (helper := shutil.which("nvidia-modprobe")):
+        with suppress(OSError, subprocess.SubprocessError):
+            subprocess.run([helper, "-u", "-c=0"], capture_output=True, timeout=60, check=True)
