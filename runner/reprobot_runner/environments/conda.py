@@ -1,0 +1,112 @@
+"""Prefixes from conda-forge, through py-rattler. Importing this module is slow, so only builders do."""
+
+import asyncio
+from collections.abc import Coroutine, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import rattler
+from packaging.version import Version
+from rattler import exceptions
+from rattler.networking import Client, RetryMiddleware
+
+from reprobot_core.errors import Fault
+from reprobot_core.text import shorten
+from reprobot_core.vocabulary import Device
+from reprobot_runner.cache import Cache
+from reprobot_runner.environments import pairing, programs
+from reprobot_runner.environments.environment import Unavailable
+
+CHANNEL = "conda-forge"
+
+# MKL comes first, as in PyTorch's own wheels. Old releases have one flavour, named plain `cpu` or `cuda`.
+_BUILDS = {"cpu": ("cpu_mkl*", "cpu*"), "cuda": ("cuda*_mkl*", "cuda*")}
+_UNCHANGING = ("python", "pytorch", "libtorch", "numpy", "sympy", "mkl", "libblas", "triton")
+
+Answer = TypeVar("Answer")
+
+
+def create(prefix: Path, specs: Sequence[str], cache: Cache, channel: str = CHANNEL) -> None:
+    _wait(_install(prefix, [specs], cache, channel))
+
+
+def create_torch(prefix: Path, version: Version, device: Device, cache: Cache, channel: str) -> str:
+    """Returns the name of the build."""
+    choices = [
+        [f"pytorch =={version} {build}", f"python {python}.*", *pairing.libraries(version)]
+        for build in _BUILDS[device]
+        for python in pairing.pythons(version)
+    ]
+    records = _wait(_install(prefix, choices, cache, channel))
+    return next(str(record.build) for record in records if record.name.normalized == "pytorch")
+
+
+def extend(base: Path, prefix: Path, specs: Sequence[str], cache: Cache, channel: str) -> None:
+    """Fill `prefix` with the very torch of `base`, plus `specs`. Hard links make the copy cheap.
+
+    A folder on PYTHONPATH would not do: conda's libraries find one another relative to a single prefix.
+    """
+    present = [rattler.PrefixRecord.from_path(path) for path in (base / "conda-meta").glob("*.json")]
+    kept = [record for record in present if record.name.normalized in (*_UNCHANGING, "setuptools")]
+    exact = [f"{record.name.normalized} =={record.version} {record.build}" for record in kept]
+    _wait(_install(prefix, [[*exact, *specs]], cache, channel, present))
+
+
+def torch_versions(cache: Cache, channel: str = CHANNEL) -> set[str]:
+    async def query() -> set[str]:
+        with cache.downloads("conda") as downloads:
+            platforms = [rattler.Subdir.current()]
+            found = await _gateway(downloads).query([channel], platforms, ["pytorch"], recursive=False)
+        return {str(record.version) for records in found for record in records}
+
+    return _wait(query(), seconds=60)
+
+
+def _client() -> Client:
+    return Client([RetryMiddleware(3)], timeout=programs.DOWNLOAD_SECONDS)
+
+
+def _gateway(downloads: Path) -> rattler.Gateway:
+    return rattler.Gateway(cache_dir=downloads / "repodata", client=_client())
+
+
+async def _install(
+    prefix: Path,
+    choices: Sequence[Sequence[str]],
+    cache: Cache,
+    channel: str,
+    preferred: Sequence[rattler.RepoDataRecord] = (),
+) -> list[rattler.RepoDataRecord]:
+    """Install the first of `choices` that can be solved."""
+    with cache.downloads("conda") as downloads:
+        gateway = _gateway(downloads)
+        host = rattler.VirtualPackage.detect()
+        for specs in choices:
+            try:
+                records = await rattler.solve(
+                    [channel], specs, gateway=gateway, virtual_packages=host, locked_packages=preferred
+                )
+            except exceptions.SolverError:
+                continue
+            await rattler.install(
+                records,
+                prefix,
+                cache_dir=downloads / "packages",
+                client=_client(),
+                execute_link_scripts=False,
+                show_progress=False,
+            )
+            return records
+    raise Unavailable("conda-forge has no build that fits this host", "Add a source that has one.")
+
+
+def _wait(work: Coroutine[Any, Any, Answer], seconds: int = programs.DOWNLOAD_SECONDS) -> Answer:
+    try:
+        return asyncio.run(asyncio.wait_for(work, seconds))
+    except Fault:
+        raise
+    except Exception as error:  # rattler's errors have no base class of their own
+        raise Fault(
+            f"Fetching from conda-forge failed: {shorten(programs.without_secrets(str(error)), 500) or 'no answer'}",
+            "Check this host's network, proxy and certificates, and run again.",
+        ) from error

@@ -1,0 +1,139 @@
+"""Adds other packages to an installation, in folders of their own, without changing torch or what it runs on."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from reprobot_core.errors import Fault
+from reprobot_core.settings import Source
+from reprobot_runner.cache import Cache
+from reprobot_runner.environments import pairing, proof
+from reprobot_runner.environments.environment import Unavailable
+from reprobot_runner.environments.installation import Installation, digest
+from reprobot_runner.environments.proof import Facts, Unproved
+from reprobot_runner.environments.stock import Stock
+
+
+def add_packages(base: Installation, packages: Sequence[str], source: Source | None, stock: Stock) -> Installation:
+    """`source` is where `base` came from, or None for an existing interpreter."""
+    wanted = [_parse(package) for package in sorted(set(packages))]
+    if source and source.kind == "conda-forge" and _unmet(wanted, base.facts):
+        base = _with_companions(base, wanted, source, stock)
+    unmet = _unmet(wanted, base.facts)
+    if not unmet:
+        return base
+    index = source.url if source and source.kind == "index" else ""
+    overlay = stock.take(
+        f"overlay-{base.key}-{digest(wanted)}",
+        f"Installing {_listed(unmet)} for torch {base.facts.torch}",
+        lambda folder: _build_overlay(folder, base, wanted, index, stock.cache),
+    )
+    return _overlaid(base, overlay)
+
+
+def _parse(package: str) -> Requirement:
+    try:
+        requirement = Requirement(package)
+    except InvalidRequirement:
+        requirement = None
+    if requirement is None or requirement.url or requirement.marker:
+        raise Fault(f"{package!r} is not a package's name", "Write a name, with versions if need be, like pytest<8.")
+    requirement.name = canonicalize_name(requirement.name)
+    return requirement
+
+
+def _unmet(wanted: Sequence[Requirement], facts: Facts) -> list[Requirement]:
+    def is_met(requirement: Requirement) -> bool:
+        version = facts.distributions.get(requirement.name)
+        fits = version is not None and requirement.specifier.contains(version, prereleases=True)
+        return fits and not requirement.extras
+
+    return [requirement for requirement in wanted if not is_met(requirement)]
+
+
+def _listed(requirements: Sequence[Requirement]) -> str:
+    return ", ".join(map(str, requirements))
+
+
+def _overlaid(base: Installation, overlay: Path) -> Installation:
+    variables = dict(base.variables)
+    variables["PYTHONPATH"] = ":".join(filter(None, [str(overlay), variables.get("PYTHONPATH")]))
+    key = f"{base.key}-{digest(overlay)}"
+    return replace(base, key=key, folders=(*base.folders, overlay), variables=tuple(variables.items()))
+
+
+def _constraints(facts: Facts) -> list[str]:
+    """Pin torch, numpy and all that torch requires, and the companions that are already there."""
+    names = {"torch", "numpy", *pairing.COMPANIONS}
+    names |= {canonicalize_name(Requirement(line).name) for line in facts.torch_requires if "extra" not in line}
+    versions = {"torch": facts.torch, **facts.distributions}
+    return [f"{name}=={versions[name]}" for name in sorted(names & versions.keys())]
+
+
+def _build_overlay(folder: Path, base: Installation, wanted: Sequence[Requirement], index: str, cache: Cache) -> None:
+    from reprobot_runner.environments import wheels
+
+    unmet = _unmet(wanted, base.facts)
+    constraints = [*_constraints(base.facts), *pairing.companion_bounds(Version(base.facts.torch))]
+    try:
+        versions = wheels.lacking(base.python, [str(each) for each in wanted], constraints, index, cache)
+        # A resolver that cannot see the installed torch would bring another.
+        if "torch" in versions:
+            raise Unavailable("it would replace torch", "")
+        if versions:
+            wheels.install_apart(base.python, versions, folder, index, cache)
+        names = {each.name for each in unmet} | (pairing.COMPANIONS & versions.keys())
+        proof.ask(base.python, _overlaid(base, folder).variables, "prove", sorted(names))
+    except (Unavailable, Unproved) as lack:
+        raise _no_binary(base, unmet) from lack
+
+
+def _with_companions(base: Installation, wanted: Sequence[Requirement], source: Source, stock: Stock) -> Installation:
+    """PyPI's torchvision does not load beside conda-forge's torch, so it and its kind come from conda-forge too."""
+    unmet = _unmet(wanted, base.facts)
+
+    def resolve(folder: Path) -> None:
+        (folder / "specs.json").write_text(json.dumps(_companions(base, unmet, stock.cache)))
+
+    note = stock.take(f"resolved-{base.key}-{digest(wanted)}", f"Resolving {_listed(unmet)}", resolve)
+    specs: dict[str, str] = json.loads((note / "specs.json").read_text())
+    if not specs:
+        return base
+
+    def build(prefix: Path) -> None:
+        from reprobot_runner.environments import conda
+
+        try:
+            lines = [f"{name} {versions}".strip() for name, versions in specs.items()]
+            conda.extend(base.folders[0], prefix, lines, stock.cache, source.url or conda.CHANNEL)
+            proof.prove_prefix(prefix, base.facts.source, specs)
+        except (Unavailable, Unproved) as lack:
+            raise _no_binary(base, unmet) from lack
+
+    news = f"Installing {', '.join(specs)} for torch {base.facts.torch}"
+    return Installation.of_prefix(stock.take(f"companions-{base.key}-{digest(specs)}", news, build))
+
+
+def _companions(base: Installation, unmet: Sequence[Requirement], cache: Cache) -> dict[str, str]:
+    """Those that are asked for or that the other packages require, each with the versions allowed."""
+    from reprobot_runner.environments import wheels
+
+    named = {each.name: str(each.specifier) for each in unmet if each.name in pairing.COMPANIONS}
+    others = [str(each) for each in unmet if each.name not in named]
+    try:
+        required = wheels.lacking(base.python, others, [], "", cache) if others else {}
+    except Unavailable as lack:
+        raise _no_binary(base, unmet) from lack
+    return {name: named.get(name, "") for name in sorted(pairing.COMPANIONS & {*named, *required})}
+
+
+def _no_binary(base: Installation, unmet: Sequence[Requirement]) -> Unavailable:
+    return Unavailable(
+        f"no binary of {_listed(unmet)} fits torch {base.facts.torch} ({base.facts.source})",
+        "Add a source that has both, or use an interpreter that does.",
+    )

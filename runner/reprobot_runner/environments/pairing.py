@@ -1,0 +1,30 @@
+"""Which Python and which libraries suit a torch version. `None` stands for the nightly."""
+
+from packaging.version import Version
+
+# These link against torch, so they must come from the same source as torch itself.
+COMPANIONS = frozenset({"torchvision", "torchaudio", "torchcodec", "torchtext"})
+
+
+def pythons(torch: Version | None) -> tuple[str, ...]:
+    """Best first. Dynamo learns each new Python some releases after the first build for it."""
+    if torch and torch < Version("2.1"):
+        return ("3.10", "3.9", "3.8", "3.11")
+    if torch and torch < Version("2.4"):
+        return ("3.11", "3.10", "3.9", "3.8", "3.12")
+    return ("3.11", "3.12", "3.13", "3.10", "3.14", "3.15", "3.9")
+
+
+def libraries(torch: Version | None) -> tuple[str, ...]:
+    """What torch needs and does not always declare, in words that conda and uv both read."""
+    numpy = "numpy<2" if torch and torch < Version("2.3") else "numpy"
+    # Until 2.3, torch.utils.cpp_extension imports a part of pkg_resources that setuptools 70 dropped.
+    setuptools = "setuptools<70" if torch and torch < Version("2.3") else "setuptools"
+    return (numpy, setuptools)
+
+
+def companion_bounds(torch: Version) -> tuple[str, ...]:
+    """Keeps a resolver from the oldest torchvision and the newest torchaudio, which both claim to fit any torch."""
+    # Naming a pre-release is what admits pre-releases, which a nightly needs.
+    floor = ">=0.5.dev0" if torch.is_prerelease else ">=0.5"
+    return (f"torchvision{floor}", f"torchaudio{floor},<{torch.major}.{torch.minor + 1}")

@@ -1,0 +1,49 @@
+"""Builds one torch version from one source."""
+
+import datetime
+import platform
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.version import Version
+
+from reprobot_core.settings import Source
+from reprobot_core.vocabulary import Device
+from reprobot_runner.cache import Cache
+from reprobot_runner.environments import pairing, programs, proof
+from reprobot_runner.environments.installation import digest
+
+# Raise this when a change to the recipe must reach environments that are already cached.
+_RECIPE = 1
+
+
+@dataclass(frozen=True)
+class Recipe:
+    # `None` stands for the nightly.
+    version: Version | None
+    device: Device
+    source: Source
+
+    @property
+    def key(self) -> str:
+        name = self.version or f"nightly-{datetime.datetime.now(datetime.UTC):%Y%m%d}"
+        # An index has one wheel for a version, which serves both devices.
+        flavour = self.device if self.source.kind == "conda-forge" else "wheel"
+        return f"torch-{name}-{self.source.kind}-{flavour}-{digest((self.source.url, platform.machine(), _RECIPE))}"
+
+    def build(self, prefix: Path, cache: Cache) -> None:
+        from reprobot_runner.environments import conda, wheels
+
+        if self.source.kind == "conda-forge" and self.version:
+            build = conda.create_torch(prefix, self.version, self.device, cache, self.source.url or conda.CHANNEL)
+            proof.prove_prefix(prefix, f"conda-forge {build}")
+            return
+        exact, python = wheels.find_torch(self.version, self.source.url, cache)
+        # conda-forge's Python brings its headers, and runs in any sandbox image.
+        conda.create(prefix, [f"python {python}.*"], cache)
+        wheels.install(prefix / "bin/python", [f"torch=={exact}", *pairing.libraries(exact)], self.source.url, cache)
+        proof.prove_prefix(prefix, name_of(self.source))
+
+
+def name_of(source: Source) -> str:
+    return {"conda-forge": "conda-forge", "pypi": "PyPI"}.get(source.kind) or programs.without_secrets(source.url)

@@ -1,0 +1,38 @@
+"""The cache entries that one environment holds."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from reprobot_runner.cache import Cache
+
+
+class NotCached(Exception):
+    """An entry would have to be built, and that was not allowed."""
+
+
+@dataclass(frozen=True)
+class Stock:
+    cache: Cache
+    held: ExitStack
+    say: Callable[[str], None]
+    may_build: bool = True
+
+    def take(self, key: str, news: str, build: Callable[[Path], None]) -> Path:
+        def announce_and_build(folder: Path) -> None:
+            self.say(news)
+            build(folder)
+
+        if self.may_build:
+            return self.held.enter_context(self.cache.entry(key, announce_and_build))
+        if folder := self.held.enter_context(self.cache.existing(key)):
+            return folder
+        raise NotCached
+
+    @contextmanager
+    def attempt(self, may_build: bool = True) -> Iterator["Stock"]:
+        """What the block takes stays held only if it succeeds."""
+        with ExitStack() as held:
+            yield replace(self, held=held, may_build=may_build)
+            self.held.push(held.pop_all())

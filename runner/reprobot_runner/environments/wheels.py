@@ -1,0 +1,104 @@
+"""Wheels from PyPI or any other index, through uv. Binaries only: nothing that is downloaded gets to build."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import uv
+from packaging.version import Version
+
+from reprobot_core.errors import Fault
+from reprobot_core.text import shorten
+from reprobot_runner.cache import Cache
+from reprobot_runner.environments import pairing, programs
+from reprobot_runner.environments.environment import Unavailable
+
+# uv reports an index that refuses us like one that lacks the package, and adds a hint.
+_REFUSED = re.compile(r"401 Unauthorized|403 Forbidden|network was disabled")
+
+
+def find_torch(version: Version | None, index: str, cache: Cache) -> tuple[Version, str]:
+    """The exact version, and the best Python that it has a wheel for. `None` asks for the newest, nightlies too."""
+    wanted = f"torch=={version}" if version else "torch>=0.dev0"
+    command = ["compile", "wanted.txt", "--no-deps", "--no-header", "--no-annotate", "--python", sys.executable]
+    command += ["--default-index", index] if index else []
+    found: list[tuple[Version, str]] = []
+    for python in pairing.pythons(version):
+        fresh = [] if found else ["--refresh-package", "torch"]
+        try:
+            answer = _pip([*command, *fresh, "--python-version", python], cache, {"wanted.txt": wanted})
+        except Unavailable:
+            continue
+        found.append((Version(re.findall(r"(?m)^torch==(\S+)", answer)[0]), python))
+        if version:
+            break
+    if not found:
+        raise Unavailable(f"{name_of(index)} has no wheel that fits this host", "Add a source that has one.")
+    # A nightly index keeps stale wheels for a Python that torch has dropped.
+    return max(found, key=lambda pair: Version(pair[0].public))
+
+
+def install(python: Path, requirements: Sequence[str], index: str, cache: Cache) -> None:
+    _pip(["install", "--python", str(python), *_indexes(index), "--", *requirements], cache)
+
+
+def lacking(
+    python: Path, requirements: Sequence[str], constraints: Sequence[str], index: str, cache: Cache
+) -> dict[str, str]:
+    """The distributions, with their versions, that `python` needs on top of its own to meet `requirements`."""
+    files = {
+        "constraints.txt": "\n".join(constraints),
+        # The installed torch works as it is, even where its metadata asks for other versions than it has.
+        "uv.toml": '[[dependency-metadata]]\nname = "torch"\nrequires-dist = []\n',
+    }
+    command = ["install", "--dry-run", "--break-system-packages", "--python", str(python), "-c", "constraints.txt"]
+    answer = _pip([*command, *_indexes(index), "--", *requirements], cache, files)
+    return dict(re.findall(r"(?m)^ \+ ([\w.-]+)==(\S+)", answer))
+
+
+def install_apart(python: Path, versions: dict[str, str], folder: Path, index: str, cache: Cache) -> None:
+    pins = [f"{name}=={version}" for name, version in versions.items()]
+    command = ["install", "--no-deps", "--python", str(python), "--target", str(folder)]
+    _pip([*command, *_indexes(index), "--", *pins], cache)
+
+
+def name_of(index: str) -> str:
+    return programs.without_secrets(index) or "PyPI"
+
+
+def _indexes(index: str) -> list[str]:
+    # The index wins wherever it has a version that fits. PyPI supplies the rest, since torch's index has few others.
+    return ["--index", index, "--index-strategy", "unsafe-first-match"] if index else []
+
+
+def _variables() -> dict[str, str]:
+    variables = {"UV_HTTP_TIMEOUT": "120", **os.environ, "NO_COLOR": "1", "UV_NO_WRAP": "1"}
+    if (mirror := variables.get("PIP_INDEX_URL")) and "UV_INDEX_URL" not in variables:
+        variables.setdefault("UV_DEFAULT_INDEX", mirror)
+    # These would take torch from somewhere other than the source that the comment names.
+    for name in ("UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS", "UV_TORCH_BACKEND", "UV_NO_CONFIG", "PYTHONPATH"):
+        variables.pop(name, None)
+    return variables
+
+
+def _pip(arguments: Sequence[str], cache: Cache, files: dict[str, str] | None = None) -> str:
+    """All that `uv pip` printed. It runs in a folder of its own, so that no project's settings apply."""
+    with cache.downloads("uv") as downloads, tempfile.TemporaryDirectory(prefix="reprobot-") as scratch:
+        for name, text in {"uv.toml": "", **(files or {})}.items():
+            Path(scratch, name).write_text(text)
+        options = ["--only-binary", ":all:", "--no-python-downloads", "--link-mode", "hardlink", "--no-progress"]
+        command = [uv.find_uv_bin(), "pip", arguments[0], "--cache-dir", str(downloads), *options, *arguments[1:]]
+        done = programs.run(command, Path(scratch), _variables())
+    if done.returncode == 0:
+        return done.stdout + done.stderr
+    errors = programs.without_secrets(done.stderr)
+    said = shorten(errors[max(errors.find("error:"), errors.find("\N{MULTIPLICATION SIGN}"), 0) :], 600)
+    if "No solution found" in errors and not _REFUSED.search(errors):
+        raise Unavailable(f"No wheels fit: {said}", "Add a source that has them.")
+    raise Fault(
+        f"Fetching wheels failed: {said}",
+        "Check the index's address and credentials and this host's network, and run again.",
+    )
