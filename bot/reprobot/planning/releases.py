@@ -1,0 +1,129 @@
+"""Which torch releases exist, by the simple API of the configured indexes.
+
+`releases.json` is the fallback. Its dates are those of each release's first upload to PyPI.
+"""
+
+import datetime
+import hashlib
+import json
+import os
+import re
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from html.parser import HTMLParser
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import platformdirs
+import requests
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.version import Version
+
+from reprobot_core.settings import Source
+
+_PYPI = "https://pypi.org/simple"
+_JSON = "application/vnd.pypi.simple.v1+json"
+_FRESH_SECONDS = 6 * 3600
+_TIMEOUT_SECONDS = 5
+_BUNDLED = Path(__file__).with_name("releases.json")
+
+Dates = dict[str, datetime.date | None]
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+    date: datetime.date | None
+
+
+def known_releases(sources: tuple[Source, ...]) -> tuple[Release, ...]:
+    """Final releases, oldest first. It never fails: offline, the last answer serves, or else the bundled list."""
+    bundled = _read(_BUNDLED)
+    # conda-forge repackages the releases, so PyPI's list stands for it.
+    indexes = {source.url if source.kind == "index" else _default_index() for source in sources if not source.nightly}
+    dates: Dates = {}
+    for index in sorted(indexes or {_default_index()}):
+        dates |= {version: date or dates.get(version) for version, date in _listed(index, bundled).items()}
+    # A mirror's dates may be those of its own copies.
+    return tuple(Release(version, bundled.get(version) or dates[version]) for version in sorted(dates, key=Version))
+
+
+def _default_index() -> str:
+    mirrors = (os.environ.get(name) for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"))
+    # uv lets an index be named, as in `name=URL`.
+    return re.sub(r"^[\w.-]+=", "", next(filter(None, mirrors), _PYPI))
+
+
+def _listed(index: str, bundled: Dates) -> Dates:
+    root = Path(os.environ.get("REPROBOT_CACHE") or platformdirs.user_cache_path("reprobot")).expanduser()
+    path = root / "releases" / f"{hashlib.sha256(index.encode()).hexdigest()[:16]}.json"
+    saved = _read(path)
+    if saved and 0 <= time.time() - path.stat().st_mtime < _FRESH_SECONDS:
+        return saved
+    if fetched := _fetch(index):
+        _save(path, fetched)
+    return fetched or saved or bundled
+
+
+def _fetch(index: str) -> Dates:
+    try:
+        reply = requests.get(
+            f"{index.rstrip('/')}/torch/", headers={"Accept": f"{_JSON}, text/html;q=0.1"}, timeout=_TIMEOUT_SECONDS
+        )
+        reply.raise_for_status()
+        is_json = "json" in reply.headers.get("Content-Type", "")
+        return _releases_in(reply.json()["files"] if is_json else _Links(reply.text).files)
+    except (requests.RequestException, ValueError, KeyError, TypeError, AttributeError):
+        return {}
+
+
+def _releases_in(files: list[dict[str, Any]]) -> Dates:
+    dates: Dates = {}
+    for file in files:
+        try:
+            name, version, _, tags = parse_wheel_filename(file["filename"])
+        except InvalidWheelFilename:
+            continue
+        is_runnable = any("linux" in tag.platform or tag.platform == "any" for tag in tags)
+        if name == "torch" and is_runnable and not version.is_prerelease and not file.get("yanked"):
+            uploaded = _date(file.get("upload-time"))
+            dates[version.base_version] = min(filter(None, [uploaded, dates.get(version.base_version)]), default=None)
+    return dates
+
+
+class _Links(HTMLParser):
+    """The HTML form of the simple API, which is all that some indexes speak, read into the shape of the JSON form."""
+
+    def __init__(self, page: str) -> None:
+        super().__init__()
+        self.files: list[dict[str, Any]] = []
+        self.feed(page)
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        link = dict(attrs)
+        if tag == "a":
+            name = unquote(urlsplit(link.get("href") or "").path.rpartition("/")[2])
+            self.files.append({"filename": name, "yanked": "data-yanked" in link})
+
+
+def _date(text: str | None) -> datetime.date | None:
+    return datetime.date.fromisoformat(text[:10]) if text else None
+
+
+def _read(path: Path) -> Dates:
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        stored = json.loads(path.read_bytes())
+        if stored["format"] == 1:
+            return {str(Version(version)): _date(date) for version, date in stored["releases"].items()}
+    return {}
+
+
+def _save(path: Path, dates: Dates) -> None:
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
+            json.dump({"format": 1, "releases": dates}, file, default=str)
+        os.replace(file.name, path)

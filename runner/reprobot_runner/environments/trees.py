@@ -1,0 +1,87 @@
+"""The test tree for a torch version: a cached checkout of its tag, or a folder on the runner."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from reprobot_core.errors import Fault
+from reprobot_core.settings import TestTree
+from reprobot_core.text import shorten
+from reprobot_runner.cache import Cache
+from reprobot_runner.environments import programs
+from reprobot_runner.environments.environment import Unavailable
+from reprobot_runner.environments.installation import digest
+
+# In PyTorch's repository: the sources of what is installed, which would shadow it, and bulk that no test reads.
+_SHADOWS = ("torch", "torchgen", "functorch")
+_BULK = ("third_party", "caffe2", "c10", "android", "ios", "docs")
+
+
+@contextmanager
+def provide_tree(tree: TestTree, version: str, cache: Cache) -> Iterator[Path]:
+    """`version` is `torch.__version__`. Raises `Unavailable` if there is no tree for it."""
+    release = _release(version)
+    if tree.path:
+        yield _folder(tree, release)
+        return
+    if not tree.git:
+        raise Fault("The test tree has neither `git` nor `path`", "Set one of them in the config.")
+    tag = tree.tag.replace("{version}", release)
+    with cache.entry(f"tree-{tag}-{digest(tree.git)}", lambda folder: _check_out(tree.git, tag, folder)) as folder:
+        yield folder
+
+
+def _release(version: str) -> str:
+    """Without what a packager added: `2.6.0+cpu` and `2.4.1.post300` are builds of 2.6.0 and 2.4.1."""
+    try:
+        parsed = Version(version)
+    except InvalidVersion:
+        raise Unavailable(f"There is no test tree for torch {version!r}", "Test a release.") from None
+    return parsed.public if parsed.is_prerelease else parsed.base_version
+
+
+def _folder(tree: TestTree, release: str) -> Path:
+    folder = Path(tree.path.replace("{version}", release)).expanduser().resolve()
+    if not folder.is_dir():
+        kind = Unavailable if "{version}" in tree.path else Fault
+        raise kind(f"There is no test tree at {folder}", "Put one there, or mend the test tree's `path`.")
+    if (folder / "torch/__init__.py").exists():
+        raise Fault(
+            f"{folder} holds torch's sources, which would shadow the version under test",
+            "Name a folder with the tests alone, or give the checkout as the test tree's `git`.",
+        )
+    return folder
+
+
+def _check_out(url: str, tag: str, folder: Path) -> None:
+    # A relative path would be read from the wrong folder.
+    url = os.path.abspath(url) if os.path.isdir(url) else url
+    refs = _git(folder, "ls-remote", "--", url, f"refs/tags/{tag}", f"refs/heads/{tag}").split()[1::2]
+    if not refs:
+        where = programs.without_secrets(url)
+        raise Unavailable(f"{where} has no tag {tag}", "Check the test tree's `tag`, or test a release.")
+    _git(folder, "init", "--quiet")
+    _git(folder, "fetch", "--quiet", "--depth=1", "--no-tags", "--", url, refs[-1])
+    left_out = [f":(exclude){name}" for name in _left_out(_git(folder, "ls-tree", "--name-only", "FETCH_HEAD"))]
+    _git(folder, "checkout", "--quiet", "FETCH_HEAD", "--", ".", *left_out)
+    # It holds the URL, perhaps with a credential, and issue code can read this folder.
+    shutil.rmtree(folder / ".git")
+
+
+def _left_out(listing: str) -> tuple[str, ...]:
+    return (*_SHADOWS, *_BULK) if "torch" in listing.splitlines() else ()
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    variables = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
+    done = programs.run(["git", *arguments], folder, variables | {"GIT_TERMINAL_PROMPT": "0"})
+    if done.returncode:
+        raise Fault(
+            f"Fetching the test tree failed: {shorten(programs.without_secrets(done.stderr), 400)}",
+            "Check the test tree's `git` address and this host's network.",
+        )
+    return done.stdout
