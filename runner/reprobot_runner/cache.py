@@ -94,8 +94,8 @@ class Cache:
             (slot / "seal.json").unlink(missing_ok=True)
             _sweep(slot)
 
-    def forget_downloads(self) -> None:
-        for path in self._slots.glob("downloads-*/seal.json"):
+    def forget_downloads(self, tool: str = "*") -> None:
+        for path in self._slots.glob(f"downloads-{tool}-*/seal.json"):
             if (seal := _read_seal(path.parent)) and seal.files is None:
                 path.unlink(missing_ok=True)
 
@@ -235,7 +235,7 @@ def _publish(folder: Path) -> dict[str, list[int]]:
         if not stat.S_ISLNK(status.st_mode) and stat.S_IMODE(status.st_mode) != mode:
             os.chmod(path, mode)
         # Python may rewrite its bytecode at any time.
-        if not is_folder and "/__pycache__/" not in path:
+        if not is_folder and not path.endswith(".pyc"):
             files[path.removeprefix(f"{folder}/")] = [status.st_size, int(status.st_mtime)]
     return files
 

@@ -9,6 +9,7 @@ import rattler
 from packaging.version import Version
 from rattler import exceptions
 from rattler.networking import Client, RetryMiddleware
+from rattler.package_cache import PackageCache, PackageCacheLayer, ValidationMode
 
 from reprobot_core.errors import Fault
 from reprobot_core.text import shorten
@@ -21,7 +22,8 @@ CHANNEL = "conda-forge"
 
 # MKL comes first, as in PyTorch's own wheels. Old releases have one flavour, named plain `cpu` or `cuda`.
 _BUILDS = {"cpu": ("cpu_mkl*", "cpu*"), "cuda": ("cuda*_mkl*", "cuda*")}
-_UNCHANGING = ("python", "pytorch", "libtorch", "numpy", "sympy", "mkl", "libblas", "triton")
+# The build of torch fixes Python's minor version. Its patch level may have to give way to another package.
+_UNCHANGING = ("pytorch", "libtorch", "numpy", "sympy", "mkl", "libblas", "triton", "setuptools")
 
 Answer = TypeVar("Answer")
 
@@ -47,7 +49,7 @@ def extend(base: Path, prefix: Path, specs: Sequence[str], cache: Cache, channel
     A folder on PYTHONPATH would not do: conda's libraries find one another relative to a single prefix.
     """
     present = [rattler.PrefixRecord.from_path(path) for path in (base / "conda-meta").glob("*.json")]
-    kept = [record for record in present if record.name.normalized in (*_UNCHANGING, "setuptools")]
+    kept = [record for record in present if record.name.normalized in _UNCHANGING]
     exact = [f"{record.name.normalized} =={record.version} {record.build}" for record in kept]
     _wait(_install(prefix, [[*exact, *specs]], cache, channel, present))
 
@@ -70,6 +72,11 @@ def _gateway(downloads: Path) -> rattler.Gateway:
     return rattler.Gateway(cache_dir=downloads / "repodata", client=_client())
 
 
+def _checked(folder: Path) -> PackageCache:
+    """A package that no longer matches its hashes is downloaded again."""
+    return PackageCache.from_layers([PackageCacheLayer(folder).with_validation_mode(ValidationMode.full())])
+
+
 async def _install(
     prefix: Path,
     choices: Sequence[Sequence[str]],
@@ -81,23 +88,27 @@ async def _install(
     with cache.downloads("conda") as downloads:
         gateway = _gateway(downloads)
         host = rattler.VirtualPackage.detect()
+        conflicts = []
         for specs in choices:
             try:
                 records = await rattler.solve(
                     [channel], specs, gateway=gateway, virtual_packages=host, locked_packages=preferred
                 )
-            except exceptions.SolverError:
+            except exceptions.SolverError as error:
+                conflicts.append(str(error))
                 continue
             await rattler.install(
                 records,
                 prefix,
-                cache_dir=downloads / "packages",
+                package_cache=_checked(downloads / "packages"),
                 client=_client(),
                 execute_link_scripts=False,
                 show_progress=False,
             )
             return records
-    raise Unavailable("conda-forge has no build that fits this host", "Add a source that has one.")
+    lack = Unavailable("conda-forge has no build that fits this host", "Add a source that has one.")
+    lack.add_note(conflicts[0])
+    raise lack
 
 
 def _wait(work: Coroutine[Any, Any, Answer], seconds: int = programs.DOWNLOAD_SECONDS) -> Answer:

@@ -1,42 +1,74 @@
 """An interpreter that is already on the host: a venv, a conda prefix or a system Python."""
 
-import hashlib
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from reprobot_core.errors import Fault
-from reprobot_runner.cache import Cache
 from reprobot_runner.environments import folders, proof
+from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.environments.folders import Layout
-from reprobot_runner.environments.installation import Installation
+from reprobot_runner.environments.installation import Installation, digest
 from reprobot_runner.environments.proof import Facts
+from reprobot_runner.environments.stock import Stock
+
+_SOURCE = "existing interpreter"
+_NO_BYTECODE = ("PYTHONDONTWRITEBYTECODE", "1")
 
 
-@contextmanager
-def open_existing(path: str, cache: Cache) -> Iterator[Installation]:
-    """Nothing is written to it. Its proof is cached until it changes."""
+def open_existing(path: str, names: Collection[str], stock: Stock) -> Installation:
+    """Proved, with those of the distributions in `names` that it has. The proof is cached until it changes."""
     # The real home, so that a version switcher's shim works and packages installed with `--user` are found.
     layout = Layout(**proof.ask(_interpreter(path), (("HOME", str(Path.home())), _NO_BYTECODE), "layout"))
     if not layout.torch:
         raise Fault(f"{path} has no torch", "Install torch there, or name another interpreter.")
+    bare = _proved(layout, stock)
+    present = sorted(bare.facts.distributions.keys() & names)
+    if not present:
+        return bare
+
+    def prove(folder: Path) -> None:
+        try:
+            Facts(source=_SOURCE, **proof.ask(bare.python, bare.variables, "prove", present)).save(folder)
+        except proof.Unproved as failure:
+            raise Unavailable(f"{', '.join(present)} cannot be imported: {failure.cause}", failure.remedy) from None
+
+    facts = Facts.read(stock.take(f"{bare.key}-{digest(present)}", f"Checking {', '.join(present)}", prove))
+    return replace(bare, folders=folders.outermost({*bare.folders, *folders.needed(layout, facts.loaded)}))
+
+
+def _proved(layout: Layout, stock: Stock) -> Installation:
     is_venv = layout.prefix != layout.base_prefix
     python = Path(layout.executable) if is_venv else Path(layout.executable).resolve()
     variables = proof.conda_variables(Path(layout.prefix)) or proof.conda_variables(Path(layout.base_prefix))
     variables += (("PYTHONPATH", layout.user_site),) if layout.user_site else ()
 
     def prove(folder: Path) -> None:
-        Facts(source="existing interpreter", **proof.ask(python, (*variables, _NO_BYTECODE), "prove")).save(folder)
+        if _has_bytecode(Path(layout.torch)):
+            answer = proof.ask(python, (*variables, _NO_BYTECODE), "prove")
+        else:
+            answer = proof.ask(python, (*variables, ("PYTHONPYCACHEPREFIX", str(folder / "bytecode"))), "prepare")
+        Facts(source=_SOURCE, **answer).save(folder)
 
     key = f"existing-{_fingerprint(layout)}"
-    with cache.entry(key, prove) as folder:
-        facts = Facts.read(folder)
-        yield Installation(facts, key, python, folders.needed(layout, facts.loaded), variables)
+    folder = stock.take(key, f"Checking {python}", prove)
+    facts = Facts.read(folder)
+    shown = folders.needed(layout, facts.loaded)
+    if (bytecode := folder / "bytecode").exists():
+        return Installation(
+            facts, key, python, (*shown, bytecode), (*variables, ("PYTHONPYCACHEPREFIX", str(bytecode)))
+        )
+    return Installation(facts, key, python, shown, variables)
 
 
-_NO_BYTECODE = ("PYTHONDONTWRITEBYTECODE", "1")
+def _has_bytecode(torch: Path) -> bool:
+    """uv installs none, and a sandbox cannot save any: then we keep it, and leave the installation as it is."""
+    heavy = [path for part in ("nn", "_dynamo", "_inductor") for path in (torch / part).glob("*.py")]
+    compiled = {path.parent.parent / f"{path.name.split('.')[0]}.py" for path in torch.glob("*/__pycache__/*.pyc")}
+    return len(compiled.intersection(heavy)) * 2 >= len(heavy)
 
 
 def _interpreter(path: str) -> Path:
@@ -51,8 +83,8 @@ def _fingerprint(layout: Layout) -> str:
     """Changes when a package is added or removed, or torch is rebuilt in place."""
     torch = Path(layout.torch)
     watched = [Path(layout.executable), *map(Path, layout.sites), *sorted([*torch.glob("*.*"), *torch.glob("lib/*")])]
-    digest = hashlib.sha256(repr(layout).encode())
+    state = [repr(layout)]
     for path in watched:
         with suppress(OSError):
-            digest.update(f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}".encode())
-    return digest.hexdigest()[:16]
+            state.append(f"{path} {path.stat().st_size} {path.stat().st_mtime_ns}")
+    return digest(state)

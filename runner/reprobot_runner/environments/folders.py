@@ -38,7 +38,7 @@ def needed(layout: Layout, loaded: Iterable[str]) -> tuple[Path, ...]:
         if not any(path.is_relative_to(system) for system in _SYSTEM):
             # A library is asked for by another name than its own, through a link beside it.
             paths += [path, *path.parent.glob(f"{path.name.split('.so')[0]}.so*")] if ".so" in path.name else [path]
-    return _outermost({form for path in paths if path.exists() for form in (path, path.resolve()) if _may_show(form)})
+    return outermost({form for path in paths if path.exists() for form in (path, path.resolve()) if _may_show(form)})
 
 
 def _chain(path: Path) -> Iterator[Path]:
@@ -59,5 +59,5 @@ def _may_show(path: Path) -> bool:
     return not (is_home or is_private or (real / ".git").exists())
 
 
-def _outermost(paths: set[Path]) -> tuple[Path, ...]:
+def outermost(paths: set[Path]) -> tuple[Path, ...]:
     return tuple(sorted(path for path in paths if paths.isdisjoint(path.parents)))

@@ -11,6 +11,7 @@ from packaging.version import Version
 
 from reprobot_core.errors import Fault
 from reprobot_core.settings import Source
+from reprobot_core.text import shorten
 from reprobot_runner.cache import Cache
 from reprobot_runner.environments import pairing, proof
 from reprobot_runner.environments.environment import Unavailable
@@ -19,9 +20,14 @@ from reprobot_runner.environments.proof import Facts, Unproved
 from reprobot_runner.environments.stock import Stock
 
 
-def add_packages(base: Installation, packages: Sequence[str], source: Source | None, stock: Stock) -> Installation:
+def requirements(packages: Sequence[str]) -> list[Requirement]:
+    return [_parse(package) for package in sorted(set(packages))]
+
+
+def add_packages(
+    base: Installation, wanted: Sequence[Requirement], source: Source | None, stock: Stock
+) -> Installation:
     """`source` is where `base` came from, or None for an existing interpreter."""
-    wanted = [_parse(package) for package in sorted(set(packages))]
     if source and source.kind == "conda-forge" and _unmet(wanted, base.facts):
         base = _with_companions(base, wanted, source, stock)
     unmet = _unmet(wanted, base.facts)
@@ -90,7 +96,7 @@ def _build_overlay(folder: Path, base: Installation, wanted: Sequence[Requiremen
         names = {each.name for each in unmet} | (pairing.COMPANIONS & versions.keys())
         proof.ask(base.python, _overlaid(base, folder).variables, "prove", sorted(names))
     except (Unavailable, Unproved) as lack:
-        raise _no_binary(base, unmet) from lack
+        raise _no_binary(base, unmet, lack) from lack
 
 
 def _with_companions(base: Installation, wanted: Sequence[Requirement], source: Source, stock: Stock) -> Installation:
@@ -113,7 +119,7 @@ def _with_companions(base: Installation, wanted: Sequence[Requirement], source: 
             conda.extend(base.folders[0], prefix, lines, stock.cache, source.url or conda.CHANNEL)
             proof.prove_prefix(prefix, base.facts.source, specs)
         except (Unavailable, Unproved) as lack:
-            raise _no_binary(base, unmet) from lack
+            raise _no_binary(base, unmet, lack) from lack
 
     news = f"Installing {', '.join(specs)} for torch {base.facts.torch}"
     return Installation.of_prefix(stock.take(f"companions-{base.key}-{digest(specs)}", news, build))
@@ -128,12 +134,13 @@ def _companions(base: Installation, unmet: Sequence[Requirement], cache: Cache) 
     try:
         required = wheels.lacking(base.python, others, [], "", cache) if others else {}
     except Unavailable as lack:
-        raise _no_binary(base, unmet) from lack
+        raise _no_binary(base, unmet, lack) from lack
     return {name: named.get(name, "") for name in sorted(pairing.COMPANIONS & {*named, *required})}
 
 
-def _no_binary(base: Installation, unmet: Sequence[Requirement]) -> Unavailable:
+def _no_binary(base: Installation, unmet: Sequence[Requirement], lack: Fault) -> Unavailable:
     return Unavailable(
-        f"no binary of {_listed(unmet)} fits torch {base.facts.torch} ({base.facts.source})",
+        f"no binary of {_listed(unmet)} fits torch {base.facts.torch} ({base.facts.source}): "
+        f"{shorten(lack.cause, 240)}",
         "Add a source that has both, or use an interpreter that does.",
     )

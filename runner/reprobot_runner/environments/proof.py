@@ -49,7 +49,7 @@ def ask(python: Path, variables: Variables, task: str, arguments: Iterable[str] 
     answers = [line for line in done.stdout.splitlines() if line.startswith('{"')]
     if done.returncode or not answers:
         raise Unproved(
-            f"{python} fails a trivial script: {programs.last_words(done)}",
+            f"a trivial script ends in {programs.last_words(done)}",
             "Mend that installation, or put another source first in the config.",
         )
     answer: dict[str, Any] = json.loads(answers[-1])

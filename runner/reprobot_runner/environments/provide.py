@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
 from reprobot_core.errors import Fault
@@ -13,7 +14,7 @@ from reprobot_runner.cache import Cache, CacheFault
 from reprobot_runner.environments.environment import Environment, Unavailable
 from reprobot_runner.environments.existing import open_existing
 from reprobot_runner.environments.installation import Installation, digest
-from reprobot_runner.environments.overlays import add_packages
+from reprobot_runner.environments.overlays import add_packages, requirements
 from reprobot_runner.environments.sources import Recipe, name_of
 from reprobot_runner.environments.stock import NotCached, Stock
 
@@ -28,15 +29,16 @@ def provide(
     say: Callable[[str], None] = lambda _: None,
 ) -> Iterator[Environment]:
     """Held against eviction until the block ends. `Unavailable` if no source has it, `Fault` if something broke."""
+    wanted = requirements(packages)
     with ExitStack() as held:
         stock = Stock(cache, held, say)
         if target.python:
-            installation = held.enter_context(open_existing(target.python, cache))
+            installation = open_existing(target.python, {each.name for each in wanted}, stock)
             _check_device(installation, device)
-            installation = add_packages(installation, packages, None, stock)
+            installation = add_packages(installation, wanted, None, stock)
         else:
             recipes = _recipes(target.name, device, settings)
-            installation = _cached(recipes, packages, stock) or _built(target.name, recipes, packages, stock)
+            installation = _cached(recipes, wanted, stock) or _built(target.name, recipes, wanted, stock)
         yield installation.named(target.name)
 
 
@@ -53,37 +55,37 @@ def _recipes(name: str, device: Device, settings: RunnerSettings) -> list[Recipe
     return recipes
 
 
-def _cached(recipes: list[Recipe], packages: tuple[str, ...], stock: Stock) -> Installation | None:
+def _cached(recipes: list[Recipe], wanted: list[Requirement], stock: Stock) -> Installation | None:
     """Without the network. A source is passed over only if it is known to lack this, so that their order holds."""
     for recipe in recipes:
-        with stock.cache.existing(_lack_key(recipe, packages)) as lack:
+        with stock.cache.existing(_lack_key(recipe, wanted)) as lack:
             if lack:
                 continue
         try:
             with stock.attempt(may_build=False) as attempt:
-                return _from(recipe, packages, attempt)
+                return _from(recipe, wanted, attempt)
         except (NotCached, Unavailable):
             return None
     return None
 
 
-def _built(name: str, recipes: list[Recipe], packages: tuple[str, ...], stock: Stock) -> Installation:
+def _built(name: str, recipes: list[Recipe], wanted: list[Requirement], stock: Stock) -> Installation:
     faults: list[Fault] = []
     for recipe in recipes:
         try:
             with stock.attempt() as attempt:
-                installation = _from(recipe, packages, attempt)
+                installation = _from(recipe, wanted, attempt)
         except CacheFault:
             raise
         except Unavailable as lack:
             faults.append(lack)
-            with stock.cache.entry(_lack_key(recipe, packages), lambda _: None):
+            with stock.cache.entry(_lack_key(recipe, wanted), lambda _: None):
                 stock.say(f"torch {name}: {lack.cause}")
         except Fault as fault:
             faults.append(fault)
             stock.say(f"torch {name}: {fault.cause}")
         else:
-            stock.cache.forget(_lack_key(recipe, packages))
+            stock.cache.forget(_lack_key(recipe, wanted))
             return installation
     causes = "; ".join(fault.cause.rstrip(".") for fault in faults)
     # A source that broke might have had it.
@@ -92,12 +94,12 @@ def _built(name: str, recipes: list[Recipe], packages: tuple[str, ...], stock: S
     raise Unavailable(f"torch {name} is not available: {causes}", faults[-1].remedy)
 
 
-def _from(recipe: Recipe, packages: tuple[str, ...], stock: Stock) -> Installation:
+def _from(recipe: Recipe, wanted: list[Requirement], stock: Stock) -> Installation:
     news = f"Installing torch {recipe.version or 'nightly'} from {name_of(recipe.source)}"
     prefix = stock.take(recipe.key, news, lambda folder: recipe.build(folder, stock.cache))
     installation = Installation.of_prefix(prefix)
     _check_device(installation, recipe.device)
-    return add_packages(installation, packages, recipe.source, stock)
+    return add_packages(installation, wanted, recipe.source, stock)
 
 
 def _check_device(installation: Installation, device: Device) -> None:
@@ -106,5 +108,5 @@ def _check_device(installation: Installation, device: Device) -> None:
         raise Unavailable(f"torch {facts.torch} ({facts.source}) is not a CUDA build", "Use a CUDA build for cuda.")
 
 
-def _lack_key(recipe: Recipe, packages: tuple[str, ...]) -> str:
-    return f"lacks-{recipe.key}-{recipe.device}-{digest(sorted(packages))}"
+def _lack_key(recipe: Recipe, wanted: list[Requirement]) -> str:
+    return f"lacks-{recipe.key}-{recipe.device}-{digest(wanted)}"

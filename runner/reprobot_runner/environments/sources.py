@@ -7,10 +7,12 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from reprobot_core.errors import Fault
 from reprobot_core.settings import Source
 from reprobot_core.vocabulary import Device
 from reprobot_runner.cache import Cache
 from reprobot_runner.environments import pairing, programs, proof
+from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.environments.installation import digest
 
 # Raise this when a change to the recipe must reach environments that are already cached.
@@ -32,17 +34,35 @@ class Recipe:
         return f"torch-{name}-{self.source.kind}-{flavour}-{digest((self.source.url, platform.machine(), _RECIPE))}"
 
     def build(self, prefix: Path, cache: Cache) -> None:
-        from reprobot_runner.environments import conda, wheels
+        from reprobot_runner.environments import conda
 
         if self.source.kind == "conda-forge" and self.version:
             build = conda.create_torch(prefix, self.version, self.device, cache, self.source.url or conda.CHANNEL)
             proof.prove_prefix(prefix, f"conda-forge {build}")
-            return
+        else:
+            self._build_from_wheels(prefix, cache)
+
+    def _build_from_wheels(self, prefix: Path, cache: Cache) -> None:
+        from reprobot_runner.environments import conda, wheels
+
         exact, python = wheels.find_torch(self.version, self.source.url, cache)
-        # conda-forge's Python brings its headers, and runs in any sandbox image.
-        conda.create(prefix, [f"python {python}.*"], cache)
-        wheels.install(prefix / "bin/python", [f"torch=={exact}", *pairing.libraries(exact)], self.source.url, cache)
-        proof.prove_prefix(prefix, name_of(self.source))
+        try:
+            # conda-forge's Python brings its headers, and runs in any sandbox image.
+            conda.create(prefix, [f"python {python}.*"], cache)
+        except Unavailable:
+            raise Fault(f"conda-forge has no Python {python} for this host", "Name an existing interpreter.") from None
+
+        def install() -> None:
+            requirements = [f"torch=={exact}", *pairing.libraries(exact)]
+            wheels.install(prefix / "bin/python", requirements, self.source.url, cache)
+            proof.prove_prefix(prefix, name_of(self.source))
+
+        try:
+            install()
+        except (proof.Unproved, wheels.Damaged):
+            # uv trusts its cache, so a file damaged there would spoil every later build.
+            cache.forget_downloads("uv")
+            install()
 
 
 def name_of(source: Source) -> str:

@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
@@ -18,7 +18,7 @@ from reprobot_runner.environments.installation import digest
 
 # In PyTorch's repository: the sources of what is installed, which would shadow it, and bulk that no test reads.
 _SHADOWS = ("torch", "torchgen", "functorch")
-_BULK = ("third_party", "caffe2", "c10", "android", "ios", "docs")
+_BULK = ("third_party", "caffe2", "c10", "android", "ios", "docs", "build")
 
 
 @contextmanager
@@ -26,7 +26,8 @@ def provide_tree(tree: TestTree, version: str, cache: Cache) -> Iterator[Path]:
     """`version` is `torch.__version__`. Raises `Unavailable` if there is no tree for it."""
     release = _release(version)
     if tree.path:
-        yield _folder(tree, release)
+        with _cleaned(_folder(tree, release), cache) as folder:
+            yield folder
         return
     if not tree.git:
         raise Fault("The test tree has neither `git` nor `path`", "Set one of them in the config.")
@@ -49,12 +50,26 @@ def _folder(tree: TestTree, release: str) -> Path:
     if not folder.is_dir():
         kind = Unavailable if "{version}" in tree.path else Fault
         raise kind(f"There is no test tree at {folder}", "Put one there, or mend the test tree's `path`.")
-    if (folder / "torch/__init__.py").exists():
-        raise Fault(
-            f"{folder} holds torch's sources, which would shadow the version under test",
-            "Name a folder with the tests alone, or give the checkout as the test tree's `git`.",
-        )
     return folder
+
+
+def _cleaned(original: Path, cache: Cache) -> AbstractContextManager[Path]:
+    """The folder itself, unless it is a checkout: then a copy without torch's sources, and without `.git`."""
+    names = {child.name for child in original.iterdir()}
+    left_out = {".git", *_left_out(names)}
+    if names.isdisjoint(left_out):
+        return nullcontext(original)
+    kept = [original / name for name in sorted(names - left_out)]
+    files = [file for path in kept for file in (path, *sorted(path.rglob("*")))]
+    state = [(file, file.lstat().st_size, file.lstat().st_mtime_ns) for file in files]
+
+    def copy(folder: Path) -> None:
+        def ignore(parent: str, _: list[str]) -> set[str]:
+            return left_out if Path(parent) == original else {".git"}
+
+        shutil.copytree(original, folder, symlinks=True, ignore=ignore, dirs_exist_ok=True)
+
+    return cache.entry(f"tree-copy-{digest(state)}", copy)
 
 
 def _check_out(url: str, tag: str, folder: Path) -> None:
@@ -66,14 +81,15 @@ def _check_out(url: str, tag: str, folder: Path) -> None:
         raise Unavailable(f"{where} has no tag {tag}", "Check the test tree's `tag`, or test a release.")
     _git(folder, "init", "--quiet")
     _git(folder, "fetch", "--quiet", "--depth=1", "--no-tags", "--", url, refs[-1])
-    left_out = [f":(exclude){name}" for name in _left_out(_git(folder, "ls-tree", "--name-only", "FETCH_HEAD"))]
+    names = _git(folder, "ls-tree", "--name-only", "FETCH_HEAD").splitlines()
+    left_out = [f":(exclude){name}" for name in _left_out(names)]
     _git(folder, "checkout", "--quiet", "FETCH_HEAD", "--", ".", *left_out)
     # It holds the URL, perhaps with a credential, and issue code can read this folder.
     shutil.rmtree(folder / ".git")
 
 
-def _left_out(listing: str) -> tuple[str, ...]:
-    return (*_SHADOWS, *_BULK) if "torch" in listing.splitlines() else ()
+def _left_out(names: Collection[str]) -> tuple[str, ...]:
+    return (*_SHADOWS, *_BULK) if "torch" in names else ()
 
 
 def _git(folder: Path, *arguments: str) -> str:

@@ -18,6 +18,11 @@ from reprobot_runner.environments.environment import Unavailable
 
 # uv reports an index that refuses us like one that lacks the package, and adds a hint.
 _REFUSED = re.compile(r"401 Unauthorized|403 Forbidden|network was disabled")
+_DAMAGED = re.compile(r"Failed to install|Failed to read")
+
+
+class Damaged(Fault):
+    """uv could not use what it had downloaded."""
 
 
 def find_torch(version: Version | None, index: str, cache: Cache) -> tuple[Version, str]:
@@ -36,13 +41,14 @@ def find_torch(version: Version | None, index: str, cache: Cache) -> tuple[Versi
         if version:
             break
     if not found:
-        raise Unavailable(f"{name_of(index)} has no wheel that fits this host", "Add a source that has one.")
+        name = programs.without_secrets(index) or "PyPI"
+        raise Unavailable(f"{name} has no wheel that fits this host", "Add a source that has one.")
     # A nightly index keeps stale wheels for a Python that torch has dropped.
     return max(found, key=lambda pair: Version(pair[0].public))
 
 
 def install(python: Path, requirements: Sequence[str], index: str, cache: Cache) -> None:
-    _pip(["install", "--python", str(python), *_indexes(index), "--", *requirements], cache)
+    _pip(["install", "--reinstall", "--python", str(python), *_indexes(index), "--", *requirements], cache)
 
 
 def lacking(
@@ -61,12 +67,9 @@ def lacking(
 
 def install_apart(python: Path, versions: dict[str, str], folder: Path, index: str, cache: Cache) -> None:
     pins = [f"{name}=={version}" for name, version in versions.items()]
-    command = ["install", "--no-deps", "--python", str(python), "--target", str(folder)]
+    # Past the cache, since a damaged file there would look like a package that does not fit.
+    command = ["install", "--no-cache", "--no-deps", "--python", str(python), "--target", str(folder)]
     _pip([*command, *_indexes(index), "--", *pins], cache)
-
-
-def name_of(index: str) -> str:
-    return programs.without_secrets(index) or "PyPI"
 
 
 def _indexes(index: str) -> list[str]:
@@ -98,7 +101,7 @@ def _pip(arguments: Sequence[str], cache: Cache, files: dict[str, str] | None = 
     said = shorten(errors[max(errors.find("error:"), errors.find("\N{MULTIPLICATION SIGN}"), 0) :], 600)
     if "No solution found" in errors and not _REFUSED.search(errors):
         raise Unavailable(f"No wheels fit: {said}", "Add a source that has them.")
-    raise Fault(
+    raise (Damaged if _DAMAGED.search(errors) else Fault)(
         f"Fetching wheels failed: {said}",
         "Check the index's address and credentials and this host's network, and run again.",
     )
