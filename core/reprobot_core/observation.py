@@ -15,6 +15,8 @@ class Raised:
     lines: tuple[int, ...] = ()
     # The script caught it and went on.
     caught: bool = False
+    # The script raised it itself, or through a library of assertions.
+    own: bool = False
     # Class and message of each exception behind this one, such as the one that a compiler error wraps.
     behind: tuple[tuple[str, str], ...] = ()
 
@@ -72,6 +74,8 @@ class Conditions:
     tf32_conv: bool | None = None
     # The backends that torch.compile was given, after any override.
     backends: tuple[str, ...] = ()
+    # A checksum of torch's random generators at the end. Two runs that differ in it drew other numbers.
+    generator: int = 0
 
 
 @dataclass(frozen=True)
@@ -87,10 +91,16 @@ class Run:
     reached: tuple[int, ...] = ()
     # In order. The last one ended the script unless it is `caught`.
     raised: tuple[Raised, ...] = ()
+    # How often a `try` block of the script's raised nothing.
+    unraised: int = 0
     printed: tuple[Printed, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     tests: TestTally | None = None
     conditions: Conditions = Conditions()
+    # The harness saw the script out. False after `os._exit`, and when the script drowned the events.
+    complete: bool = True
+    # Why the cell's setting could not take hold on this torch; empty if it did.
+    inapplicable: str = ""
 
     @property
     def uncaught(self) -> Raised | None:

@@ -1,0 +1,1 @@
+"""Works out the verdict from what the runners saw."""

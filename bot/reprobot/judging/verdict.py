@@ -20,6 +20,8 @@ class JudgedCell:
     hits: int = 0
     # The run that best shows the outcome.
     run: Run | None = None
+    # Some of its runs show the symptom and some are clean.
+    flaky: bool = False
 
 
 @dataclass(frozen=True)

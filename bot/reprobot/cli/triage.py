@@ -1,0 +1,52 @@
+"""`reprobot triage`: the whole pipeline in one process."""
+
+import argparse
+import json
+from dataclasses import asdict
+
+from reprobot.cli import local
+from reprobot.cli.progress import show_comment
+from reprobot.judging.judge import judge
+from reprobot.judging.verdict import JudgedCell
+from reprobot.planning.options import Options
+from reprobot.rendering.comment import render
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    local.configure(parser)
+    parser.add_argument("--repeat", type=local.count(1000), metavar="N", help="run each cell N times")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    config, plan = local.prepare(arguments, Options(repeat=arguments.repeat))
+    results = local.execute(plan)
+    verdict = judge(plan, results)
+    comment = render(plan, results, verdict)
+    if not arguments.json:
+        show_comment(comment or "This is not a runtime bug report, so the bot would stay silent.")
+        return 0
+    answer = {
+        "verdict": verdict.name,
+        "causes": verdict.causes,
+        "missing": [missing.what for missing in verdict.missing],
+        "labels": config.labels_for(verdict),
+        "comment": comment,
+        "cells": [_as_json(found) for found in verdict.cells if found.cell.tweak == "none"],
+        "experiments": [_as_json(found) for found in verdict.cells if found.cell.tweak != "none"],
+    }
+    print(json.dumps(answer))
+    return 0
+
+
+def _as_json(found: JudgedCell) -> dict[str, object]:
+    had = found.run.conditions if found.run else None
+    return {
+        **asdict(found.cell),
+        "torch": found.version,
+        "outcome": found.outcome,
+        "reason": found.reason,
+        "runs": found.runs,
+        "hits": found.hits,
+        "conditions": had
+        and {name: getattr(had, name) for name in ("hardware", "threads", "tf32_matmul", "tf32_conv", "backends")},
+    }

@@ -1,0 +1,41 @@
+"""Chooses the cells: only those that can differ from one another."""
+
+import re
+from collections.abc import Iterator
+
+from reprobot.planning.options import Options
+from reprobot_core.plan import Cell
+from reprobot_core.report import Script
+from reprobot_core.vocabulary import Compile, Device, Tf32
+
+# Whatever may come down to a matmul or a convolution.
+_MAY_USE_TF32 = re.compile(
+    r"[\w)\]] *@|mm\b|matmul|matrix|linear|conv|einsum|attention|linalg|rnn|lstm|gru|transformer|dot\b|dist\b"
+    r"|inverse|solve|cov\b|corrcoef|affine_grid|svd|cholesky|\bqr\b|tf32|precision",
+    re.IGNORECASE,
+)
+
+
+def cells_for(index: int, script: Script, torch: str, devices: tuple[Device, ...], options: Options) -> Iterator[Cell]:
+    for device in devices:
+        ported = device != script.device
+        if ported and (len(script.devices) > 1 or not script.portable or script.test_command):
+            continue
+        yield Cell(index, torch, device, ported)
+        if device == "cuda":
+            for tf32 in options.tf32 or (() if ported else _tf32(script)):
+                yield Cell(index, torch, device, ported, tf32=tf32)
+        for backend in options.compile or (() if ported else _compile(script)):
+            yield Cell(index, torch, device, ported, compile=backend)
+            # Settings that were asked for together are meant together too.
+            for tf32 in options.tf32 if options.compile and device == "cuda" else ():
+                yield Cell(index, torch, device, ported, tf32, backend)
+
+
+def _tf32(script: Script) -> tuple[Tf32, ...]:
+    unseen_code = script.test_command or script.imports or script.files
+    return ("on", "off") if unseen_code or _MAY_USE_TF32.search(script.source) else ()
+
+
+def _compile(script: Script) -> tuple[Compile, ...]:
+    return ("off",) if script.compiles or script.torchscript else ()

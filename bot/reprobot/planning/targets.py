@@ -1,0 +1,85 @@
+"""Chooses the torch versions."""
+
+import re
+from datetime import timedelta
+
+from packaging.version import InvalidVersion, Version
+
+from reprobot.planning.defaults import Defaults
+from reprobot.planning.options import Options
+from reprobot.planning.releases import Release
+from reprobot_core.errors import Fault
+from reprobot_core.plan import Target
+from reprobot_core.report import Report
+from reprobot_core.versions import is_release, order
+
+MOST_GOOD_VERSIONS = 2
+# About a year's worth, for when the index gives no dates.
+MINORS_IN_A_YEAR = 4
+
+
+def choose_targets(
+    report: Report, defaults: Defaults, options: Options, releases: tuple[Release, ...]
+) -> tuple[Target, ...]:
+    """Oldest first, each once."""
+    if options.torch or options.pythons:
+        interpreters = {target.name: target for target in defaults.targets if target.python}
+        targets = [interpreters.get(name) or Target(resolve(name, releases)) for name in options.torch]
+        targets += [Target(f"python{index}", path) for index, path in enumerate(options.pythons, 1)]
+    else:
+        picked = _picked(report, defaults, releases) if defaults.pick_versions else []
+        names = [*picked, *(resolve(name, releases) for name in options.bisect_range or ())]
+        targets = [target if target.python else Target(resolve(target.name, releases)) for target in defaults.targets]
+        targets += [Target(name) for name in names]
+    if not targets:
+        raise Fault("No torch version is left to test", "Name one with --torch, or list some in the config.")
+    unique = {target.name: target for target in reversed(targets)}
+    return tuple(sorted(unique.values(), key=lambda target: (order(target.name), target.name)))
+
+
+def resolve(name: str, releases: tuple[Release, ...]) -> str:
+    """A name that a person gave, as a release: "2.9" is the last of 2.9.x."""
+    name = name.strip().removeprefix("v")
+    if name == "nightly" or (is_release(name) and "+" not in name):
+        return name
+    if name == "latest" and releases:
+        return releases[-1].version
+    if re.fullmatch(r"\d{1,3}\.\d{1,3}", name):
+        patches = [release.version for release in releases if release.version.startswith(f"{name}.")]
+        return patches[-1] if patches else f"{name}.0"
+    raise Fault(f"{name!r} is not a torch version", "Write it as 2.9, 2.9.1, latest or nightly.")
+
+
+def nearest(version: str, releases: tuple[Release, ...]) -> Release | None:
+    """The release itself, else the one that a nightly or source build led up to, else the last."""
+    try:
+        wanted = Version(version.partition("+")[0])
+    except InvalidVersion:
+        return releases[-1] if releases and version == "nightly" else None
+    series = [release for release in releases if Version(release.version).release[:2] == wanted.release[:2]]
+    if series and len(wanted.release) < 3:
+        return series[-1]
+    later = [release for release in series or releases if Version(release.version) >= wanted]
+    return next(iter(later or reversed(series or releases)), None)
+
+
+def _picked(report: Report, defaults: Defaults, releases: tuple[Release, ...]) -> list[str]:
+    if not releases:
+        return [report.version.partition("+")[0]] if is_release(report.version) else []
+    reported = nearest(report.version, releases) or releases[-1]
+    good = [found for version in report.good_versions[:MOST_GOOD_VERSIONS] if (found := nearest(version, releases))]
+    others = [found for found in good if found != reported] or _a_year_before(reported, releases)
+    names = [release.version for release in (reported, releases[-1], *others)]
+    sources = (*defaults.settings.cpu_sources, *defaults.settings.cuda_sources)
+    unreleased = bool(report.version) and order(report.version) > order(releases[-1].version)
+    return [*names, "nightly"] if unreleased and any(source.nightly for source in sources) else names
+
+
+def _a_year_before(release: Release, releases: tuple[Release, ...]) -> list[Release]:
+    last_patches = {Version(other.version).release[:2]: other for other in releases}
+    older = [other for series, other in last_patches.items() if series < Version(release.version).release[:2]]
+    dated = {other: other.date for other in older if other.date}
+    if release.date is None or not dated:
+        return older[-MINORS_IN_A_YEAR:][:1]
+    then = release.date - timedelta(days=365)
+    return [min(dated, key=lambda other: abs(dated[other] - then))]

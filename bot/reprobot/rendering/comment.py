@@ -1,0 +1,82 @@
+"""The comment: the verdict in a sentence, the evidence in a small table, and the rest folded."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from reprobot.judging.matrix import belonging
+from reprobot.judging.verdict import Verdict
+from reprobot.rendering import folds
+from reprobot.rendering.findings import findings, reservations
+from reprobot.rendering.headline import headline
+from reprobot.rendering.looked_for import looked_for
+from reprobot.rendering.markdown import fold
+from reprobot.rendering.matrix import matrix
+from reprobot.rendering.request import request, unsupported
+from reprobot_core.plan import Plan
+from reprobot_core.results import Results
+
+MOST_CHARACTERS = 65_536
+# The characters that each fold may fill, tried in turn. With none, the folds are left to the artifact.
+_ROOMS = (24_000, 8_000, 2_000, 0)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What the conversation adds. All of it is trusted Markdown."""
+
+    # Paragraphs under the headline.
+    notes: tuple[str, ...] = ()
+    # Summary and body.
+    folds: tuple[tuple[str, str], ...] = ()
+    run_url: str = ""
+    # Characters to leave free.
+    reserve: int = 0
+
+
+def render(plan: Plan, results: Sequence[Results], verdict: Verdict, frame: Frame = Frame()) -> str:  # noqa: B008
+    """Empty for a report that is not the bot's business."""
+    if verdict.name == "not-applicable":
+        return ""
+    results = belonging(plan, results) if plan.cells else []
+    top = list(_unfolded(plan, results, verdict, frame))
+    for room in _ROOMS:
+        folded = [*_folded(plan, results, verdict, room), *(fold(*pair) for pair in frame.folds)] if room else []
+        comment = "\n\n".join([*top, *folded, _footer(verdict, frame, cut=room != _ROOMS[0])])
+        # It is not documented whether GitHub counts characters or bytes.
+        if len(comment.encode()) + frame.reserve <= MOST_CHARACTERS:
+            break
+    return comment
+
+
+def _unfolded(plan: Plan, results: Sequence[Results], verdict: Verdict, frame: Frame) -> Iterator[str]:
+    if verdict.name == "needs-repro":
+        yield from (request(verdict.missing), *frame.notes)
+        return
+    opening = unsupported(verdict.needs) if verdict.name == "unsupported" else headline(plan, verdict)
+    yield " ".join([opening, *findings(plan, verdict)])
+    yield from frame.notes
+    if any(found.runs for found in verdict.cells) or verdict.pending:
+        yield matrix(plan, verdict, 0)
+        yield looked_for(plan, plan.report.scripts[0])
+        if doubts := " ".join(reservations(plan, results, verdict)):
+            yield doubts
+
+
+def _folded(plan: Plan, results: Sequence[Results], verdict: Verdict, room: int) -> Iterator[str]:
+    if verdict.name == "needs-repro" and plan.report.scripts:
+        yield folds.script_fold("The script so far, to complete", plan.report.scripts[0], room)
+    elif plan.cells:
+        yield from folds.script_folds(plan, verdict, room)
+    yield from folds.output_fold(verdict, room)
+    if verdict.name != "needs-repro":
+        yield from folds.environments_fold(plan, results, verdict)
+
+
+def _footer(verdict: Verdict, frame: Frame, cut: bool) -> str:
+    again = "reply with the script" if verdict.name == "needs-repro" else "comment `/rerun`"
+    sentences = [f"Edit the issue or {again} to run it again."]
+    if frame.run_url:
+        sentences.append(f"[The run]({frame.run_url}){' has the rest as an artifact' * cut}.")
+    elif cut:
+        sentences.append("The run's artifact has the rest.")
+    return f"<sub>{' '.join(sentences)}</sub>"

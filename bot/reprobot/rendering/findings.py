@@ -1,0 +1,74 @@
+"""A sentence for each thing that the other settings and the investigations showed, and for what was not tried."""
+
+from collections.abc import Iterator, Sequence
+
+from reprobot.judging.matrix import history, varied
+from reprobot.judging.verdict import JudgedCell, Verdict
+from reprobot.rendering import names
+from reprobot.rendering.markdown import code, listed
+from reprobot_core.plan import Plan
+from reprobot_core.results import Results
+from reprobot_core.versions import is_version, public
+from reprobot_core.vocabulary import Cause, Investigation
+
+_CAUSES: dict[Cause, str] = {
+    "inductor": "Only Inductor is affected; `aot_eager` is clean.",
+    "aot-autograd": "It comes in with AOTAutograd: `aot_eager` shows it and the `eager` backend is clean.",
+    "dynamo": "It comes in with Dynamo: even the `eager` backend shows it, and it is gone with compile off.",
+    "dynamic-shapes": "It is gone with `dynamic=False`.",
+    "torchscript": "It is gone with TorchScript's fuser off.",
+    "tf32": "It depends on TF32.",
+    "cuda-only": "It shows on CUDA and not on the CPU.",
+    "cpu-only": "It shows on the CPU and not on CUDA.",
+}
+_INVESTIGATIONS: dict[Investigation, str] = {
+    "repeat": "Repeating the deciding cells",
+    "ladder": "Trying the compiler's layers",
+    "numerics": "The float64 check",
+    "bisect": "Bisection",
+    "reduce": "Shrinking the script",
+}
+
+
+def findings(plan: Plan, verdict: Verdict) -> Iterator[str]:
+    yield from (_CAUSES[cause] for cause in verdict.causes if cause in _CAUSES)
+    showing = [found for found in history(verdict.cells) if found.outcome == "reproduced"]
+    if flaky := [found for found in showing if found.flaky]:
+        last = flaky[-1]
+        yield f"It is flaky: {last.hits} of {last.runs} runs on torch {names.version(last.version)} show it."
+    if any(_is_clean(varied(verdict.cells, found, tweak="fallback-random")) for found in showing):
+        yield "It is gone with `fallback_random=True`: Inductor draws other random numbers than eager does."
+    if verdict.name in ("fixed", "not-reproduced"):
+        for index in range(1, len(plan.report.scripts)):
+            decided = [found for found in history(verdict.cells, index) if found.outcome in ("reproduced", "clean")]
+            if decided and decided[-1].outcome == "reproduced":
+                yield f"**Script {index + 1} still shows its symptom** on torch {names.version(decided[-1].version)}."
+
+
+def _is_clean(found: JudgedCell | None) -> bool:
+    return found is not None and found.outcome == "clean"
+
+
+def reservations(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Iterator[str]:
+    """What a reader must know before trusting the verdict."""
+    main = history(verdict.cells) or [found for found in verdict.cells if found.cell.script == 0]
+    if tried := {found.version for found in main if found.runs}:
+        yield from _untried(plan, tried)
+    for device in plan.devices:
+        failed = [found for found in verdict.cells if found.cell.device == device and found.outcome == "error"]
+        if failed and verdict.name != "error":
+            yield f"Some {device.upper()} cells did not run: {code(failed[-1].reason, 400)}"
+    for found in results:
+        for name, reason in dict(found.abandoned).items():
+            yield f"{_INVESTIGATIONS[name]} did not finish: {code(reason)}"
+
+
+def _untried(plan: Plan, tried: set[str]) -> Iterator[str]:
+    reported = public(plan.report.version)
+    untried = []
+    if reported and not any(version == reported or version.startswith(f"{reported}.") for version in tried):
+        untried.append(f"the reporter's version ({names.version(reported)})")
+    if is_version(plan.latest) and plan.latest not in tried and plan.latest != reported:
+        untried.append(f"the latest release ({plan.latest})")
+    if untried:
+        yield f"Not tried: {listed(untried)}."

@@ -1,0 +1,92 @@
+"""The folded part of the comment: scripts, output and environments. `room` is the characters that each may fill."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from reprobot.judging.matrix import history
+from reprobot.judging.verdict import JudgedCell, Verdict
+from reprobot.rendering import names
+from reprobot.rendering.looked_for import looked_for
+from reprobot.rendering.markdown import code, fence, fold
+from reprobot.rendering.matrix import matrix
+from reprobot_core.observation import Conditions
+from reprobot_core.plan import Plan
+from reprobot_core.report import Script
+from reprobot_core.results import Results
+from reprobot_core.versions import is_release, last_change
+
+MOST_OUTPUTS = 5
+MOST_LISTED = 30
+
+
+def script_fold(summary: str, script: Script, room: int, opening: Sequence[str] = ()) -> str:
+    repairs = [f"- {code(repair.replace('`', ''))}" for repair in script.repairs[:MOST_LISTED]]
+    command = script.test_command or ("python", script.name, *script.arguments)
+    line = shlex.join([*(f"{name}={value}" for name, value in script.variables), *command])
+    share = room // (1 + len(script.files))
+    parts = [
+        *opening,
+        *(["Repairs:", "\n".join(repairs)] if repairs else []),
+        *([fence(line, "sh", room)] if script.test_command or script.variables or script.arguments else []),
+        *([fence(script.source, "python", share)] if script.source else []),
+        *(f"{code(file.name)}:\n\n{fence(file.text, 'python', share)}" for file in script.files),
+    ]
+    count = len(script.repairs)
+    return fold(summary + (f" ({count} repair{'s' * (count > 1)})" if count else ""), "\n\n".join(parts))
+
+
+def script_folds(plan: Plan, verdict: Verdict, room: int) -> Iterator[str]:
+    main, *others = plan.report.scripts
+    yield script_fold("Command that ran" if main.test_command else "Script that ran", main, room)
+    for index, script in enumerate(others, 1):
+        if any(cell.script == index for cell in plan.cells):
+            opening = [matrix(plan, verdict, index), looked_for(plan, script)]
+            yield script_fold(f"Script {index + 1} and its results", script, room // len(others), opening)
+
+
+def output_fold(verdict: Verdict, room: int) -> Iterator[str]:
+    """One cell of each outcome, those that decide the verdict first."""
+    main = history(verdict.cells)
+    turn = last_change([(found, found.outcome) for found in main])
+    chosen: dict[str, JudgedCell] = {}
+    for found in [*((turn.after, turn.before) if turn else ()), *reversed(main), *reversed(verdict.cells)]:
+        if found.run is not None and found.cell.script == 0:
+            chosen.setdefault(found.outcome, found)
+    shown = list(chosen.values())[:MOST_OUTPUTS]
+    parts = [
+        f"**{names.place(found)}**: {names.OUTCOMES[found.outcome]}. {code(found.reason)}\n\n"
+        + (fence(found.run.output, most=min(4000, room // len(shown))) if found.run.output.strip() else "No output.")
+        for found in shown
+        if found.run is not None
+    ]
+    if parts:
+        yield fold("Output", "\n\n".join(parts))
+
+
+def environments_fold(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Iterator[str]:
+    lines = []
+    for found in results:
+        ran = [cell.run.conditions for cell in verdict.cells if cell.run and cell.cell.device == found.device]
+        if ran:
+            lines.append(f"**{found.device.upper()}**: {_machine(ran)}, in {code(found.sandbox, 40)}\n")
+        for build in found.builds[:MOST_LISTED]:
+            cuda = f", CUDA {build.cuda}" if build.cuda else ""
+            lines.append(f"- {code(f'torch {build.version}, Python {build.python}{cuda}, {build.source}')}")
+        lines += [f"- Not enforced: {code(caveat)}" for caveat in found.caveats[:5]]
+        lines.append("")
+    skipped = {
+        found.reason: found
+        for found in verdict.cells
+        if found.outcome == "skipped" and found.cell.device not in verdict.pending
+    }
+    lines += [f"- Skipped {names.place(found)}: {code(reason, 300)}" for reason, found in list(skipped.items())[:8]]
+    if results:
+        versions = ",".join(target.name for target in plan.targets if is_release(target.name))
+        command = f"reprobot triage issue.md{f' --torch {versions}' * bool(versions)} --device {','.join(plan.devices)}"
+        lines += ["", "With the issue's text in `issue.md`:", "", fence(command, "sh")]
+        yield fold("Environments, and how to run this yourself", "\n".join(lines).strip())
+
+
+def _machine(runs: Sequence[Conditions]) -> str:
+    telling = max(runs, key=lambda conditions: (conditions.used_cuda, conditions.threads))
+    return code(f"{telling.hardware}, {telling.threads} threads", 100)

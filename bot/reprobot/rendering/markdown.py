@@ -1,0 +1,46 @@
+"""Markdown in which a stranger's text stays text: it cannot mention, link, load or close anything."""
+
+import re
+from collections.abc import Sequence
+
+from reprobot_core.text import plain, shorten
+
+# cmark-gfm pairs no longer runs of backticks, and takes no notice of longer fences.
+_MOST_BACKTICKS = 32
+
+
+def _delimited(text: str, least: int) -> tuple[str, str]:
+    """The text, and a run of backticks that is longer than any in it."""
+    text = re.sub(f"`{{{_MOST_BACKTICKS}}}(?=`)", lambda run: f"{run[0]} ", text)
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    return text, "`" * max(least, longest + 1)
+
+
+def code(text: str, most: int = 200) -> str:
+    """A code span on one line. Not for table cells, where a `|` ends the cell even in here."""
+    line, ticks = _delimited(shorten(text, most) or " ", 1)
+    padding = " " if "`" in line else ""
+    return f"{ticks}{padding}{line}{padding}{ticks}"
+
+
+def fence(text: str, language: str = "text", most: int = 20_000) -> str:
+    """A code block. Past `most` characters, the middle is cut."""
+    text = plain(text).strip("\n")
+    if len(text) > most:
+        text = f"{text[: most // 2]}\n[… {len(text) - most} characters cut …]\n{text[len(text) - most // 2 :]}"
+    text, ticks = _delimited(text, 3)
+    return f"{ticks}{language}\n{text}\n{ticks}"
+
+
+def fold(summary: str, body: str) -> str:
+    """Both are trusted."""
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Every cell is trusted."""
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def listed(items: Sequence[str], last: str = "and") -> str:
+    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} {last} {items[-1]}"

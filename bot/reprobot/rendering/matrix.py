@@ -1,0 +1,45 @@
+"""The table: a row for each run of versions that behave alike, and a column for each setting."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from reprobot.judging.verdict import JudgedCell, Verdict
+from reprobot.rendering import names
+from reprobot.rendering.markdown import table
+from reprobot_core.plan import Plan
+
+_RANGE_FROM = 4
+
+
+def matrix(plan: Plan, verdict: Verdict, script: int) -> str:
+    """The planned settings only: what investigations tried is told in a sentence."""
+    planned = sorted(
+        (cell for cell in plan.cells if cell.script == script), key=lambda cell: (cell.ported, not cell.as_written)
+    )
+    columns = list(dict.fromkeys(map(names.setting, planned)))
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for found in verdict.cells:
+        if found.cell.script == script and names.setting(found.cell) in columns:
+            row = rows.setdefault((names.version(found.version), found.cell.torch), {})
+            row[names.setting(found.cell)] = _entry(plan, verdict, found)
+    lines = [
+        [_span([version for (version, _), _ in alike]), *entries]
+        for entries, alike in groupby(rows.items(), lambda row: [row[1].get(column, "") for column in columns])
+    ]
+    return table(["torch", *columns], lines)
+
+
+def _entry(plan: Plan, verdict: Verdict, found: JudgedCell) -> str:
+    if found.cell.device in verdict.pending and not found.runs:
+        return names.PENDING
+    counted = found.outcome == "reproduced" and (found.flaky or plan.repeat > 1)
+    return names.OUTCOMES[found.outcome] + (f", {found.hits} of {found.runs}" if counted else "")
+
+
+def _span(versions: Sequence[str]) -> str:
+    """A dash would suggest that every release in between was tried, so the count is given with it."""
+    return (
+        ", ".join(versions)
+        if len(versions) < _RANGE_FROM
+        else f"{versions[0]} to {versions[-1]} ({len(versions)} tried)"
+    )

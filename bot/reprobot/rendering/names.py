@@ -1,0 +1,48 @@
+"""What the comment calls outcomes, settings and versions."""
+
+from reprobot.judging.verdict import JudgedCell
+from reprobot.rendering.markdown import code
+from reprobot_core.plan import Cell
+from reprobot_core.versions import is_version, public
+from reprobot_core.vocabulary import Outcome, Tweak
+
+OUTCOMES: dict[Outcome, str] = {
+    "reproduced": "❌ reproduced",
+    "clean": "✅ clean",
+    "other-error": "⚠️ other error",
+    "inconclusive": "❔ inconclusive",
+    "timeout": "⏱️ timeout",
+    "out-of-memory": "⚠️ out of memory",
+    "skipped": "skipped",
+    "error": "🔧 not run",
+}
+PENDING = "⏳ pending"
+
+_TWEAKS: dict[Tweak, str] = {
+    "none": "",
+    "static-shapes": "`dynamic=False`",
+    "fallback-random": "`fallback_random`",
+    "no-fuser": "fuser off",
+    "emulate-casts": "`emulate_precision_casts`",
+}
+
+
+def setting(cell: Cell) -> str:
+    """Such as "CUDA, TF32 off"."""
+    parts = [
+        cell.device.upper() + " (ported)" * cell.ported,
+        "" if cell.tf32 == "as-written" else f"TF32 {cell.tf32}",
+        {"as-written": "", "off": "compile off"}.get(cell.compile, f"`{cell.compile}` backend"),
+        _TWEAKS[cell.tweak],
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def version(text: str) -> str:
+    """Safe in a table too. Anything but a version is a name from the config or from a report."""
+    return public(text) if is_version(text) else code(text.replace("|", "/"), 40)
+
+
+def place(found: JudgedCell) -> str:
+    script = f"script {found.cell.script + 1}, " if found.cell.script else ""
+    return f"{script}torch {version(found.version)}, {setting(found.cell)}"

@@ -1,0 +1,183 @@
+"""Symptoms that are a way of failing, or of failing to fail."""
+
+import re
+
+from reprobot_core.observation import Raised, Run
+from reprobot_core.predicate import gaps, messages, quotes
+from reprobot_core.predicate.sighting import Context, Sighting, cut_short, headline, is_out_of_memory
+from reprobot_core.report import Script
+
+# Which of these a corrupted heap ends in is a matter of chance.
+_MEMORY_SIGNALS = {"SIGSEGV", "SIGABRT", "SIGBUS"}
+_TRAILER = re.compile(r"\s*(#|$|print\(|[)\]])")
+_PRINTED_FAILURE = re.compile(r"^Traceback \(most|^[\w.]*(Error|Exception)\b|^FAILED|^Ran 0 tests", re.MULTILINE)
+
+
+def _reported(script: Script, run: Run) -> Raised | None:
+    symptom = script.symptom
+    # A report that names no error means the one that ends the script, or failing that one that the script prints.
+    ordered = sorted(run.raised, key=lambda error: error.caught)
+    return next((error for error in ordered if messages.is_same_error(symptom.name, symptom.message, error)), None)
+
+
+def failing_lines(script: Script, witness: Run) -> set[int]:
+    """The lines that a run must pass through to put this symptom to the test."""
+    if witness.end != "exited":
+        return set(witness.reached[-1:])
+    error = _reported(script, witness) if script.symptom.kind == "exception" else None
+    # An `assert` or `raise` of the script's own may sit in a branch that only the bug leads to.
+    lines = () if error is None else error.lines[:-1] if error.own else error.lines
+    return set(lines) & set(witness.reached)
+
+
+def _fails_at_the_same_place(script: Script, run: Run, error: Raised, context: Context) -> bool:
+    if context.witness is not None:
+        return failing_lines(script, context.witness) <= set(run.reached)
+    if script.symptom.line:
+        return script.symptom.line in error.lines
+    after = script.source.splitlines()[error.lines[0] :] if error.lines else ["unknown"]
+    return all(_TRAILER.match(line) for line in after)
+
+
+def _crash_became_an_error(script: Script, run: Run, context: Context) -> Sighting | None:
+    error = run.uncaught
+    if error and messages.is_argument_error(error) and _fails_at_the_same_place(script, run, error, context):
+        return Sighting("clean", f"an ordinary error instead: {headline(error)}")
+    return None
+
+
+def exception(script: Script, run: Run, context: Context) -> Sighting:
+    symptom = script.symptom
+    if error := _reported(script, run):
+        if error.own and (doubt := gaps.far_smaller(symptom, run)):
+            return Sighting("inconclusive", doubt)
+        return Sighting("reproduced", headline(error))
+    if run.uncaught is None and messages.is_printed(symptom.name, symptom.message, run.output):
+        return Sighting("reproduced", "it printed the reported error")
+    if "INTERNAL ASSERT" in symptom.message and (orderly := _crash_became_an_error(script, run, context)):
+        return orderly
+    if not run.finished:
+        return _passed_the_failing_line(script, run, context) or cut_short(run)
+    if unexpected := _unexpected(script, run, context):
+        return Sighting("other-error", f"it caught {headline(unexpected)}")
+    if not run.raised and _PRINTED_FAILURE.search(run.output):
+        return Sighting("other-error", "it printed another error")
+    if symptom.name.endswith("AssertionError") and any(not found.agree for found in gaps.deciding(run)):
+        return Sighting("inconclusive", "no assertion failed, yet the values that it compares differ")
+    return Sighting("clean", "it ran to its end without the error")
+
+
+def _passed_the_failing_line(script: Script, run: Run, context: Context) -> Sighting | None:
+    """The script goes on to something that is plainly another matter, such as a name that it never defines."""
+    error, known = run.uncaught, context.witness and _reported(script, context.witness)
+    if not (error and known and error.lines and known.lines) or known.caught:
+        return None
+    if error.lines[0] > known.lines[0] and error.own and messages.lacks_something(error):
+        return Sighting("clean", f"line {known.lines[0]} passes")
+    return None
+
+
+def _unexpected(script: Script, run: Run, context: Context) -> Raised | None:
+    """A caught error that neither the reporter's output nor a reproducing run has too."""
+    quoted = "\n".join(script.symptom.actual)
+    known = context.witness.raised if context.witness else ()
+    for error in run.raised:
+        name = error.names[0] if error.names else ""
+        usual = any(messages.is_same_error(name, error.message, other) for other in known)
+        if not usual and messages.resemblance(error.message, quoted) < 0.7:
+            return error
+    return None
+
+
+def signal(script: Script, run: Run, context: Context) -> Sighting:
+    name = script.symptom.name
+    if run.end == "signalled":
+        if run.signal != "SIGKILL" and (name in ("", run.signal) or {name, run.signal} <= _MEMORY_SIGNALS):
+            return Sighting("reproduced", cut_short(run).reason)
+        return cut_short(run)
+    if re.search(r"killed by signal|terminated with signal|Fatal Python error", run.output):
+        return Sighting("reproduced", "a child process was killed by a signal")
+    if not run.finished:
+        return _crash_became_an_error(script, run, context) or cut_short(run)
+    if refused := next((error for error in run.raised if not messages.is_argument_error(error)), None):
+        return Sighting("other-error", f"it caught {headline(refused)}")
+    if "subprocess" in script.source or "multiprocessing" in script.source:
+        return Sighting("inconclusive", "it did not crash, but a process that it started may have")
+    return Sighting("clean", "it ran to its end without crashing")
+
+
+def hang(script: Script, run: Run, context: Context) -> Sighting:
+    if run.end == "timeout":
+        line = script.symptom.line
+        if line and max(run.reached, default=0) < line:
+            return Sighting("timeout", f"it hit the time limit before line {line}")
+        return Sighting("reproduced", f"still running after {run.seconds:.0f} s")
+    if not run.finished:
+        return _crash_became_an_error(script, run, context) or cut_short(run)
+    return Sighting("clean", f"it finished in {run.seconds:.1f} s")
+
+
+def out_of_memory(script: Script, run: Run, context: Context) -> Sighting:
+    if run.end == "out-of-memory" or any(map(is_out_of_memory, run.raised)):
+        return Sighting("reproduced", "it ran out of memory")
+    if not run.finished:
+        return cut_short(run)
+    if context.witness is None:
+        return Sighting("inconclusive", "it finished, but this machine may have more memory than the reporter's")
+    return Sighting("clean", "it finished within the memory limit")
+
+
+def missing_error(script: Script, run: Run, context: Context) -> Sighting:
+    symptom, error = script.symptom, run.uncaught
+    if run.end != "exited":
+        return cut_short(run)
+    if broken := next((found for found in run.raised if not found.own and not _is_refusal(script, found)), None):
+        return Sighting("other-error", headline(broken))
+    if error is not None and error.own:
+        demanded = "AssertionError" in error.names or "Failed" in error.names
+        return Sighting("reproduced", headline(error)) if demanded else cut_short(run)
+    as_quoted = bool(quotes.lines(symptom.actual)) and quotes.matches(script, symptom.actual, run, any_floats=True)
+    if error is not None:
+        return _raised_somewhere(script, run, error, as_quoted)
+    if not run.raised:
+        return Sighting("reproduced", "it raised no error")
+    if not run.unraised and not as_quoted:
+        return Sighting("clean", f"it now raises {headline(run.raised[-1])}")
+    if as_quoted or not symptom.actual:
+        return Sighting("reproduced", "one of its attempts raised no error")
+    if context.witness is not None and run.unraised < context.witness.unraised:
+        return Sighting("clean", f"it now raises {headline(run.raised[-1])}")
+    return Sighting("inconclusive", "some of its attempts raise and some do not")
+
+
+def _is_refusal(script: Script, error: Raised) -> bool:
+    symptom = script.symptom
+    quoted = bool(symptom.message) and messages.is_same_error(symptom.name, symptom.message, error)
+    return quoted or messages.is_argument_error(error)
+
+
+def _raised_somewhere(script: Script, run: Run, error: Raised, as_quoted: bool) -> Sighting:
+    """The error may come from the accused line, or from a control that the reporter saw raise too."""
+    symptom = script.symptom
+    passed = bool(symptom.line) and symptom.line in run.reached and symptom.line not in error.lines
+    if as_quoted or passed:
+        return Sighting("reproduced", "only the control raised an error")
+    if symptom.message and not symptom.actual and symptom.line not in error.lines:
+        return Sighting("inconclusive", f"{headline(error)}, which may be the control's")
+    return Sighting("clean", f"it now raises {headline(error)}")
+
+
+def test_failure(script: Script, run: Run, context: Context) -> Sighting:
+    symptom, tally = script.symptom, run.tests
+    if not run.finished or tally is None:
+        return cut_short(run) if not run.finished else Sighting("inconclusive", "no test ran")
+    if tally.failed:
+        # What a failed comparison says has been rewritten more than once.
+        compared = symptom.name.endswith("AssertionError") and any("AssertionError" in e.names for e in run.raised)
+        if compared or _reported(script, run):
+            return Sighting("reproduced", f"{tally.failed} of {tally.failed + tally.passed} tests failed")
+    if tally.failed or tally.broken:
+        return Sighting("other-error", headline(run.raised[0]) if run.raised else "a test could not be set up")
+    if not tally.passed:
+        return Sighting("inconclusive", "every selected test was skipped" if tally.skipped else "it selected no test")
+    return Sighting("clean", f"{tally.passed} passed")

@@ -1,0 +1,140 @@
+"""Finds output that the reporter quoted in a run's output, comparing numbers as numbers."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from reprobot_core.observation import Run
+from reprobot_core.report import Script
+from reprobot_core.text import plain
+
+MOST_TOKENS = 400
+_TOKEN = re.compile(
+    r"(?P<number>(?<![\w.])[-+]?(?:\d{1,400}\.?\d{0,400}|\.\d{1,400})(?:[eE][-+]?\d{1,4})?)|-?inf\b|[A-Za-z_]\w*|[\[\]]"
+)
+# Parts of a tensor's repr that change with the version or the device and are never the point.
+_DECORATION = re.compile(
+    r"grad_fn=<[^>\n]{0,200}>+|device='[\w:]+'|requires_grad=True|\b(?:tensor|array|np\.\w+)(?=\()"
+)
+_VERSION = re.compile(r"\b\d+\.\d+\.\d+|^\W*(\w+ )?version\b", re.IGNORECASE)
+_TIMING = re.compile(r"\d ?(ms|us|s|sec|seconds|it/s)\b|\btime\b|elapsed", re.IGNORECASE)
+WARNING = re.compile(r"\b\w*Warning\b:|^\[W[ \d]")
+LOG = re.compile(
+    r"(?:\[rank\d+\]: ?)?(?:[VDIWE]\d{4} [\d:.]+ [^\]]*\]|\[\d{4}-\d\d-\d\d [\d:,.]+\]|(?:DEBUG|INFO|WARNING):)"
+)
+_VALUE_WORDS = re.compile(r"true|false|none|nan|-?inf|b?float\d+|u?int\d+|complex\d+|bool")
+
+
+class Token(NamedTuple):
+    text: str
+    number: float | None = None
+
+    @property
+    def is_value(self) -> bool:
+        return self.number is not None or bool(_VALUE_WORDS.fullmatch(self.text))
+
+    @property
+    def is_fraction(self) -> bool:
+        return self.number is not None and math.isfinite(self.number) and not self.number.is_integer()
+
+
+Line = list[Token]
+Alike = Callable[[Token, Token], bool]
+
+
+def tokens(text: str) -> Line:
+    found = _TOKEN.finditer(_DECORATION.sub(" ", text))
+    return [Token(token[0].lower(), float(token[0]) if token["number"] else None) for token in found]
+
+
+def own_lines(text: Iterable[str]) -> list[str]:
+    """What the script itself printed: no warnings, logs or tracebacks, and no versions or timings."""
+    kept, skipping = [], False
+    for line in text:
+        if WARNING.search(line) or line.startswith("Traceback (most"):
+            skipping = True
+        elif not (skipping and line.startswith("  ")):
+            skipping = False
+            if line.strip() and not (LOG.match(line) or _VERSION.search(line) or _TIMING.search(line)):
+                kept.append(line)
+    return kept
+
+
+def lines(quoted: Iterable[str]) -> list[Line]:
+    return [line for line in map(tokens, own_lines(plain("\n".join(quoted)).splitlines())) if line]
+
+
+def printed_lines(run: Run) -> list[Line]:
+    return lines([run.output])
+
+
+def same(quoted: Token, seen: Token) -> bool:
+    """Equal to the digits that were quoted. A short number such as 1.0 is exact: 0.99999994 may be the whole bug."""
+    if quoted.number is None or seen.number is None:
+        return quoted.text == seen.text
+    mantissa, _, exponent = quoted.text.partition("e")
+    decimals = len(mantissa.partition(".")[2])
+    if quoted.number == seen.number or decimals < 3 or not (quoted.is_fraction or exponent):
+        return quoted.number == seen.number
+    last_digit = 10.0 ** min(int(exponent or 0) - decimals, 300)
+    # Long numbers differ in their last digits from one processor to the next.
+    long = min(len(quoted.text), len(seen.text)) >= 9
+    return seen.number != 0 and math.isclose(quoted.number, seen.number, rel_tol=1e-5 * long, abs_tol=0.51 * last_digit)
+
+
+def any_value(quoted: Token, seen: Token) -> bool:
+    return (quoted.is_value and seen.is_value) or quoted.text == seen.text
+
+
+def _any_fraction(quoted: Token, seen: Token) -> bool:
+    return (quoted.is_fraction and seen.is_fraction) or same(quoted, seen)
+
+
+def _near(quoted: Token, seen: Token) -> bool:
+    if quoted.number is None or seen.number is None or not quoted.is_fraction:
+        return same(quoted, seen)
+    return math.isclose(quoted.number, seen.number, rel_tol=0.1)
+
+
+def occurrences(quoted: Line, stream: Line, alike: Alike = same) -> list[int]:
+    quoted = quoted[:MOST_TOKENS]
+    starts = range(len(stream) - len(quoted) + 1)
+    return [at for at in starts if all(alike(token, stream[at + step]) for step, token in enumerate(quoted))]
+
+
+def contains(quoted: list[Line], run: Run, alike: Callable[[Line], Alike] = lambda line: same) -> bool:
+    """Every quoted line appears, each in a place of its own. Line breaks do not count: tensors wrap differently."""
+    stream = [token for line in printed_lines(run) for token in line]
+    position = 0
+    for line in quoted:
+        fits = alike(line)
+        line = line[:MOST_TOKENS]  # noqa: PLW2901
+        starts = range(position, len(stream) - len(line) + 1)
+        at = next((at for at in starts if all(fits(token, stream[at + step]) for step, token in enumerate(line))), None)
+        if at is None:
+            return False
+        position = at + len(line)
+    return bool(quoted)
+
+
+def matches(script: Script, quoted: Iterable[str], run: Run, any_floats: bool = False) -> bool:
+    """With `any_floats`, the numbers that an unseeded script draws may be any."""
+    drawn = any_floats and script.random and not script.seeded
+    return contains(lines(quoted), run, lambda line: _any_fraction if drawn else same)
+
+
+def matches_by_landmarks(quoted: list[Line], run: Run) -> bool:
+    """For an unseeded script: tensors may hold other draws, but statistics are near and truth values are the same."""
+
+    def is_statistic(line: Line) -> bool:
+        return sum(token.is_fraction for token in line) <= 4 and not any(token.text in "[]" for token in line)
+
+    def is_landmark(line: Line) -> bool:
+        fixed = any(token.text in ("true", "false", "nan", "inf", "-inf") for token in line)
+        return fixed or (is_statistic(line) and any(token.is_fraction for token in line))
+
+    drawn = any(token.is_fraction and not is_statistic(line) for line in quoted for token in line)
+    # Where nothing quoted is a draw, all of it must be as quoted.
+    enough = any(map(is_landmark, quoted)) or not drawn
+    return enough and contains(quoted, run, lambda line: _near if is_statistic(line) else _any_fraction)

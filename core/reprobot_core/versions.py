@@ -1,0 +1,50 @@
+"""Orders torch versions, and finds where along them the outcome changes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from packaging.version import InvalidVersion, Version
+
+from reprobot_core.vocabulary import Outcome
+
+Point = TypeVar("Point")
+
+
+def public(version: str) -> str:
+    """`2.11.0` for `2.11.0+cu130`."""
+    return version.partition("+")[0]
+
+
+def order(version: str) -> Version:
+    """A name that is no version, such as `nightly`, sorts last."""
+    try:
+        return Version(public(version)) if len(version) < 100 else Version("999")
+    except InvalidVersion:
+        return Version("999")
+
+
+def is_version(text: str) -> bool:
+    return re.fullmatch(r"\d{1,3}(\.\d{1,3}){1,2}(\.?(a|b|rc|dev|post)\d{1,10}){0,2}", public(text)) is not None
+
+
+def is_release(version: str) -> bool:
+    return re.fullmatch(r"\d{1,3}\.\d{1,3}\.\d{1,3}", public(version)) is not None
+
+
+@dataclass(frozen=True)
+class Change(Generic[Point]):
+    """The last point with the old outcome, and the first with the one that the newest has."""
+
+    before: Point
+    after: Point
+
+
+def last_change(history: Sequence[tuple[Point, Outcome]]) -> Change[Point] | None:
+    """`history` is oldest first. Only `reproduced` and `clean` count."""
+    decided = [(point, outcome) for point, outcome in history if outcome in ("reproduced", "clean")]
+    for index in range(len(decided) - 1, 0, -1):
+        if decided[index - 1][1] != decided[index][1]:
+            return Change(decided[index - 1][0], decided[index][0])
+    return None

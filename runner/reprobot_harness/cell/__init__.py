@@ -1,0 +1,24 @@
+"""The entry that runs one cell: it forces the cell's settings, runs the script or the tests, and tells what it saw."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+from reprobot_harness.cell.conditions import Conditions
+from reprobot_harness.cell.script import run_script
+from reprobot_harness.cell.tests import run_tests
+from reprobot_harness.forcing import force
+from reprobot_harness.watching.watcher import Watcher
+
+
+def main(payload: dict[str, Any], emit: Callable[[dict[str, Any]], None]) -> int:
+    conditions = Conditions(payload["device"], emit)
+    force(payload, conditions.note_backend, lambda why: emit({"inapplicable": why}))
+    conditions.start()
+    watcher = Watcher(payload["name"], emit)
+    try:
+        if payload["test_command"]:
+            return run_tests(payload["test_command"], payload["test_tree"], watcher, emit)
+        return run_script(payload, watcher)
+    finally:
+        conditions.finish()

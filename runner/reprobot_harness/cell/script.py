@@ -1,0 +1,73 @@
+"""Runs a script as `python script.py` would, with a watcher looking on."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import os
+import sys
+import traceback
+import types
+from typing import Any
+
+import reprobot_harness
+from reprobot_harness.forcing.compiler import compile_functions
+from reprobot_harness.forcing.porting import port_source
+from reprobot_harness.watching.instrument import WATCHER, instrument
+from reprobot_harness.watching.watcher import Watcher
+
+_HARNESS = os.path.dirname(reprobot_harness.__file__)
+
+
+def run_script(payload: dict[str, Any], watcher: Watcher) -> int:
+    path = os.path.abspath(payload["name"])
+    try:
+        code = _prepare(path, payload, watcher)
+        exec(code, become_main(path, payload["arguments"]))
+    except SystemExit as leaving:
+        return exit_code(leaving)
+    except BaseException as error:
+        watcher.raised(error, caught=False)
+        print_traceback(error)
+        return 1
+    finally:
+        watcher.finish()
+    return 0
+
+
+def _prepare(path: str, payload: dict[str, Any], watcher: Watcher) -> types.CodeType:
+    """The file stays as posted and the lines keep their numbers, since TorchScript and tracebacks read it."""
+    with open(path, encoding="utf-8") as file:
+        source = file.read()
+    tree = ast.parse(source, path)
+    if payload["ported"]:
+        port_source(tree, payload["device"])
+    if payload["compile_all"]:
+        compile_functions(tree)
+    watcher.sites = instrument(tree, source)
+    setattr(builtins, WATCHER, watcher)
+    return compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True)
+
+
+def become_main(path: str, arguments: list[str]) -> dict[str, Any]:
+    module = types.ModuleType("__main__")
+    module.__dict__.update(__file__=path, __builtins__=builtins)
+    # The old `__main__` is still running, and would lose its globals with its last reference.
+    sys.modules["__harness_main__"] = sys.modules["__main__"]
+    sys.modules["__main__"] = module
+    sys.argv = [path, *arguments]
+    sys.path.insert(0, os.path.dirname(path))
+    return module.__dict__
+
+
+def exit_code(leaving: SystemExit) -> int:
+    if leaving.code is None or isinstance(leaving.code, int):
+        return leaving.code or 0
+    print(leaving.code, file=sys.stderr)
+    return 1
+
+
+def print_traceback(error: BaseException) -> None:
+    summary = traceback.TracebackException.from_exception(error)
+    summary.stack[:] = [frame for frame in summary.stack if not frame.filename.startswith(_HARNESS)]
+    print("".join(summary.format()), end="", file=sys.stderr)

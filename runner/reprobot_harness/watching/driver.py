@@ -1,0 +1,47 @@
+"""Finds a script's driver code: the part that no compiler or tracer can get hold of, and so is safe to instrument."""
+
+from __future__ import annotations
+
+import ast
+
+_HARMLESS_DECORATORS = ("no_grad", "inference_mode", "enable_grad")
+
+
+def last_name(node: ast.AST) -> str:
+    """`allclose` for `torch.allclose` and for a call of it."""
+    while isinstance(node, ast.Call):
+        node = node.func
+    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
+
+
+def driver_functions(tree: ast.Module) -> set[ast.FunctionDef]:
+    """Test methods, and the top-level functions that are only ever called by name from other driver code."""
+    drivers = {node for node in tree.body if isinstance(node, ast.FunctionDef) and _undecorated(node)}
+    for node in tree.body:
+        if isinstance(node, ast.ClassDef) and any("Test" in last_name(base) for base in node.bases):
+            methods = [method for method in node.body if isinstance(method, ast.FunctionDef)]
+            drivers.update(method for method in methods if method.name.startswith("test") and _undecorated(method))
+    while True:
+        escaped = _escaping_names(tree, drivers)
+        lost = {function for function in drivers if function.name in escaped}
+        if not lost:
+            return drivers
+        drivers -= lost
+
+
+def _undecorated(function: ast.FunctionDef) -> bool:
+    return all(last_name(decorator) in _HARMLESS_DECORATORS for decorator in function.decorator_list)
+
+
+def _escaping_names(tree: ast.Module, drivers: set[ast.FunctionDef]) -> set[str]:
+    names = set()
+    stack: list[tuple[ast.AST, bool]] = [(tree, True)]
+    while stack:
+        node, driving = stack.pop()
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
+            driving = node in drivers
+        direct = node.func if driving and isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
+        stack.extend((child, driving) for child in ast.iter_child_nodes(node) if child is not direct)
+    return names

@@ -1,0 +1,65 @@
+"""Turns a cell into a task for a sandbox."""
+
+import re
+from typing import Any
+
+from reprobot_core.plan import Cell, Plan
+from reprobot_core.report import Script
+from reprobot_runner.sandboxes.interface import TEST_TREE, Task
+
+_COMPILER = ("torch._dynamo", "torch._inductor.compile_fx")
+# Code that can change how torch loads, or tell that it already has.
+_SEES_THE_IMPORT = re.compile(r"environ|putenv|sys\.(modules|path|meta_path)|dlopen|ctypes|importlib|sched_setaffinity")
+# What `torchrun` sets for a single process. The sandbox has a loopback of its own.
+_TORCHRUN = {
+    "RANK": "0",
+    "LOCAL_RANK": "0",
+    "GROUP_RANK": "0",
+    "WORLD_SIZE": "1",
+    "LOCAL_WORLD_SIZE": "1",
+    "MASTER_ADDR": "127.0.0.1",
+    "MASTER_PORT": "29500",
+}
+
+
+def needs_new_process(script: Script) -> bool:
+    """Whether forking from a process that has imported torch could change what the script shows."""
+    # Warnings and logs may come from the import itself, and a crash from the way that a process ends.
+    return (
+        bool(script.variables)
+        or script.symptom.kind in ("warning", "log", "signal")
+        or any(_SEES_THE_IMPORT.search(text) for text in (script.source, *(file.text for file in script.files)))
+    )
+
+
+def uses_compiler(script: Script, cell: Cell) -> bool:
+    return script.compiles or cell.compile not in ("as-written", "off")
+
+
+def payload(script: Script, cell: Cell, seed: int) -> dict[str, Any]:
+    return {
+        "name": script.name,
+        "arguments": script.arguments,
+        "test_command": script.test_command,
+        "test_tree": TEST_TREE,
+        "seed": seed,
+        "device": cell.device,
+        "ported": cell.ported,
+        "tf32": cell.tf32,
+        "compile": cell.compile,
+        "compile_all": uses_compiler(script, cell) and not script.compiles,
+        "tweak": cell.tweak,
+    }
+
+
+def task(plan: Plan, script: Script, cell: Cell, seed: int = 0, fork: bool = True) -> Task:
+    fork = fork and plan.settings.fork and not needs_new_process(script)
+    files = {file.name: file.text for file in script.files}
+    return Task(
+        entry="cell",
+        payload=payload(script, cell, seed),
+        timeout=plan.timeout,
+        files=files if script.test_command else {**files, script.name: script.source},
+        variables={**(_TORCHRUN if script.torchrun else {}), **dict(script.variables)},
+        preload=("torch", *(_COMPILER if uses_compiler(script, cell) else ())) if fork else (),
+    )
