@@ -1,0 +1,106 @@
+"""Tells, statement by statement, Python from the text and output around it."""
+
+import ast
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from reprobot.reading.code import TOKEN, Problem, calls_in, dotted, parse
+
+# "broken" is meant as Python and does not parse. "bare" parses, but so would a word or a label.
+Look = Literal["code", "broken", "bare", "value", "comment", "blank", "text"]
+
+_CLAUSE = re.compile(r"(?:else|try|finally) *:|(?:elif|except|case|match)\b[^\n]{0,300}: *(?:#.*)?$|@[\w.]+(?:\(|$)")
+_MEANT_AS_CODE = re.compile(
+    r"(?:def|class) \w+ *[(:]|import [\w.]+[,;]|from [\w.]+ import |print[ (]|(?:for|if|with|while) [^\n]{0,300}:$"
+    r"|[\w.]+(?:, ?[\w.]+){0,8} *[-+*/]?= *(?:[\w.]+\(|<|\.\.\.|\u2026|$)|(?:torch|nn|F|self|np)\.[\w.]+\("
+)
+_REPR_CALLS = re.compile(
+    r"(?:nested_|masked_?)?tensor|array|(?:torch\.)?Size|device|dtype|(?:np\.|torch\.return_types\.)\w+\d\d"
+    r"|torch\.return_types\.\w+|FakeTensor|OrderedDict"
+)
+_REPR = re.compile(r"[(\[]{0,3}(?:tensor|array|torch\.Size|torch\.return_types\.\w+)\(|<[\w.]+[ >]")
+_REPR_WORDS = re.compile(r"nanj?|infj?|torch(?:\.(?:b?float|u?int|complex|bool|strided|sparse)\w*)?")
+_MAY_BE_CODE = re.compile(r"[=(\[:.]|^\S+$|^(?:import|from|del|return|raise|assert|global|nonlocal|yield) ")
+
+
+@dataclass(frozen=True)
+class Line:
+    """A logical line: it goes on while a bracket or a string is open."""
+
+    text: str
+    look: Look
+
+    @property
+    def indented(self) -> bool:
+        return self.text[:1] in (" ", "\t")
+
+
+def logical_lines(text: str) -> list[Line]:
+    return [Line(line, look_of(line)) for line in split_logically(text)]
+
+
+def split_logically(text: str) -> list[str]:
+    # A bracket that is never closed must not swallow the rest, so line ends count until a closing bracket drops them.
+    ends: list[int] = []
+    opened: list[int] = []
+    for token in TOKEN.finditer(text):
+        if token[0] == "\n":
+            ends.append(token.start())
+        elif token[0] in "([{":
+            opened.append(len(ends))
+        elif token[0] in ")]}" and opened:
+            del ends[opened.pop() :]
+    return [text[start + 1 : end] for start, end in zip([-1, *ends], [*ends, len(text)], strict=True)]
+
+
+def look_of(line: str) -> Look:
+    text = line.strip()
+    if not text:
+        return "blank"
+    if text.startswith("#"):
+        return "comment"
+    if _CLAUSE.match(text):
+        return "code"
+    if not _MAY_BE_CODE.search(text):
+        return "text"
+    tree = parse(text)
+    if isinstance(tree, Problem) and not tree.past_limit and ":" in text:
+        tree = parse(f"{text}\n pass")
+    if not isinstance(tree, Problem):
+        return _look_of_statement(tree.body[0]) if tree.body else "blank"
+    if _REPR.match(text):
+        return "value"
+    return "broken" if _MEANT_AS_CODE.match(text) and not re.match(r"\w+ *= *tensor\(", text) else "text"
+
+
+def _look_of_statement(statement: ast.stmt) -> Look:
+    if isinstance(statement, ast.AnnAssign) and statement.value is None:
+        return "bare"
+    if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value is not None:
+        return "value" if any(calls_in(statement.value)) and _is_repr(statement.value) else "code"
+    if not isinstance(statement, ast.Expr):
+        return "code"
+    value = statement.value
+    if isinstance(value, ast.Constant) and isinstance(value.value, str | type(...)):
+        return "bare"
+    if _is_repr(value):
+        return "value"
+    return "code" if any(calls_in(value)) else "bare"
+
+
+def _is_repr(value: ast.expr) -> bool:
+    """Made only of what Python prints: literals, `tensor(...)`, `torch.Size(...)`."""
+    pending: list[ast.AST] = [value]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Call):
+            if not _REPR_CALLS.fullmatch(dotted(node.func)):
+                return False
+            pending += [*node.args, *node.keywords]
+        elif isinstance(node, ast.Name | ast.Attribute):
+            if not _REPR_WORDS.fullmatch(dotted(node)):
+                return False
+        else:
+            pending.extend(ast.iter_child_nodes(node))
+    return True

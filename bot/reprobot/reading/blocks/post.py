@@ -1,0 +1,57 @@
+"""One post as a list of pieces, each with the words around it."""
+
+import re
+from dataclasses import replace
+from itertools import groupby
+
+from reprobot.reading.blocks.contents import block_pieces
+from reprobot.reading.blocks.fences import normalised, stretches
+from reprobot.reading.blocks.piece import Piece
+from reprobot.reading.blocks.unfenced import unfenced_pieces
+from reprobot.reading.limits import MOST_BLOCKS, PastLimit
+from reprobot.reading.wording import sentences
+
+_TOO_MANY = f"a report with at most {MOST_BLOCKS} blocks of code or output"
+_MENTIONS = re.compile(r"cc:? @")
+
+
+def cut(post: str) -> list[Piece]:
+    pieces: list[Piece] = []
+    heading, blocks = "", 0
+    for stretch in stretches(normalised(post)):
+        if stretch.fenced:
+            found = block_pieces(stretch.text)
+            blocks += max(1, sum(piece.kind == "code" for piece in found))
+        else:
+            found = _merged(unfenced_pieces(stretch.text, heading))
+            blocks += sum(piece.kind in ("code", "output", "command") for piece in found)
+        if blocks > MOST_BLOCKS:
+            raise PastLimit(_TOO_MANY)
+        for piece in found:
+            heading = piece.text if piece.kind == "heading" else heading
+            pieces.append(replace(piece, heading=heading))
+    return [_in_context(pieces, at) for at in range(len(pieces))]
+
+
+def _merged(pieces: list[Piece]) -> list[Piece]:
+    """Unfenced prose and output are found line by line."""
+    merged: list[Piece] = []
+    for kind, group in groupby((piece for piece in pieces if not _MENTIONS.match(piece.text)), lambda one: one.kind):
+        run = list(group)
+        merged += [Piece(kind, "\n".join(piece.text for piece in run))] if kind in ("prose", "output") else run
+    return merged
+
+
+def _in_context(pieces: list[Piece], at: int) -> Piece:
+    piece = pieces[at]
+    if piece.kind in ("prose", "heading"):
+        return piece
+    before = pieces[at - 1] if at else piece
+    after = pieces[at + 1] if at + 1 < len(pieces) else piece
+    lead = sentences(before.text[-1000:])[-1:] if before.kind in ("prose", "heading") else []
+    trail = sentences(after.text[:1000])[:1] if after.kind == "prose" else []
+    return replace(piece, lead="".join(lead), trail="".join(trail))
+
+
+def prose_of(pieces: list[Piece]) -> str:
+    return "\n".join(piece.text for piece in pieces if piece.kind == "prose")

@@ -1,0 +1,217 @@
+"""Python source from a stranger, parsed safely and never run."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from pyflakes import messages
+from pyflakes.checker import Checker
+
+from reprobot.reading.limits import MOST_BRACKETS, MOST_NESTING, MOST_SCRIPT_CHARACTERS, PastLimit
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+# Strings, comments, brackets and line ends. Unlike `tokenize`, it also gets through text that is not Python.
+TOKEN = re.compile(
+    r"""\\.|\#[^\n]*+|[][(){}\n]"""
+    r'''|"""(?:[^"\\]++|\\.|"(?!""))*+"""|"(?:[^"\\\n]++|\\.)*+"'''
+    r"""|'''(?:[^'\\]++|\\.|'(?!''))*+'''|'(?:[^'\\\n]++|\\.)*+'""",
+    re.DOTALL,
+)
+_MISPLACED = (
+    messages.ReturnOutsideFunction,
+    messages.YieldOutsideFunction,
+    messages.BreakOutsideLoop,
+    messages.ContinueOutsideLoop,
+)
+_TOO_DEEP = f"a script with at most {MOST_BRACKETS} open brackets and {MOST_NESTING} levels of nesting"
+
+
+@dataclass(frozen=True)
+class Problem:
+    message: str
+    line: int = 0
+    past_limit: bool = False
+
+
+def parse(source: str) -> ast.Module | Problem:
+    if len(source) > MOST_SCRIPT_CHARACTERS:
+        return Problem(f"a script of at most {MOST_SCRIPT_CHARACTERS:,} characters", past_limit=True)
+    if _too_many_brackets(source):
+        return Problem(_TOO_DEEP, past_limit=True)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source)
+    except SyntaxError as error:
+        return Problem(error.msg, error.lineno or 0)
+    except ValueError as error:
+        return Problem(str(error))
+    except (RecursionError, MemoryError):
+        return Problem(_TOO_DEEP, past_limit=True)
+    return Problem(_TOO_DEEP, past_limit=True) if len(source) > MOST_NESTING and _too_deep(tree) else tree
+
+
+def parses(source: str) -> bool:
+    return isinstance(parse(source), ast.Module)
+
+
+def _too_many_brackets(source: str) -> bool:
+    if sum(map(source.count, "([{")) <= MOST_BRACKETS:
+        return False
+    depth = 0
+    for token in TOKEN.findall(source):
+        depth = max(0, depth + (token in "([{") - (token in ")]}"))
+        if depth > MOST_BRACKETS:
+            return True
+    return False
+
+
+def _too_deep(tree: ast.AST) -> bool:
+    level = [tree]
+    for _ in range(MOST_NESTING):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+        if not level:
+            return False
+    return True
+
+
+def dotted(node: ast.AST) -> str:
+    """`torch.nn.Linear` for that expression, and `.sum` for `f(x).sum`."""
+    if isinstance(node, ast.Name):
+        return node.id
+    return f"{dotted(node.value)}.{node.attr}" if isinstance(node, ast.Attribute) else ""
+
+
+def last_name(node: ast.AST) -> str:
+    return dotted(node).rpartition(".")[2]
+
+
+def calls_in(node: ast.AST) -> Iterator[ast.Call]:
+    return (child for child in ast.walk(node) if isinstance(child, ast.Call))
+
+
+def bound_by(statement: ast.stmt) -> set[str]:
+    """The names that a top-level statement gives a value."""
+    names: set[str] = set()
+    pending: list[ast.AST] = [statement]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, Definition):
+            names.add(node.name)
+        elif isinstance(node, ast.alias):
+            names.add(node.asname or node.name.partition(".")[0])
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        elif not isinstance(node, ast.comprehension):
+            pending.extend(ast.iter_child_nodes(node))
+    return names
+
+
+def used_by(node: ast.AST) -> set[str]:
+    return {child.id for child in ast.walk(node) if isinstance(child, ast.Name) and isinstance(child.ctx, ast.Load)}
+
+
+@dataclass(frozen=True)
+class Code:
+    """Source, and facts about it that are worked out once. If it does not parse, its tree is empty."""
+
+    source: str
+
+    @cached_property
+    def _parsed(self) -> ast.Module | Problem:
+        parsed = parse(self.source)
+        if isinstance(parsed, Problem) and parsed.past_limit:
+            raise PastLimit(parsed.message)
+        return parsed
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        return self._parsed if isinstance(self._parsed, ast.Module) else ast.Module([], [])
+
+    @cached_property
+    def problem(self) -> Problem | None:
+        if isinstance(self._parsed, Problem):
+            return self._parsed
+        misplaced = (flake for flake in self._flakes if isinstance(flake, _MISPLACED))
+        return next((Problem(flake.message, flake.lineno) for flake in misplaced), None)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.source.split("\n")
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return list(ast.walk(self.tree))
+
+    @cached_property
+    def calls(self) -> list[tuple[str, ast.Call]]:
+        return [(dotted(node.func), node) for node in self.nodes if isinstance(node, ast.Call)]
+
+    @cached_property
+    def mentions(self) -> str:
+        """Every dotted name in it, one to a line, for patterns that comments and strings must not match."""
+        names = {dotted(node) for node in self.nodes if isinstance(node, ast.Name | ast.Attribute)}
+        return "\n".join(sorted(names | set(self.modules)))
+
+    @cached_property
+    def strings(self) -> set[str]:
+        return {node.value for node in self.nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+
+    @cached_property
+    def modules(self) -> dict[str, int]:
+        """What it imports, as full dotted names, each with its line."""
+        found: dict[str, int] = {}
+        for node in self.nodes:
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{'.' * node.level}{node.module or ''}." if isinstance(node, ast.ImportFrom) else ""
+                found.update((prefix + alias.name, node.lineno) for alias in node.names)
+        return found
+
+    @cached_property
+    def defined(self) -> set[str]:
+        return {name for statement in self.tree.body for name in bound_by(statement)}
+
+    @cached_property
+    def used(self) -> set[str]:
+        return {node.id for node in self.nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+
+    @cached_property
+    def undefined_uses(self) -> list[tuple[int, str]]:
+        flakes = (flake for flake in self._flakes if isinstance(flake, messages.UndefinedName))
+        return sorted((flake.lineno, flake.message_args[0]) for flake in flakes)
+
+    @cached_property
+    def undefined(self) -> set[str]:
+        return {name for _, name in self.undefined_uses}
+
+    @cached_property
+    def comments(self) -> dict[int, str]:
+        found, line = {}, 1
+        for token in TOKEN.findall(self.source):
+            if token.startswith("#"):
+                found[line] = token.lstrip("#").strip()
+            line += token.count("\n")
+        return found
+
+    @cached_property
+    def _flakes(self) -> list[messages.Message]:
+        # An annotation in quotes is never evaluated, and pyflakes would parse it without our limits.
+        with warnings.catch_warnings(action="ignore"):
+            return list(_Checker(self.tree, withDoctest=False).messages)
+
+    def text_of(self, statement: ast.stmt) -> str:
+        return "\n".join(self.lines[first_line(statement) - 1 : statement.end_lineno])
+
+
+def first_line(statement: ast.stmt) -> int:
+    decorators = statement.decorator_list if isinstance(statement, Definition) else []
+    return min([statement.lineno, *(decorator.lineno for decorator in decorators)])
+
+
+class _Checker(Checker):  # type: ignore[misc]
+    def handleStringAnnotation(self, *arguments: object) -> None:
+        return

@@ -1,0 +1,59 @@
+"""A model or function that is defined and never run."""
+
+import ast
+import re
+
+from reprobot.reading.code import Code, Definition, Function, dotted, used_by
+from reprobot.reading.scripts.activity import definitions, idle_definitions, required_parameters, top_level_work
+from reprobot_core.report import Missing
+from reprobot_core.symptom import Symptom
+
+# What it takes to build a model and its inputs, short of running it.
+_BUILDS = re.compile(
+    r"(?:.*\.)?(?:[A-Z]\w*|to|cuda|cpu|eval|train|half|float|double|compile|rand\w*|ones|zeros|tensor|arange|empty)|"
+)
+_SHOWN_BY_RUNNING = ("output", "non-finite", "unknown", "log")
+
+
+def never_called(code: Code, symptom: Symptom) -> list[Missing]:
+    work = top_level_work(code)
+    if not all(_BUILDS.fullmatch(dotted(call.func)) for call in work) or _fails_when_defined(code, symptom):
+        return []
+    idle = idle_definitions(code)
+    own = {definition.name for definition in definitions(code)}
+    if any(used_by(call) & own for call in work):
+        return _built_only(code, symptom)
+    if work and symptom.line:
+        return []
+    return [Missing("call", _request(definition), definition.lineno) for definition in idle[-3:]]
+
+
+def _fails_when_defined(code: Code, symptom: Symptom) -> bool:
+    decorators = (ast.unparse(decorator) for node in definitions(code) for decorator in node.decorator_list)
+    acts_at_once = any(re.search(r"jit\.script|custom_op|library\.", decorator) for decorator in decorators)
+    return acts_at_once and symptom.kind not in _SHOWN_BY_RUNNING
+
+
+def _built_only(code: Code, symptom: Symptom) -> list[Missing]:
+    """`model = Net()` as the last word on it."""
+    if symptom.line or not all(
+        isinstance(node, Definition | ast.Assign | ast.Import | ast.ImportFrom) for node in code.tree.body
+    ):
+        return []
+    models = {node.name: node for node in definitions(code) if isinstance(node, ast.ClassDef) and _has_forward(node)}
+    runnable = {node.name for node in definitions(code) if isinstance(node, Function)} | code.defined - set(models)
+    runnable -= set(code.modules)
+    work = top_level_work(code)
+    if any(not dotted(call.func) or dotted(call.func) in runnable for call in work):
+        return []
+    built = [models[name] for call in work if (name := dotted(call.func)) in models]
+    return [Missing("call", _request(model), model.lineno) for model in built[:1]]
+
+
+def _has_forward(model: ast.ClassDef) -> bool:
+    return any(isinstance(node, Function) and node.name == "forward" for node in model.body)
+
+
+def _request(definition: Definition) -> str:
+    takes_inputs = isinstance(definition, ast.ClassDef) or required_parameters(definition)
+    return f"inputs for {definition.name}" if takes_inputs else f"a call of {definition.name}"

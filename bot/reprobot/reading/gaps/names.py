@@ -1,0 +1,30 @@
+"""Names and modules that a script uses and the report does not give."""
+
+import re
+
+from reprobot.reading.code import Code, first_line
+from reprobot.reading.scripts.activity import idle_definitions, top_level_work
+from reprobot_core.report import Missing
+from reprobot_core.symptom import Symptom
+
+_OWN_MODULE = re.compile(
+    r"\..*|my_?\w*|your_?\w*|our_\w+|custom_\w+|models?|utils?|helpers?|config|configs|dataset|data|src|lib|nets?"
+    r"|networks?|modules?|layers|train|trainer|main|common|core|loss|losses|foo|bar|\w+_(?:utils|model|net)"
+    r"|models?_\w+|modeling_\w+|[a-z]|[A-Z]\w*(?:Net|Model)\w*"
+)
+
+
+def undefined_names(code: Code, symptom: Symptom) -> list[Missing]:
+    # What a function that is never called lacks does not matter, as long as the script does something else.
+    idle = [node for node in idle_definitions(code) if not node.decorator_list] if top_level_work(code) else []
+    unreached = {line for node in idle for line in range(first_line(node) + 1, (node.end_lineno or 0) + 1)}
+    first_uses: dict[str, int] = {}
+    for line, name in code.undefined_uses:
+        is_the_bug = symptom.name in ("NameError", "UnboundLocalError") and f"'{name}'" in symptom.message
+        if line not in unreached and not is_the_bug:
+            first_uses.setdefault(name, line)
+    return [Missing("name", name, line) for name, line in first_uses.items()]
+
+
+def own_modules(packages: dict[str, int]) -> list[Missing]:
+    return [Missing("module", name, line) for name, line in packages.items() if _OWN_MODULE.fullmatch(name)]

@@ -1,0 +1,19 @@
+"""How much the reader takes on. Each limit is far above what people post; GitHub caps a post at 65,536 characters."""
+
+MOST_CHARACTERS = 500_000  # in the body and the replies together
+MOST_BLOCKS = 200  # of code, commands or output, in one post
+MOST_SCRIPT_CHARACTERS = 100_000
+MOST_BRACKETS = 40  # open at once
+MOST_NESTING = 150  # levels of a syntax tree
+
+# Past these, the rest is left out and the report is still read.
+MOST_CANDIDATES = 12  # scripts that are repaired and compared
+MOST_SCRIPTS = 4  # scripts that are run
+MOST_MISSING = 20
+MOST_OUTPUT_LINES = 200
+MOST_LINE_CHARACTERS = 2_000  # of one line of prose or output
+MOST_MESSAGE_CHARACTERS = 4_000
+
+
+class PastLimit(Exception):
+    """Its text says what the reporter could send instead."""

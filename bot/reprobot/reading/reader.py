@@ -1,0 +1,106 @@
+"""From a thread to a Report."""
+
+import re
+from dataclasses import replace
+
+from reprobot.reading.applicability import is_runtime_bug
+from reprobot.reading.blocks.fences import normalised
+from reprobot.reading.blocks.piece import Piece
+from reprobot.reading.blocks.post import cut, prose_of
+from reprobot.reading.code import Code
+from reprobot.reading.gaps.absent import absent_script
+from reprobot.reading.limits import MOST_CHARACTERS, MOST_LINE_CHARACTERS, PastLimit
+from reprobot.reading.needs import needs_of
+from reprobot.reading.scripts.assembly import assemble
+from reprobot.reading.scripts.choice import repros_in
+from reprobot.reading.scripts.commands import Launch, launch_of
+from reprobot.reading.scripts.finishing import Candidate, Context
+from reprobot.reading.symptoms.errors import take_apart
+from reprobot.reading.versions import versions_in
+from reprobot.thread import Thread
+from reprobot_core.report import Missing, Need, Report, Script
+from reprobot_core.symptom import Symptom
+
+_MOST_REPLIES = 10
+
+
+def read(thread: Thread) -> Report:
+    try:
+        return _read(thread)
+    except PastLimit as limit:
+        return Report("needs-repro", missing=(Missing("size", str(limit)),))
+    except RecursionError:
+        return Report("needs-repro", missing=(Missing("size", "a script with less nesting"),))
+
+
+def _read(thread: Thread) -> Report:
+    replies = thread.replies[-_MOST_REPLIES:]
+    if len(thread.body) + sum(map(len, replies)) > MOST_CHARACTERS:
+        raise PastLimit(f"a report of at most {MOST_CHARACTERS:,} characters")
+    thread = replace(thread, title=normalised(thread.title[:MOST_LINE_CHARACTERS]))
+    posts = [cut(post) for post in (thread.body, *replies)]
+    context, candidates = _latest_repros(thread.title, posts)
+    report = Report("runnable", version=context.versions.reported, good_versions=context.versions.good)
+    is_whole = bool(candidates) and not candidates[0].missing
+    has_tests = bool(context.launch.test_command)
+    if not is_runtime_bug(thread, posts[0], has_script=bool(candidates) or has_tests):
+        return replace(report, status="not-applicable")
+    if has_tests and not is_whole:
+        return _with_tests(report, context, posts[0])
+    code = candidates[0].code if candidates else Code("")
+    needs = needs_of(code, context.title, context.prose, context.launch.processes)
+    report = replace(report, scripts=tuple(candidate.script for candidate in candidates), needs=needs)
+    missing = candidates[0].missing if candidates else tuple(absent_script(context.prose))
+    # A whole script would not bring us the hardware, though it might well do without the second GPU.
+    if any(need.kind != "several-gpus" for need in needs) or (needs and not missing):
+        return replace(report, status="unsupported")
+    return replace(report, status="needs-repro", missing=missing, scripts=report.scripts[:1]) if missing else report
+
+
+def _latest_repros(title: str, posts: list[list[Piece]]) -> tuple[Context, list[Candidate]]:
+    """A later script replaces an earlier one, unless it is a fragment and the earlier one is whole."""
+    context = _context(title, posts[0], posts[0])
+    candidates = repros_in(assemble(posts[0]), context, [])
+    code = [piece for piece in posts[0] if piece.kind == "code"]
+    outputs = [piece for piece in posts[0] if piece.kind == "output"]
+    for reply in posts[1:]:
+        later_context = _context(title, reply, posts[0])
+        later = repros_in(assemble(reply), later_context, outputs)
+        if candidates and candidates[0].missing and any(piece.kind == "code" for piece in reply):
+            # The reply may hold just the part that was asked for.
+            joined = repros_in(assemble([*code, *reply]), later_context, outputs)
+            later = joined if (not later or later[0].missing) and joined and not joined[0].missing else later
+        if later and (not later[0].missing or not candidates or (candidates[0].missing and later[0].code.modules)):
+            context, candidates = later_context, later
+    return context, candidates
+
+
+def _context(title: str, post: list[Piece], body: list[Piece]) -> Context:
+    pieces = post if post is body else [*post, *body]
+    environment = "\n".join(piece.text for piece in pieces if piece.kind == "environment")
+    prose = prose_of([piece for piece in pieces if not re.fullmatch(r"(?i)versions?|environment", piece.heading)])
+    launch = launch_of(post)
+    return Context(
+        title, prose, environment, versions_in(title, pieces), launch_of(body) if launch == Launch() else launch
+    )
+
+
+def _with_tests(report: Report, context: Context, body: list[Piece]) -> Report:
+    launch = context.launch
+    outputs = [piece.text for piece in body if piece.kind == "output" and piece not in launch.other_outputs]
+    raised = next((one for output in outputs for one in take_apart(output).raised), None)
+    words = " ".join([*launch.test_command, *(name for name, _ in launch.variables)])
+    script = Script(
+        symptom=Symptom("test-failure", raised.name if raised else "", raised.message if raised else ""),
+        variables=launch.variables,
+        test_command=launch.test_command,
+        devices=("cuda",) if re.search(r"(?i)cuda|gpu", words) else ("cpu",),
+        portable=False,
+    )
+    other_devices = [name for name in ("MPS", "XPU", "ROCm") if re.search(rf"(?i)_{name}(?![a-z])", words)]
+    needs = (
+        *(Need("device", name) for name in other_devices),
+        *needs_of(Code(""), context.title, context.prose, launch.processes),
+    )
+    needs = tuple(dict.fromkeys(needs))
+    return replace(report, status="unsupported" if needs else "runnable", scripts=(script,), needs=needs)

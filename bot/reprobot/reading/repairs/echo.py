@@ -1,0 +1,69 @@
+"""Prints the bare expressions whose value an interpreter or a notebook would have shown."""
+
+import ast
+
+from reprobot.reading.code import Code, Function, Problem, dotted, last_name, parse
+
+ECHO_REPAIR = "printed the value that the interpreter would echo"
+_SHOW_NOTHING = {
+    *("print", "pprint", "display", "backward", "step", "zero_grad", "save", "manual_seed", "seed", "synchronize"),
+    *("append", "main", "exit", "show", "print_readable", "print_tabular", "reset", "run_tests", "warn", "write"),
+}
+
+
+def echo_last(source: str) -> str:
+    """With its last statement printed, if that is an expression."""
+    tree = parse(source)
+    if isinstance(tree, Problem) or not tree.body or not _has_value(tree.body[-1], set()):
+        return source
+    return _printed(source, tree.body[-1:])
+
+
+def echo_bare_expressions(code: Code) -> tuple[Code, list[str]]:
+    """Those that have no effect, that end the script, or that a comment gives a value."""
+    silent = {node.name for node in code.nodes if isinstance(node, Function) and not _returns(node)}
+    prints = any(name == "print" for name, _ in code.calls)
+    chosen = [
+        statement
+        for statement in code.tree.body
+        if isinstance(statement, ast.Expr)
+        and _has_value(statement, silent)
+        and (
+            not isinstance(statement.value, ast.Call)
+            or statement is code.tree.body[-1]
+            or (not prints and _is_commented(code, statement))
+        )
+    ]
+    return (Code(_printed(code.source, chosen)), [ECHO_REPAIR]) if chosen else (code, [])
+
+
+def _is_commented(code: Code, statement: ast.stmt) -> bool:
+    end = statement.end_lineno or 0
+    return end in code.comments or (end + 1 in code.comments and code.lines[end].lstrip().startswith("#"))
+
+
+def _returns(function: Function) -> bool:
+    return any(isinstance(node, ast.Return) and node.value for node in ast.walk(function))
+
+
+def _has_value(statement: ast.stmt, silent: set[str]) -> bool:
+    if not isinstance(statement, ast.Expr) or isinstance(statement.value, ast.Constant | ast.Yield | ast.Await):
+        return False
+    if not isinstance(statement.value, ast.Call):
+        return True
+    name = last_name(statement.value.func)
+    is_silent = name in _SHOW_NOTHING or dotted(statement.value.func) in silent
+    return not is_silent and not name.startswith(("assert", "set_", "test"))
+
+
+def _printed(source: str, statements: list[ast.stmt] | list[ast.Expr]) -> str:
+    # Columns count bytes.
+    lines = [line.encode() for line in source.split("\n")]
+    for statement in reversed(statements):
+        is_tuple = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Tuple)
+        opening, closing = (b"print(repr((", b")))") if is_tuple else (b"print(repr(", b"))")
+        first, last = statement.lineno - 1, (statement.end_lineno or 0) - 1
+        start, end = statement.col_offset, statement.end_col_offset
+        lines[last] = lines[last][:end] + closing + lines[last][end:]
+        lines[first] = lines[first][:start] + opening + lines[first][start:]
+    return b"\n".join(lines).decode()

@@ -1,0 +1,24 @@
+"""A transcript goes on after an error and a script does not, so the statement that matters must stay reachable."""
+
+from reprobot.reading.code import Code
+
+# Put before each statement that a transcript answers with an error.
+RAISES = "# In the report, this fails:"
+
+
+def failing_lines(code: Code) -> list[int]:
+    return [line + 1 for line in code.comments if code.lines[line - 1] == RAISES]
+
+
+def skip_failed_statements(code: Code, keep_last: bool) -> tuple[Code, list[str]]:
+    failing = failing_lines(code)
+    skipped = set(failing[:-1] if keep_last else failing)
+    statements = [statement for statement in code.tree.body[:-1] if statement.lineno in skipped]
+    if not statements:
+        return code, []
+    lines = list(code.lines)
+    for statement in statements:
+        lines[statement.lineno - 2] = "# Left out, because it fails before the statement that matters:"
+        for at in range(statement.lineno - 1, statement.end_lineno or 0):
+            lines[at] = f"# {lines[at]}"
+    return Code("\n".join(lines)), ["left out a statement that fails earlier in the session"]

@@ -1,0 +1,44 @@
+"""Whether a script does anything, or only defines and configures."""
+
+import ast
+import re
+
+from reprobot.reading.code import Code, Definition, Function, calls_in, dotted, used_by
+
+_CONFIGURES = re.compile(
+    r"(?:.*\.)?(?:_?(?:jit_)?(?:set|enable|disable|use|override)_\w+|_jit_\w+|manual_seed\w*|seed|device|is_available"
+    r"|filterwarnings|simplefilter|basicConfig|getLogger|reset|setdefault|print|no_grad|get_device_name)"
+)
+
+
+def top_level_work(code: Code) -> list[ast.Call]:
+    """The calls that run when the script does, other than those that change a setting."""
+    statements = (statement for statement in code.tree.body if not isinstance(statement, Definition))
+    calls = (call for statement in statements for call in calls_in(statement))
+    return [call for call in calls if not _CONFIGURES.fullmatch(dotted(call.func))]
+
+
+def definitions(code: Code) -> list[Definition]:
+    return [statement for statement in code.tree.body if isinstance(statement, Definition)]
+
+
+def idle_definitions(code: Code) -> list[Definition]:
+    """Functions and classes that nothing else in the script refers to."""
+    used: set[str] = set()
+    for statement in code.tree.body:
+        used |= used_by(statement) - ({statement.name} if isinstance(statement, Definition) else set())
+    return [definition for definition in definitions(code) if definition.name not in used]
+
+
+def runs_own_definitions(code: Code, only_calls: bool = False) -> bool:
+    """Whether top-level code uses one of the script's functions. `only_calls` leaves out calls whose value is kept."""
+    functions = {node.name for node in definitions(code) if not isinstance(node, ast.ClassDef)}
+    passive = Definition | ast.Assign if only_calls else Definition
+    return any(used_by(statement) & functions for statement in code.tree.body if not isinstance(statement, passive))
+
+
+def required_parameters(function: Function) -> list[str]:
+    arguments = function.args
+    positional = [*arguments.posonlyargs, *arguments.args]
+    keywords = [name for name, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if not default]
+    return [name.arg for name in [*positional[: len(positional) - len(arguments.defaults)], *keywords]]

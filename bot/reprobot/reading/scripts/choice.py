@@ -1,0 +1,75 @@
+"""Which of a post's drafts are repros, and which comes first."""
+
+import ast
+from dataclasses import replace
+
+from reprobot.reading.blocks.piece import Piece
+from reprobot.reading.blocks.post import prose_of
+from reprobot.reading.code import Code
+from reprobot.reading.limits import MOST_SCRIPTS
+from reprobot.reading.scripts.activity import definitions, top_level_work
+from reprobot.reading.scripts.assembly import Assembly, Draft
+from reprobot.reading.scripts.finishing import Candidate, Context, finish
+
+
+def repros_in(assembly: Assembly, context: Context, earlier_outputs: list[Piece]) -> list[Candidate]:
+    """The main one first. `earlier_outputs` are those of the posts before, for a script that comes with none."""
+    drafts = [draft for draft in assembly.drafts if _has_substance(draft)]
+    true = [draft for draft in drafts if draft.role in ("repro", "plain") or (draft.role == "control" and draft.failed)]
+    # "This works on 2.4:" introduces the repro itself if there is no other.
+    true = true or [draft for draft in drafts if draft.role == "control"][:1]
+    if not true:
+        return []
+    unclaimed = [
+        *assembly.shared,
+        *(output for draft in assembly.drafts if _is_stray(draft) for output in draft.outputs),
+    ]
+    finished = [finish(draft, assembly, [*draft.outputs, *unclaimed] or earlier_outputs, context) for draft in true]
+    first = max(range(len(true)), key=lambda at: _merit(true[at], finished[at]))
+    main = finished[first]
+    if not true[first].outputs and not unclaimed and len(true) > 1:
+        # One traceback often stands for several variants, or for the long script that the short one was cut from.
+        borrowed = next((draft.outputs for draft in true if draft.failed), [])
+        main = finish(true[first], assembly, borrowed, context) if borrowed else main
+    others = [
+        _in_own_words(draft, candidate, assembly, context)
+        for draft, candidate in zip(true, finished, strict=True)
+        if draft is not true[first] and not candidate.missing and (draft.role == "repro" or draft.outputs)
+    ]
+    distinct = {candidate.script.source: candidate for candidate in [*others, main] if candidate is not main}
+    distinct.pop(main.script.source, None)
+    return [main, *distinct.values()][:MOST_SCRIPTS]
+
+
+def _in_own_words(draft: Draft, candidate: Candidate, assembly: Assembly, context: Context) -> Candidate:
+    """The title is about the main script, and a further one with output of its own may show something else."""
+    if not draft.outputs:
+        return candidate
+    own = finish(draft, assembly, draft.outputs, replace(context, title="", prose=prose_of(draft.nearby)))
+    return own if draft.failed else candidate
+
+
+def _is_stray(draft: Draft) -> bool:
+    return draft.role in ("repro", "plain") and not _has_substance(draft)
+
+
+def _has_substance(draft: Draft) -> bool:
+    """More than settings. An import alone counts if it is what fails."""
+    return draft.failed or any(_does_something(part) for part in draft.parts)
+
+
+def _does_something(code: Code) -> bool:
+    if code.problem is not None:
+        return True
+    computes = any(isinstance(node, ast.BinOp | ast.Subscript | ast.Assert) for node in code.nodes)
+    prints = any(name == "print" for name, _ in code.calls) and "__version__" not in code.source
+    return bool(top_level_work(code) or definitions(code)) or prints or (computes and "environ" not in code.source)
+
+
+def _merit(draft: Draft, candidate: Candidate) -> tuple[bool, bool, bool, bool, int]:
+    is_shown = bool(draft.outputs) or draft.role == "repro"
+    imports = any(part.modules for part in draft.parts)
+    is_whole = not candidate.missing
+    # A one-line illustration can be whole without being the repro.
+    is_script = imports or is_shown or len(candidate.code.tree.body) > 3
+    return is_whole and is_script, is_shown, is_script, draft.failed, 0 if is_whole else len(candidate.code.source)

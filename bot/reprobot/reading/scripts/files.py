@@ -1,0 +1,48 @@
+"""Blocks that are files beside the script: a module that it imports, or data that it opens."""
+
+import re
+
+from reprobot.reading.blocks.piece import Piece
+from reprobot.reading.code import Code
+from reprobot_core.report import File
+
+_PLAIN_PATH = re.compile(r"(?:\w[\w.-]{0,60}/){0,6}\w[\w.-]{0,100}", re.ASCII)
+_FILE_NAME = re.compile(r"(?<![\w./-])(?:\./)?([\w/-]{1,80}\.(?:py|txt|json|ya?ml|csv|cpp|cu|h|toml|ini))\b")
+# A file of one of these names would replace the real thing, or run before the script does.
+_RESERVED = ("torch", "numpy", "repro", "sitecustomize", "usercustomize", "conftest")
+
+
+def is_plain_path(name: str) -> bool:
+    """Relative, inside its folder, and not to be taken for an option."""
+    return _PLAIN_PATH.fullmatch(name) is not None and ".." not in name
+
+
+def files_among(pieces: list[Piece], codes: dict[int, Code]) -> dict[int, File]:
+    """By the position of the piece that holds each."""
+    imported = {".".join(parts[:end]) for parts in _imports(codes) for end in range(1, min(len(parts), 8) + 1)}
+    opened = {text.removeprefix("./") for code in codes.values() for text in code.strings}
+    files: dict[str, int] = {}
+    for at, piece in enumerate(pieces):
+        name = _name_of(piece) if piece.kind in ("code", "output", "foreign") else ""
+        module = name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        if not is_plain_path(name) or module.partition(".")[0] in _RESERVED:
+            continue
+        is_module = at in codes and module in imported and not _imports_itself(codes[at], module)
+        if is_module if name.endswith(".py") else (name in opened and piece.kind != "code"):
+            files.setdefault(name, at)
+    return {at: File(name, (codes[at].source if at in codes else pieces[at].text) + "\n") for name, at in files.items()}
+
+
+def _imports(codes: dict[int, Code]) -> list[list[str]]:
+    return [module.split(".") for code in codes.values() for module in code.modules]
+
+
+def _imports_itself(code: Code, module: str) -> bool:
+    return any(name.partition(".")[0] == module for name in code.modules)
+
+
+def _name_of(piece: Piece) -> str:
+    if piece.name:
+        return piece.name.removeprefix("./")
+    names = _FILE_NAME.findall(piece.lead)
+    return names[-1] if names else ""

@@ -1,0 +1,103 @@
+"""Makes a draft into a Script: repairs it, reads its symptom, and lists what it lacks."""
+
+import re
+from dataclasses import dataclass
+
+from reprobot.reading.blocks.piece import Piece
+from reprobot.reading.code import Code
+from reprobot.reading.gaps.survey import gaps_in
+from reprobot.reading.repairs.echo import echo_bare_expressions
+from reprobot.reading.repairs.entry_point import call_entry_point
+from reprobot.reading.repairs.failed_statements import skip_failed_statements
+from reprobot.reading.repairs.imports import add_imports, drop_unused_packages
+from reprobot.reading.scripts import traits
+from reprobot.reading.scripts.assembly import Assembly, Draft
+from reprobot.reading.scripts.commands import Launch
+from reprobot.reading.symptoms.evidence import Evidence, sort_outputs
+from reprobot.reading.symptoms.recognition import recognise
+from reprobot.reading.versions import Versions
+from reprobot_core.report import Missing, Script
+from reprobot_core.symptom import Symptom
+
+_ON_GPU = re.compile(r"(?i)\b(?:cuda|gpus?|cudnn|cublas|triton|[ah][12]00|rtx)\b")
+_ON_CPU = re.compile(r"(?i)\bcpu\b")
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the report says outside a script's own blocks."""
+
+    title: str
+    prose: str
+    environment: str
+    versions: Versions
+    launch: Launch
+
+
+@dataclass(frozen=True)
+class Candidate:
+    script: Script
+    code: Code
+    missing: tuple[Missing, ...]
+
+
+def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Context) -> Candidate:
+    beside = {re.split(r"[/.]", file.name)[0] for file in assembly.files}
+    code, called = call_entry_point(Code(draft.source))
+    code, imported = add_imports(code, assembly.imports)
+    code, dropped = drop_unused_packages(code, beside)
+    outputs = [output for output in outputs if output not in context.launch.other_outputs]
+    symptom = _symptom(code, outputs, context)
+    code, skipped = skip_failed_statements(
+        code, keep_last=symptom.kind not in ("missing-error", "output", "non-finite")
+    )
+    code, echoed = echo_bare_expressions(code) if _may_echo(symptom, code) else (code, [])
+    if echoed:
+        symptom = _symptom(code, outputs, context)
+    whole = _with_modules(code, assembly)
+    packages = traits.packages(whole, beside)
+    missing = gaps_in(code, symptom, assembly.files, packages)
+    said = f"{context.title}\n{context.prose}"
+    quoted = "\n".join(output.text for output in outputs)
+    script = Script(
+        source=code.source.strip("\n") + "\n",
+        symptom=symptom,
+        arguments=context.launch.arguments if re.search(r"argv|argparse|click|fire", code.mentions) else (),
+        files=assembly.files,
+        variables=context.launch.variables,
+        torchrun=context.launch.processes == 1,
+        imports=tuple(name for name in packages if Missing("module", name, packages[name]) not in missing),
+        repairs=tuple(dict.fromkeys([*draft.repairs, *imported, *dropped, *called, *skipped, *echoed])),
+        devices=traits.devices_of(
+            whole, _ran_on_cuda(said, quoted, context), bool(_ON_CPU.search(f"{said}\n{quoted}"))
+        ),
+        portable=traits.is_portable(whole),
+        compiles=traits.compiles(whole),
+        torchscript=traits.uses_torchscript(whole),
+        random=traits.is_random(whole),
+        seeded=traits.is_seeded(whole),
+    )
+    return Candidate(script, code, missing)
+
+
+def _symptom(code: Code, outputs: list[Piece], context: Context) -> Symptom:
+    shows_both_sides = traits.compiles(code) or traits.uses_torchscript(code) or "cpu" in code.source.lower()
+    actual, expected = sort_outputs(outputs, context.versions, shows_both_sides)
+    return recognise(Evidence(context.title, context.prose, code, actual, expected, context.versions))
+
+
+def _may_echo(symptom: Symptom, code: Code) -> bool:
+    is_about_values = symptom.kind in ("output", "non-finite", "missing-error")
+    return is_about_values or (symptom.kind == "unknown" and not any(name == "print" for name, _ in code.calls))
+
+
+def _with_modules(code: Code, assembly: Assembly) -> Code:
+    modules = [file.text for file in assembly.files if file.name.endswith(".py")]
+    whole = Code("\n".join([code.source, *modules])) if modules else code
+    return whole if whole.problem is None else code
+
+
+def _ran_on_cuda(said: str, quoted: str, context: Context) -> bool:
+    if re.search(r"Is CUDA available: (?:True|Yes)", context.environment) or "device='cuda" in quoted:
+        return True
+    return "Is CUDA available: False" not in context.environment and bool(_ON_GPU.search(said))

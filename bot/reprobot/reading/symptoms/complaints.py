@@ -1,0 +1,95 @@
+"""The words in which people describe each kind of symptom."""
+
+import re
+
+from reprobot.reading.symptoms.errors import SIGNAL_WORDS
+from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, affirmed, clauses, phrases, says_it_works
+
+_RAISE = r"(?:rais|throw|error|reject|fail|complain|check|validat|catch|detect)\w*"
+_AN_ERROR = r"(?:\w*error|exception|complaint|check|validation)s?"
+
+DIES = re.compile(
+    SIGNAL_WORDS.pattern
+    + r"|\b(?:kernel|interpreter|process|python) (?:just |silently )?(?:dies|died|crash\w*|is killed)"
+    r"|\b(?:kills?|crash(?:es)?|takes down) the (?:whole |python |entire )?(?:kernel|interpreter|process)|\bhard crash"
+)
+HANGS = phrases(
+    r"hang(?:s|ing|ed)?|hung|dead-?lock(?:s|ed)?|freez(?:es?|ing)|(?:gets?|is|got) stuck|(?:infinite|endless) loop",
+    r"never (?:returns|finishes|completes|terminates|ends|exits)(?! (?:an?|the)\b)"
+    r"|(?:runs?|blocks?|loops?|spins?) forever",
+    r"(?:blocks?|runs?|waits?) indefinitely|does(?: not|n't) (?:terminate|finish)",
+)
+RUNS_OUT = phrases(r"out[ -]of[ -]memory|ooms?|oom-?killed|OutOfMemoryError")
+WARNS = phrases(r"\w*warnings?|warns|deprecat\w+")
+NOT_FINITE = phrases(r"nans?|infs?|infinit(?:y|ies)|non-?finite")
+MEASURES = phrases(
+    r"slow(?:er|ly|ness|down)?|perf(?:ormance)?|latency|throughput|overhead|speed|takes? (?:too |very )?long(?:er)?",
+    r"(?:memory|mem) (?:leaks?|usage|use|growth|grows|consumption|increases?)|leak(?:s|ing)?|compile time|more memory",
+)
+RAISES = phrases(
+    r"rais(?:es?|ed|ing)|throw(?:s|n|ing)?|threw|errors?(?: out)?|exceptions?|crash(?:es|ed|ing)?|\w+Error",
+    r"fail(?:s|ed|ing|ure)?|internal assert",
+)
+IS_WRONG = phrases(
+    r"wrong(?:ly)?|incorrect(?:ly)?|inaccura\w+|garbage|corrupt\w*|unexpected (?:\w+ )?(?:results?|outputs?|values?)",
+    r"instead of|rather than|should (?:be|return|give|print)|ignor(?:es|ed)|overflows?|silently|precision|off by",
+)
+DISAGREES = phrases(
+    r"mis-?match\w*|inconsisten\w+|discrepanc\w+|differ(?:s|ent|ently|ences?)?|diverg\w+|disagree\w*|deviat\w+",
+    rf"{NOT} (?:\w+ )?(?:match|agree|equal|the same|identical|close)|non-?deterministic|apart|depends on",
+    r"should (?:\w+ )?(?:match|agree|be (?:the same|equal|identical|close))|identical results|other (?:numbers|values)",
+)
+_SHOULD_RAISE = phrases(
+    r"(?:should|must|ought to|supposed to|expected to)(?: (?!not)\w+){0,2} (?:raise|throw|error|fail|reject)\w*",
+    rf"expect(?:ed|ing)?:?(?: \w+){{0,2}} `?{_AN_ERROR}`?(?! message)|should (?:not be|n't be) (?:accepted|allowed)",
+)
+_STAYS_SILENT = phrases(
+    rf"(?:{NOT}|fails? to|without)(?: \w+)? (?:rais|throw|error|reject|complain|validat)\w*|{NOT} check\w*",
+    rf"(?:no|without(?: any| an?)?|missing|lacks?|skips?|bypass(?:es)?)(?: \w+){{0,2}} {_AN_ERROR}(?! message)",
+    r"silently (?:accept|succeed|pass|allow|run|work|return|comput|ignor|produc)\w*"
+    r"|(?:accepted|succeeds|passes) silently",
+    r"accepts?(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched)",
+)
+_GOES_THROUGH = phrases(r"succeeds?|passes|works|runs|accepts?|returns|does(?: not|n't)(?=\W*$)")
+_WANTS_ANOTHER_ERROR = phrases(
+    r"instead|rather than|better|clear(?:er)?|proper|helpful|informative|meaningful|descriptive|ordinary"
+    r"|normal|misleading"
+    r"|confusing|cryptic|graceful(?:ly)?|internal assert\w*"
+)
+_ASKS_IF = re.compile(r"(?i)^(?:if|when|with|using|after|once|removing|changing|replacing|setting)\b")
+
+
+def complains(pattern: re.Pattern[str], text: str) -> bool:
+    """Whether the text says that it happens, and not that it does not, or only somewhere else."""
+    return any(affirmed(pattern, clause) for clause in clauses(text))
+
+
+def lacks_an_error(title: str, prose: str, error_is_quoted: bool) -> bool:
+    """Whether the complaint is that nothing is raised."""
+    said = clauses(f"{title}\n{prose}")
+    silent = [clause for clause in said if _STAYS_SILENT.search(clause) and not re.search(r"(?i)should|expect", clause)]
+    silent = [clause for clause in silent if not _is_reference(clause) and not _ASKS_IF.match(clause)]
+    demands = [clause for clause in said if _SHOULD_RAISE.search(clause)]
+    in_title = bool(set(clauses(title)) & set(silent)) and not re.search(r"(?i)wrong|incorrect|corrupt|nan\b", title)
+    if error_is_quoted and _WANTS_ANOTHER_ERROR.search(f"{title} {' '.join(demands)}") and not in_title:
+        return False
+    if in_title or _only_the_reference_raises(said):
+        return True
+    if error_is_quoted:
+        return bool(demands and silent)
+    offers_a_choice = all(re.search(r"(?i)\b(?:either|or|at least)\b", clause) for clause in demands)
+    return bool(demands) and not offers_a_choice
+
+
+def _is_reference(clause: str) -> bool:
+    return bool(REFERENCE.search(clause)) and not SUSPECT.search(clause)
+
+
+def _only_the_reference_raises(said: list[str]) -> bool:
+    """ "Eager raises, but the compiled function returns a tensor"."""
+    compiled = [clause for clause in said if re.search(r"(?i)compil|inductor", clause) and not REFERENCE.search(clause)]
+    eager = [clause for clause in said if re.search(r"(?i)\beager\b(?![\"'])", clause) and _is_reference(clause)]
+    raises = re.compile(rf"(?i)\b{_RAISE}")
+    eager_raises = any(affirmed(raises, clause) and not says_it_works(clause) for clause in eager)
+    goes_through = any(_STAYS_SILENT.search(clause) or affirmed(_GOES_THROUGH, clause) for clause in compiled)
+    return eager_raises and goes_through

@@ -1,0 +1,247 @@
+"""Decides the kind of symptom. Each recogniser is asked in turn, those with the firmest evidence first."""
+
+import ast
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from reprobot.reading.limits import MOST_OUTPUT_LINES
+from reprobot.reading.symptoms import complaints
+from reprobot.reading.symptoms.complaints import complains
+from reprobot.reading.symptoms.errors import signal_in
+from reprobot.reading.symptoms.evidence import Evidence
+from reprobot.reading.symptoms.exceptions import (
+    commented_exception,
+    described_exception,
+    failing_line,
+    quoted_exception,
+)
+from reprobot.reading.symptoms.values import Quoted, values_in_comments, values_in_prose
+from reprobot.reading.wording import REFERENCE, SUSPECT, affirmed, clauses
+from reprobot_core.symptom import Symptom
+
+_COMPARES = re.compile(r"(?m)(?:allclose|assert_close|assertEqual|isclose|\.equal|\.same|assert_array_\w+)$")
+_CATEGORY = re.compile(r"\b([A-Z]\w{2,40}Warning)\b(?:`?: ?`?([^`]+))?")
+_NAN, _INF = re.compile(r"(?i)\bnans?\b"), re.compile(r"(?i)\binf(?:s|inity|inities)?\b")
+
+
+def recognise(evidence: Evidence) -> Symptom:
+    disagreement = _is_disagreement(evidence)
+    quoted = _quoted_values(evidence, disagreement)
+    symptom = next((found for recogniser in _RECOGNISERS if (found := recogniser(evidence, quoted))), Symptom())
+    if symptom.kind == "unknown" and not _is_measurement(evidence) and (disagreement or quoted.expected):
+        symptom = Symptom("output")
+    is_about_values = symptom.kind in ("output", "non-finite") or symptom.name.endswith("AssertionError")
+    return replace(
+        symptom,
+        actual=quoted.actual[:MOST_OUTPUT_LINES],
+        expected=quoted.expected[:MOST_OUTPUT_LINES],
+        disagreement=disagreement and is_about_values,
+    )
+
+
+def _said(evidence: Evidence) -> str:
+    return "\n".join([evidence.title, evidence.prose, *evidence.code.comments.values()])
+
+
+def _is_disagreement(evidence: Evidence) -> bool:
+    said, code = _said(evidence), evidence.code
+    if _COMPARES.search(code.mentions):
+        return True
+    printed = "\n".join([*evidence.actual.printed, *code.defined, *code.strings]).replace("_", " ")
+    has_both_sides = REFERENCE.search(printed) and SUSPECT.search(printed)
+    if complaints.DISAGREES.search(said):
+        return _shows_several_values(evidence) or bool(has_both_sides)
+    has_assert = any(isinstance(node, ast.Assert) for node in code.nodes)
+    return bool(complaints.IS_WRONG.search(said) and (has_both_sides or has_assert))
+
+
+def _shows_several_values(evidence: Evidence) -> bool:
+    """One `print` of one value cannot disagree with anything, whatever the report compares it with."""
+    code = evidence.code
+    shown = [argument for name, call in code.calls if name == "print" for argument in call.args]
+    values = [argument for argument in shown if not isinstance(argument, ast.Constant)]
+    several = (ast.Sub, ast.Compare, ast.For, ast.Assert, ast.FormattedValue, ast.FunctionDef)
+    return len(values) != 1 or any(isinstance(node, several) for node in code.nodes)
+
+
+def _quoted_values(evidence: Evidence, disagreement: bool) -> Quoted:
+    comments = values_in_comments(evidence.code, evidence.versions)
+    prose = values_in_prose(evidence.prose, evidence.versions)
+    actual = tuple(evidence.actual.printed) or comments.actual or tuple(dict.fromkeys(prose.actual))
+    expected = tuple(evidence.expected.printed) or comments.expected or tuple(dict.fromkeys(prose.expected))
+    if disagreement and not evidence.expected.printed:
+        expected = ()  # the script prints its reference in every run, so seeing it would prove nothing
+    return Quoted(actual, () if expected == actual else expected)
+
+
+def _death(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    deaths = "\n".join(evidence.actual.deaths)
+    if not deaths or (quoted_exception(evidence) and not complains(complaints.DIES, _said(evidence))):
+        return None
+    if deaths.strip().startswith("Killed"):
+        return Symptom("hang" if complains(complaints.HANGS, _said(evidence)) else "out-of-memory")
+    return Symptom("signal", signal_in(deaths), line=failing_line(None, evidence.code))
+
+
+def _described_death(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    raised = quoted_exception(evidence)
+    said = evidence.title if raised else _said(evidence)
+    if not complains(complaints.DIES, said) or (raised and complaints.DIES.search(raised.message)):
+        return None
+    return Symptom("signal", signal_in(said), line=failing_line(None, evidence.code))
+
+
+def _hang(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    has_other_subject = quoted_exception(evidence) or complaints.IS_WRONG.search(evidence.title)
+    if not complains(complaints.HANGS, evidence.title if has_other_subject else _said(evidence)):
+        return None
+    return Symptom("hang", line=failing_line(None, evidence.code))
+
+
+def _missing_error(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    raised = quoted_exception(evidence)
+    if raised and raised.name.endswith("AssertionError") and "assert" in evidence.code.source:
+        return None
+    prose = "\n".join([evidence.prose, *evidence.code.comments.values()])
+    is_wished_for = bool(evidence.expected.raised) and raised is None
+    if not is_wished_for and not complaints.lacks_an_error(evidence.title, prose, error_is_quoted=raised is not None):
+        return None
+    right = raised or next(iter(evidence.expected.raised), None) or described_exception(evidence, wished_for=True)
+    wishes = [line for line, comment in evidence.code.comments.items() if re.search(r"(?i)should|no error", comment)]
+    line = wishes[0] if len(wishes) == 1 and not evidence.code.lines[wishes[0] - 1].lstrip().startswith("#") else 0
+    return Symptom("missing-error", right.name if right else "", right.message if right else "", line=line)
+
+
+def _exception(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    raised = quoted_exception(evidence)
+    if raised is None:
+        return None
+    if raised.name.endswith(("OutOfMemoryError", "MemoryError")) or "CUDA out of memory" in raised.message:
+        return Symptom("out-of-memory", raised.name, raised.message)
+    return Symptom("exception", raised.name, raised.message, line=failing_line(raised, evidence.code))
+
+
+def _warning(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    warnings = evidence.actual.warnings
+    is_all_there_is = warnings and not quoted.actual and not complaints.IS_WRONG.search(evidence.title)
+    in_title = any(len(message) > 20 and message[:20] in evidence.title for _, message in warnings)
+    is_subject = in_title or affirmed(complaints.WARNS, evidence.title)
+    if not is_subject and not (is_all_there_is and complains(complaints.WARNS, evidence.prose)):
+        return None
+    if warnings:
+        words = set(re.findall(r"\w{4,}", f"{evidence.title} {evidence.prose}"))
+        name, message = max(warnings[:50], key=lambda one: len(words & set(re.findall(r"\w{4,}", " ".join(one)))))
+        return Symptom("warning", name, message)
+    if evidence.actual.has_log:
+        return Symptom("log")
+    named = [found for clause in clauses(_said(evidence)) if (found := _CATEGORY.search(clause))]
+    best = max(named, key=lambda found: bool(found[2]), default=None)
+    if best is None:
+        return Symptom("warning", message=quoted.actual[0] if len(quoted.actual) == 1 else "")
+    return Symptom("warning", best[1], (best[2] or "").strip())
+
+
+def _commented_exception(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    found = commented_exception(evidence.code)
+    return Symptom("exception", found[0].name, found[0].message, line=found[1]) if found else None
+
+
+def _is_measurement(evidence: Evidence) -> bool:
+    if complaints.IS_WRONG.search(evidence.title):
+        return False
+    times = re.search(
+        r"perf_counter|timeit|time\.time|Timer|elapsed_time|memory_|\.rss|do_bench", evidence.code.mentions
+    )
+    return bool(complaints.MEASURES.search(evidence.title) or (times and complaints.MEASURES.search(evidence.prose)))
+
+
+def _out_of_memory(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    return Symptom("out-of-memory") if complains(complaints.RUNS_OUT, evidence.title) else None
+
+
+def _measurement(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    return Symptom("unknown") if _is_measurement(evidence) else None
+
+
+def _non_finite(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    shown = "\n".join(quoted.actual)
+    # Where NaN is the input or the right answer, its presence proves nothing.
+    is_given = re.search(r"(?m)\.nan$|^nan$", evidence.code.mentions) or {"nan", "NaN"} & evidence.code.strings
+    has_inf = re.search(r"(?m)\.inf$|^inf$", evidence.code.mentions) or {"inf", "-inf"} & evidence.code.strings
+    complaint = " ".join(clause for clause in clauses(_said(evidence)) if _complains_of_nan(clause))
+    right = "\n".join(quoted.expected)
+    names = [
+        name
+        for name, word, is_input in (("nan", _NAN, is_given), ("inf", _INF, has_inf))
+        if word.search(complaint) and not is_input and not word.search(right) and (not shown or word.search(shown))
+    ]
+    if not names:
+        return Symptom("non-finite") if re.search(r"(?i)non-?finite", complaint) and not shown else None
+    return Symptom("non-finite", names[0] if len(names) == 1 else "")
+
+
+def _complains_of_nan(clause: str) -> bool:
+    found = affirmed(complaints.NOT_FINITE, clause)
+    return found is not None and not re.search(r"(?i)\b(?:should|expected|expect)\b", clause[: found.start()])
+
+
+def _log(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    is_about_values = complaints.IS_WRONG.search(evidence.title) and not re.search(r"(?i)\blog", evidence.title)
+    return Symptom("log") if evidence.actual.has_log and not is_about_values else None
+
+
+def _described_exception(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    raised = described_exception(evidence)
+    is_about_values = complaints.IS_WRONG.search(evidence.title) or complaints.DISAGREES.search(evidence.title)
+    if raised is None or (is_about_values and not complaints.RAISES.search(evidence.title) and quoted.actual):
+        return None
+    return Symptom("exception", raised.name, raised.message, line=failing_line(None, evidence.code))
+
+
+def _bare_message(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    """A block of words, in a report of a failure, from a script that would not print them."""
+    first = quoted.actual[0].strip() if quoted.actual else ""
+    is_sentence = len(re.findall(r"\b[A-Za-z]{2,}\b", first)) >= 4 and "tensor(" not in first
+    is_printed = any(len(text) > 3 and text.strip()[:12] in first for text in evidence.code.strings if text.strip())
+    if not is_sentence or is_printed or not complains(complaints.RAISES, _said(evidence)):
+        return None
+    if first.startswith(("Mismatched elements", "Tensor-likes")):
+        return Symptom("exception", "AssertionError", first if first.startswith("Tensor") else "")
+    return Symptom("exception", message=first, line=failing_line(None, evidence.code))
+
+
+def _output(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    title = evidence.title
+    is_about_values = complaints.IS_WRONG.search(title) or complaints.DISAGREES.search(title)
+    if not is_about_values and evidence.actual.has_traceback:
+        return None
+    if quoted.actual or is_about_values:
+        return Symptom("output")
+    says_wrong = complains(complaints.IS_WRONG, evidence.prose) or complaints.DISAGREES.search(evidence.prose)
+    return Symptom("output") if says_wrong and not complains(complaints.RAISES, title) else None
+
+
+def _any_exception(evidence: Evidence, quoted: Quoted) -> Symptom | None:
+    if evidence.actual.has_traceback or complains(complaints.RAISES, _said(evidence)):
+        return Symptom("exception", line=failing_line(None, evidence.code))
+    return None
+
+
+_RECOGNISERS: tuple[Callable[[Evidence, Quoted], Symptom | None], ...] = (
+    _death,
+    _described_death,
+    _hang,
+    _missing_error,
+    _exception,
+    _warning,
+    _commented_exception,
+    _out_of_memory,
+    _measurement,
+    _non_finite,
+    _log,
+    _described_exception,
+    _bare_message,
+    _output,
+    _any_exception,
+)

@@ -1,0 +1,115 @@
+"""Values quoted in prose and in code comments, each put on the side that the reporter puts it, or left out."""
+
+import ast
+import re
+from dataclasses import dataclass
+
+from reprobot.reading.blocks.lines import look_of
+from reprobot.reading.code import Code, calls_in, dotted
+from reprobot.reading.versions import Versions
+from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, clauses, phrases, says_it_fails, says_it_works
+
+_NUMBER = r"[-+]?(?:\d++(?:\.\d*+)?(?:e[-+]?\d++)?(?!\.?\w)|nan\b|inf\b)"
+_BRACKETS = r"(?:tensor|array|torch\.Size)?[(\[](?:[^()\[\]]|[(\[](?:[^()\[\]]|[(\[][^()\[\]]*+[)\]])*+[)\]])*+[)\]]"
+_VALUE = re.compile(rf"`([^`]{{1,300}})`|(?<![\w.-])({_BRACKETS}|{_NUMBER}|(?:True|False)\b|torch\.[a-z]+\d+\b)")
+_GOOD = r"expect(?:s|ed|ing)?|should|must|ought|instead of|rather than|correct|right|true|wanted|want|used to|supposed"
+_SEEN = (
+    r"return(?:s|ed|ing)?|print(?:s|ed)?|gives?|gave|got|gets?|outputs?|produce[sd]|yields?|shows?|actual(?:ly)?"
+    r"|observed|results?(?: in)?|evaluates to|comes? (?:back|out)|becomes?|reports|see"
+)
+_CUE = re.compile(rf"(?i)(?<!\w)(?:(?P<good>{_GOOD})|(?P<seen>{_SEEN})|(?P<denial>{NOT}))(?!\w)")
+# The words that may stand between a cue and its value.
+_FILLER = re.compile(
+    r"(?i)(?:[\s:=,~(]|->|\b(?:to|be|is|was|are|of|as|an?|the|it|me|i|we|this|that|value|answer|exactly|just|only|here"
+    r"|shape|dtype|gradient|behaviou?r|wrong|incorrect|equal|always)\b)*+"
+)
+_OTHER_CASE = phrases(r"if|unless|without|otherwise|would|docs?|documentation")
+_IS_FINE = phrases(r"ok|okay|fine|good|correct|right|works|as expected|\u2705|\u2713")
+
+
+@dataclass(frozen=True)
+class Quoted:
+    actual: tuple[str, ...] = ()
+    expected: tuple[str, ...] = ()
+
+    def __add__(self, other: "Quoted") -> "Quoted":
+        return Quoted(self.actual + other.actual, self.expected + other.expected)
+
+
+def values_in_prose(prose: str, versions: Versions) -> Quoted:
+    found = [_in_clause(clause, versions) for clause in clauses(prose)[:400]]
+    return sum(found, Quoted())
+
+
+def _in_clause(clause: str, versions: Versions) -> Quoted:
+    sides: dict[str, list[str]] = {"good": [], "seen": [], "denial": []}
+    cues = list(_CUE.finditer(clause))[:12]
+    side = ""
+    for cue, before in zip(cues, [None, *cues], strict=False):
+        # In "should return 3" and "does not return 3", the earlier word decides.
+        is_governed = before is not None and side != "seen" and _is_close(clause[before.end() : cue.start()])
+        side = side if is_governed and cue.lastgroup == "seen" else cue.lastgroup or ""
+        side = "denial" if is_governed and before and before.lastgroup == "denial" else side
+        sides[side] += _value_at(clause, cue.end())
+    if versions.names_a_good_one(clause):
+        return Quoted(expected=(*sides["good"], *sides["seen"]))
+    is_elsewhere = (REFERENCE.search(clause) and not SUSPECT.search(clause)) or _OTHER_CASE.search(clause)
+    if says_it_works(clause) or (is_elsewhere and not sides["good"]) or len(sides["seen"]) > 1:
+        return Quoted(expected=tuple(sides["good"]))
+    return Quoted(tuple(sides["seen"]), tuple(sides["good"]))
+
+
+def _is_close(between: str) -> bool:
+    return len(between.split()) <= 4 and not re.search(r"[\d`,;]|\band\b|True|False", between)
+
+
+def _value_at(clause: str, start: int) -> list[str]:
+    filler = _FILLER.match(clause, start)
+    position = filler.end() if filler else start
+    found = _VALUE.match(clause, position - (clause[position - 1 : position] == "(")) or _VALUE.match(clause, position)
+    if found is None or not is_value(found[1] or found[2]):
+        return []
+    counts_something = found[2] and re.match(
+        r" ?(?:%|[a-z]{3,}s\b(?<!as)(?<!is)|about|times|of\b)", clause[found.end() :]
+    )
+    return [] if counts_something else [(found[1] or found[2]).rstrip(".") if found[2] else found[1]]
+
+
+def is_value(text: str) -> bool:
+    return look_of(text) == "value" or re.fullmatch(_NUMBER, text.strip(), re.IGNORECASE) is not None
+
+
+def values_in_comments(code: Code, versions: Versions) -> Quoted:
+    """From the comments beside and under each `print`."""
+    prints = [node for node in code.nodes if isinstance(node, ast.Expr) and _prints(node)]
+    ends = sorted({node.end_lineno or 0 for node in prints})[:100]
+    return sum((_in_comment(comment, versions) for end in ends for comment in _comments_at(code, end)), Quoted())
+
+
+def _prints(statement: ast.Expr) -> bool:
+    return any(dotted(call.func) in ("print", "pprint") for call in calls_in(statement))
+
+
+def _comments_at(code: Code, line: int) -> list[str]:
+    found = [code.comments[line]] if line in code.comments else []
+    while line + 1 in code.comments and code.lines[line].lstrip().startswith("#") and len(found) < 40:
+        line += 1
+        is_open = bool(found) and found[-1].count("[") > found[-1].count("]")
+        found[-1:] = [f"{found[-1]}\n{code.comments[line]}"] if is_open else [*found[-1:], code.comments[line]]
+    return found
+
+
+def _in_comment(comment: str, versions: Versions) -> Quoted:
+    text = re.sub(r"^(?:[-=]*+>+|(?i:out(?:put)?|prints?|result):?) *", "", comment[:4000])
+    if is_value(text):
+        return Quoted(tuple(text.split("\n")))
+    leading = _VALUE.match(text)
+    if leading is None or not is_value(leading[1] or leading[2]):
+        return values_in_prose(text, versions)
+    value, remark = leading[1] or leading[2], text[leading.end() :]
+    if versions.names_a_good_one((clauses(remark.replace(",", ";")) or [""])[0]):
+        return Quoted(expected=(value,))
+    rest = values_in_prose(remark, versions)
+    if not rest.expected and not says_it_fails(remark) and (_IS_FINE.search(remark) or _CUE.search(remark)):
+        return rest
+    return Quoted((value,), rest.expected)

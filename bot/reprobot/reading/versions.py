@@ -1,0 +1,100 @@
+"""The torch version that a report was made on, and those that it calls good."""
+
+import re
+from dataclasses import dataclass
+
+from reprobot.reading.blocks.piece import Piece
+from reprobot.reading.wording import clauses, phrases, says_it_fails, says_it_works
+
+_VERSION = r"[0-2]\.\d{1,2}(?:\.\d{1,2})?(?:\.?(?:a|b|rc|dev|post)\d{1,8})?(?:\+[\w.]{0,40}\w)?"
+_STATED = (
+    re.compile(rf"(?i)torch version[^:\n]{{0,20}}:[ *`'\"]*+v?({_VERSION})"),
+    re.compile(rf"(?im)^\W*+(?:pip3?\] |conda\] )?(?:py)?torch(?:==|[ :=]++)v?({_VERSION})"),
+)
+_IN_PROSE = re.compile(rf"(?<![\w.+-])[vV]?({_VERSION})(?:\.x)?(?![\w%]|\.\d)")
+_BEFORE_A_VERSION = re.compile(
+    r"(?i)(?:torch|version|release|nightly|\b(?:on|in|with|since|from|to|until|before|after|under|and|or|using))"
+    r"[ =:`(]{0,4}$|^\W{0,4}$|\d`?, `?$"
+)
+_OTHER_SOFTWARE = re.compile(
+    r"(?i)(?:python|cuda|numpy|triton|torchvision|torchaudio|onnx\w*|rocm|scipy|transformers)(?: version)?[ =:`]{0,4}$"
+)
+_WAS_GOOD = phrases(
+    r"regression (?:from|since|against|compared (?:to|with))|(?:upgrad|updat|mov)\w+ from|downgrad\w+ to"
+)
+_WAS = phrases(r"printed|gave|returned|produced|used to|was|were|got|prints|gives|returns|outputs?|I get")
+_SECTION = re.compile(r"(?i)version|environment|system")
+
+
+@dataclass(frozen=True)
+class Versions:
+    reported: str = ""
+    good: tuple[str, ...] = ()
+
+    def names_a_good_one(self, clause: str) -> bool:
+        named = _named_in(clause)
+        return bool(named) and all(version in self.good for version in named)
+
+
+def versions_in(title: str, pieces: list[Piece]) -> Versions:
+    prose = "\n".join([title, *(piece.text for piece in pieces if piece.kind == "prose")])
+    said = [(clause, named) for clause in clauses(prose) if (named := _named_in(clause))]
+    good = [version for clause, named in said for version in _called_good(clause, named)]
+    bad = [version for clause, named in said for version in named if version not in good]
+    reported = _stated(pieces) or max(bad, key=_release, default="")
+    if reported:
+        good += [
+            named[0]
+            for clause, named in said
+            if len(named) == 1 and _release(named[0]) < _release(reported) and _tells_of_other_result(clause)
+        ]
+    elif re.search(r"(?i)\bnightly\b", prose):
+        reported = "nightly"
+    others = (version for version in good if not _is_same(version, reported))
+    return Versions(reported, tuple(dict.fromkeys(others))[:4])
+
+
+def _stated(pieces: list[Piece]) -> str:
+    sections = [piece.text for piece in pieces if piece.kind == "environment" or _SECTION.search(piece.heading)]
+    text = "\n".join(line[:300] for section in sections for line in section.split("\n") if line.strip())
+    for pattern in _STATED:
+        if found := pattern.search(text):
+            return found[1]
+    return next((version for line in text.split("\n") for version in _named_in(line) if "[conda]" not in line), "")
+
+
+def _named_in(clause: str) -> list[str]:
+    named = []
+    for found in _IN_PROSE.finditer(clause):
+        before = clause[max(0, found.start() - 30) : found.start()]
+        major, minor = _release(found[1])[:2]
+        is_release = (major == 2 and minor < 40) or (major == 1 and minor <= 13) or found[1].startswith("0.4.")
+        # "to 1.0" and "with 2.0" are as often plain numbers.
+        is_round = found[1] in ("1.0", "2.0", "1.5", "1.1") and not re.search(r"(?i)torch|version|\bon $", before)
+        if is_release and not is_round and _BEFORE_A_VERSION.search(before) and not _OTHER_SOFTWARE.search(before):
+            named.append(found[1])
+    return named
+
+
+def _called_good(clause: str, named: list[str]) -> list[str]:
+    if cue := _WAS_GOOD.search(clause):
+        return _named_in(f"on {clause[cue.end() :].strip()}")[:1]
+    parts = re.split(r",? and (?=\D)|, (?=\D)", clause)
+    if says_it_works(clause):
+        return named
+    return [version for part in parts if says_it_works(part) for version in _named_in(part)]
+
+
+def _tells_of_other_result(clause: str) -> bool:
+    is_same_there = re.search(r"(?i)\b(?:also|too|same|as well|since|still|both|already|introduced|added)\b", clause)
+    return bool(_WAS.search(clause)) and not says_it_fails(clause) and not is_same_there
+
+
+def _release(version: str) -> tuple[int, ...]:
+    found = re.match(r"\d+\.\d+(?:\.\d+)?", version)
+    return tuple(map(int, found[0].split("."))) if found else ()
+
+
+def _is_same(version: str, reported: str) -> bool:
+    release = _release(version)
+    return _release(reported)[: len(release)] == release and not re.search("dev|a0", reported)
