@@ -68,7 +68,7 @@ def prepare(arguments: argparse.Namespace, options: Options) -> tuple[Config, Pl
     report = read(load(arguments.source))
     defaults = config.defaults()
     settings = replace(defaults.settings, sandbox=arguments.sandbox or defaults.settings.sandbox)
-    devices = arguments.device or (("cpu", "cuda") if gpus() else ("cpu",))
+    devices: tuple[Device, ...] = arguments.device or (("cpu", "cuda") if gpus() else ("cpu",))
     options = replace(options, torch=arguments.torch, pythons=tuple(arguments.python), timeout=arguments.timeout)
     releases = known_releases(settings.cpu_sources) if report.status == "runnable" else ()
     return config, make_plan(report, replace(defaults, devices=devices, settings=settings), options, releases)

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from reprobot.judging.matrix import belonging
+from reprobot.judging.reduction import smaller_script
 from reprobot.judging.verdict import Verdict
 from reprobot.rendering import folds
-from reprobot.rendering.findings import findings, reservations
+from reprobot.rendering.findings import findings, reservations, shrunk
 from reprobot.rendering.headline import headline
 from reprobot.rendering.looked_for import looked_for
-from reprobot.rendering.markdown import fold
+from reprobot.rendering.markdown import fence, fold
 from reprobot.rendering.matrix import matrix
 from reprobot.rendering.request import request, unsupported
 from reprobot_core.plan import Plan
@@ -33,7 +34,7 @@ class Frame:
     reserve: int = 0
 
 
-def render(plan: Plan, results: Sequence[Results], verdict: Verdict, frame: Frame = Frame()) -> str:  # noqa: B008
+def render(plan: Plan, results: Sequence[Results], verdict: Verdict, frame: Frame = Frame()) -> str:
     """Empty for a report that is not the bot's business."""
     if verdict.name == "not-applicable":
         return ""
@@ -53,7 +54,7 @@ def _unfolded(plan: Plan, results: Sequence[Results], verdict: Verdict, frame: F
         yield from (request(verdict.missing), *frame.notes)
         return
     opening = unsupported(verdict.needs) if verdict.name == "unsupported" else headline(plan, verdict)
-    yield " ".join([opening, *findings(plan, verdict)])
+    yield " ".join([opening, *findings(plan, verdict), *shrunk(plan, results)])
     yield from frame.notes
     if any(found.runs for found in verdict.cells) or verdict.pending:
         yield matrix(plan, verdict, 0)
@@ -66,6 +67,8 @@ def _folded(plan: Plan, results: Sequence[Results], verdict: Verdict, room: int)
     if verdict.name == "needs-repro" and plan.report.scripts:
         yield folds.script_fold("The script so far, to complete", plan.report.scripts[0], room)
     elif plan.cells:
+        if reduction := smaller_script(plan, results):
+            yield fold("Smaller script", fence(reduction.source, "python", room))
         yield from folds.script_folds(plan, verdict, room)
     yield from folds.output_fold(verdict, room)
     if verdict.name != "needs-repro":

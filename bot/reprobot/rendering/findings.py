@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from reprobot.judging.matrix import history, varied
+from reprobot.judging.reduction import smaller_script
 from reprobot.judging.verdict import JudgedCell, Verdict
 from reprobot.rendering import names
 from reprobot.rendering.markdown import code, listed
@@ -43,6 +44,12 @@ def findings(plan: Plan, verdict: Verdict) -> Iterator[str]:
             decided = [found for found in history(verdict.cells, index) if found.outcome in ("reproduced", "clean")]
             if decided and decided[-1].outcome == "reproduced":
                 yield f"**Script {index + 1} still shows its symptom** on torch {names.version(decided[-1].version)}."
+
+
+def shrunk(plan: Plan, results: Sequence[Results]) -> Iterator[str]:
+    if reduction := smaller_script(plan, results):
+        before, after = (len(source.splitlines()) for source in (plan.report.scripts[0].source, reduction.source))
+        yield f"The script shrinks from {before} lines to {after}; see below."
 
 
 def _is_clean(found: JudgedCell | None) -> bool:

@@ -62,8 +62,8 @@ def _remedies(needs: Sequence[Need]) -> Iterator[str]:
     kinds = {need.kind for need in needs}
     if "test-tree" in kinds:
         yield (
-            "A maintainer can set `test_tree` in `.github/reprobot.yml`, to a git URL with a tag for each torch version "
-            "or to a folder."
+            "A maintainer can set `test_tree` in `.github/reprobot.yml`, to a git URL with a tag for each torch "
+            "version or to a folder."
         )
     if "package" in kinds:
         yield "A script without it could run, or a maintainer can add it to `packages` in `.github/reprobot.yml`."
