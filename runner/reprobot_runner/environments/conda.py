@@ -54,14 +54,16 @@ def extend(base: Path, prefix: Path, specs: Sequence[str], cache: Cache, channel
     _wait(_install(prefix, [[*exact, *specs]], cache, channel, present))
 
 
-def torch_versions(cache: Cache, channel: str = CHANNEL) -> set[str]:
-    async def query() -> set[str]:
+def newest_torch(cache: Cache, channel: str) -> str:
+    async def query() -> str:
         with cache.downloads("conda") as downloads:
             platforms = [rattler.Subdir.current()]
             found = await _gateway(downloads).query([channel], platforms, ["pytorch"], recursive=False)
-        return {str(record.version) for records in found for record in records}
+        if versions := [record.version for records in found for record in records]:
+            return str(max(versions))
+        raise Unavailable("conda-forge has no torch for this host", "Add a source that has one.")
 
-    return _wait(query(), seconds=60)
+    return _wait(query(), seconds=120)
 
 
 def _client() -> Client:

@@ -1,6 +1,7 @@
 """Adds other packages to an installation, in folders of their own, without changing torch or what it runs on."""
 
 import json
+import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,9 @@ from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.environments.installation import Installation, digest
 from reprobot_runner.environments.proof import Facts, Unproved
 from reprobot_runner.environments.stock import Stock
+
+# A release may claim to fit a torch that lacks one of its symbols. Then the one before it is tried.
+_COMPANION_TRIES = 3
 
 
 def requirements(packages: Sequence[str]) -> list[Requirement]:
@@ -78,25 +82,41 @@ def _constraints(facts: Facts) -> list[str]:
     names = {"torch", "numpy", *pairing.COMPANIONS}
     names |= {canonicalize_name(Requirement(line).name) for line in facts.torch_requires if "extra" not in line}
     versions = {"torch": facts.torch, **facts.distributions}
-    return [f"{name}=={versions[name]}" for name in sorted(names & versions.keys())]
+    pins = {name: f"=={versions[name]}" for name in sorted(names & versions.keys())}
+    return [name + bounds for name, bounds in (pairing.companion_bounds(Version(facts.torch)) | pins).items()]
 
 
 def _build_overlay(folder: Path, base: Installation, wanted: Sequence[Requirement], index: str, cache: Cache) -> None:
     from reprobot_runner.environments import wheels
 
     unmet = _unmet(wanted, base.facts)
-    constraints = [*_constraints(base.facts), *pairing.companion_bounds(Version(base.facts.torch))]
+    constraints = _constraints(base.facts)
+    variables = _overlaid(base, folder).variables
     try:
-        versions = wheels.lacking(base.python, [str(each) for each in wanted], constraints, index, cache)
-        # A resolver that cannot see the installed torch would bring another.
-        if "torch" in versions:
-            raise Unavailable("it would replace torch", "")
-        if versions:
+        for retries_left in reversed(range(_COMPANION_TRIES)):
+            versions = wheels.lacking(base.python, [str(each) for each in wanted], constraints, index, cache)
+            # A resolver that cannot see the installed torch would bring another.
+            if "torch" in versions:
+                raise Unavailable("it would replace torch", "")
             wheels.install_apart(base.python, versions, folder, index, cache)
-        names = {each.name for each in unmet} | (pairing.COMPANIONS & versions.keys())
-        proof.ask(base.python, _overlaid(base, folder).variables, "prove", sorted(names))
+            companions = sorted(pairing.COMPANIONS & versions.keys())
+            misfits = [name for name in companions if retries_left and not _loads(base.python, variables, name)]
+            if not misfits:
+                break
+            constraints += [f"{name}!={versions[name]}" for name in misfits]
+            shutil.rmtree(folder)
+            folder.mkdir()
+        proof.ask(base.python, variables, "prove", sorted({*companions, *(each.name for each in unmet)}))
     except (Unavailable, Unproved) as lack:
         raise _no_binary(base, unmet, lack) from lack
+
+
+def _loads(python: Path, variables: proof.Variables, name: str) -> bool:
+    try:
+        proof.ask(python, variables, "prove", [name])
+    except Unproved:
+        return False
+    return True
 
 
 def _with_companions(base: Installation, wanted: Sequence[Requirement], source: Source, stock: Stock) -> Installation:
@@ -135,7 +155,8 @@ def _companions(base: Installation, unmet: Sequence[Requirement], cache: Cache) 
         required = wheels.lacking(base.python, others, [], "", cache) if others else {}
     except Unavailable as lack:
         raise _no_binary(base, unmet, lack) from lack
-    return {name: named.get(name, "") for name in sorted(pairing.COMPANIONS & {*named, *required})}
+    bounds = pairing.companion_bounds(Version(base.facts.torch))
+    return {name: named.get(name) or bounds.get(name, "") for name in sorted(pairing.COMPANIONS & {*named, *required})}
 
 
 def _no_binary(base: Installation, unmet: Sequence[Requirement], lack: Fault) -> Unavailable:

@@ -23,8 +23,8 @@ def libraries(torch: Version | None) -> tuple[str, ...]:
     return (numpy, setuptools)
 
 
-def companion_bounds(torch: Version) -> tuple[str, ...]:
+def companion_bounds(torch: Version) -> dict[str, str]:
     """Keeps a resolver from the oldest torchvision and the newest torchaudio, which both claim to fit any torch."""
     # Naming a pre-release is what admits pre-releases, which a nightly needs.
     floor = ">=0.5.dev0" if torch.is_prerelease else ">=0.5"
-    return (f"torchvision{floor}", f"torchaudio{floor},<{torch.major}.{torch.minor + 1}")
+    return {"torchvision": floor, "torchaudio": f"{floor},<{torch.major}.{torch.minor + 1}"}

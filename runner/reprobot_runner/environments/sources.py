@@ -28,7 +28,7 @@ class Recipe:
 
     @property
     def key(self) -> str:
-        name = self.version or f"nightly-{datetime.datetime.now(datetime.UTC):%Y%m%d}"
+        name = self.version or f"nightly-{today():%Y%m%d}"
         # An index has one wheel for a version, which serves both devices.
         flavour = self.device if self.source.kind == "conda-forge" else "wheel"
         return f"torch-{name}-{self.source.kind}-{flavour}-{digest((self.source.url, platform.machine(), _RECIPE))}"
@@ -45,7 +45,8 @@ class Recipe:
     def _build_from_wheels(self, prefix: Path, cache: Cache) -> None:
         from reprobot_runner.environments import conda, wheels
 
-        exact, python = wheels.find_torch(self.version, self.source.url, cache)
+        wanted = f"torch=={self.version}" if self.version else wheels.NIGHTLY
+        exact, python = wheels.find_torch(wanted, pairing.pythons(self.version), self.source.url, cache)
         try:
             # conda-forge's Python brings its headers, and runs in any sandbox image.
             conda.create(prefix, [f"python {python}.*"], cache)
@@ -63,6 +64,22 @@ class Recipe:
             # uv trusts its cache, so a file damaged there would spoil every later build.
             cache.forget_downloads("uv")
             install()
+
+
+def today() -> datetime.date:
+    return datetime.datetime.now(datetime.UTC).date()
+
+
+def newest(source: Source, cache: Cache) -> str:
+    """The name of the newest target that `source` has. It downloads no package."""
+    from reprobot_runner.environments import conda, wheels
+
+    if source.kind == "conda-forge":
+        return conda.newest_torch(cache, source.url or conda.CHANNEL)
+    exact, _ = wheels.find_torch(
+        wheels.NIGHTLY if source.nightly else "torch", pairing.pythons(None), source.url, cache
+    )
+    return "nightly" if source.nightly else exact.public
 
 
 def name_of(source: Source) -> str:

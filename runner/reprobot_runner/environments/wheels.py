@@ -13,8 +13,11 @@ from packaging.version import Version
 from reprobot_core.errors import Fault
 from reprobot_core.text import shorten
 from reprobot_runner.cache import Cache
-from reprobot_runner.environments import pairing, programs
+from reprobot_runner.environments import programs
 from reprobot_runner.environments.environment import Unavailable
+
+# Naming a pre-release is what admits pre-releases.
+NIGHTLY = "torch>=0.dev0"
 
 # uv reports an index that refuses us like one that lacks the package, and adds a hint.
 _REFUSED = re.compile(r"401 Unauthorized|403 Forbidden|network was disabled")
@@ -25,20 +28,19 @@ class Damaged(Fault):
     """uv could not use what it had downloaded."""
 
 
-def find_torch(version: Version | None, index: str, cache: Cache) -> tuple[Version, str]:
-    """The exact version, and the best Python that it has a wheel for. `None` asks for the newest, nightlies too."""
-    wanted = f"torch=={version}" if version else "torch>=0.dev0"
+def find_torch(wanted: str, pythons: Sequence[str], index: str, cache: Cache) -> tuple[Version, str]:
+    """The newest version that meets `wanted`, and the first of `pythons` that it has a wheel for."""
     command = ["compile", "wanted.txt", "--no-deps", "--no-header", "--no-annotate", "--python", sys.executable]
     command += ["--default-index", index] if index else []
     found: list[tuple[Version, str]] = []
-    for python in pairing.pythons(version):
+    for python in pythons:
         fresh = [] if found else ["--refresh-package", "torch"]
         try:
             answer = _pip([*command, *fresh, "--python-version", python], cache, {"wanted.txt": wanted})
         except Unavailable:
             continue
         found.append((Version(re.findall(r"(?m)^torch==(\S+)", answer)[0]), python))
-        if version:
+        if "==" in wanted:
             break
     if not found:
         name = programs.without_secrets(index) or "PyPI"
@@ -67,6 +69,8 @@ def lacking(
 
 def install_apart(python: Path, versions: dict[str, str], folder: Path, index: str, cache: Cache) -> None:
     pins = [f"{name}=={version}" for name, version in versions.items()]
+    if not pins:
+        return
     # Past the cache, since a damaged file there would look like a package that does not fit.
     command = ["install", "--no-cache", "--no-deps", "--python", str(python), "--target", str(folder)]
     _pip([*command, *_indexes(index), "--", *pins], cache)

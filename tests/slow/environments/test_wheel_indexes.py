@@ -1,0 +1,136 @@
+"""Real uv and a real Python from conda-forge, against loopback indexes of small wheels."""
+
+import subprocess
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from packaging.version import Version
+
+from reprobot_core.errors import Fault
+from reprobot_core.plan import Target
+from reprobot_core.settings import RunnerSettings, Source
+from reprobot_runner.cache import Cache
+from reprobot_runner.environments import sources
+from reprobot_runner.environments.environment import Unavailable
+from reprobot_runner.environments.provide import provide
+from tests.support.wheel_index import TORCHVISION, torch_wheel, wheel
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return Cache(root=tmp_path_factory.mktemp("cache"))
+
+
+def provided(name, cache, *listed, packages=(), device="cpu"):
+    settings = RunnerSettings(cpu_sources=listed, cuda_sources=listed)
+    with provide(Target(name), device, settings, cache, packages) as environment:
+        return environment
+
+
+def installed(environment, *names):
+    source = f"from importlib.metadata import version; print(*map(version, {names}))"
+    return subprocess.check_output(
+        [environment.python, "-c", source], env=dict(environment.variables), text=True
+    ).split()
+
+
+def test_sources_are_tried_in_order_and_then_never_again(cache, index, pypi):
+    index.add(torch_wheel("2.1.0+cpu"))
+    pypi.add(torch_wheel("2.1.0", cuda="12.1"), torch_wheel("2.2.0", cuda="12.1"))
+    listed = (Source("index", index.url), Source("pypi"))
+    first, second = provided("2.1.0", cache, *listed), provided("2.2.0", cache, *listed)
+    assert (first.build.version, first.build.source) == ("2.1.0+cpu", index.url)
+    assert (second.build.version, second.build.source) == ("2.2.0", "PyPI")
+    assert installed(second, "numpy") == ["1.26"]
+    assert list(second.folders[0].glob("include/python3.11/Python.h"))
+    asked = len(index.requests), len(pypi.requests)
+    assert provided("2.2.0", cache, *listed) == second
+    assert provided("2.2.0", cache, Source("pypi"), device="cuda") == second
+    assert (len(index.requests), len(pypi.requests)) == asked
+
+
+def test_nightly_comes_from_its_index_anew_each_day(cache, index, pypi, monkeypatch):
+    index.add(torch_wheel("3.0.0.dev20300101+cpu"))
+    index.add(wheel("torchvision", "1.0.dev20300101+cpu", TORCHVISION, ["torch==3.0.0.dev20300101"]))
+    pypi.add(torch_wheel("2.9.0"), wheel("torchvision", "0.24.0", TORCHVISION, ["torch==2.9.0"]))
+    listed = (Source("pypi"), Source("index", index.url, nightly=True))
+    today = provided("nightly", cache, *listed, packages=("torchvision",))
+    assert installed(today, "torch", "torchvision") == ["3.0.0.dev20300101+cpu", "1.0.dev20300101+cpu"]
+    index.add(torch_wheel("3.0.0.dev20300102+cpu"))
+    assert provided("nightly", cache, *listed).build == today.build
+    monkeypatch.setattr(sources, "today", (datetime.now(UTC) + timedelta(days=1)).date)
+    assert provided("nightly", cache, *listed).build.version == "3.0.0.dev20300102+cpu"
+
+
+def test_packages_match_torch_and_change_nothing_of_it(cache, index, pypi):
+    index.add(torch_wheel("2.8.0+cpu", requires=["sympy"]))
+    index.add(*(wheel("torchvision", f"0.{n + 15}.0+cpu", TORCHVISION, [f"torch==2.{n}.0"]) for n in (8, 9)))
+    index.add(wheel("torchaudio", "2.8.0"), wheel("torchaudio", "2.8.1", "raise OSError('undefined symbol')"))
+    pypi.add(wheel("sympy", "1.13"), wheel("timm", "1.0", requires=["torchvision", "numpy"]))
+    source = Source("index", index.url)
+    bare = provided("2.8.0", cache, source)
+    pypi.add(wheel("numpy", "3.0"), wheel("timm", "2.0", requires=["numpy>=3"]))
+    pypi.add(wheel("sympy", "1.14"), wheel("timm", "3.0", requires=["sympy>=1.14"]))
+    extended = provided("2.8.0", cache, source, packages=("timm", "torchaudio"))
+    names = ("torch", "numpy", "sympy", "timm", "torchvision", "torchaudio")
+    assert installed(extended, *names) == ["2.8.0+cpu", "2.0", "1.13", "1.0", "0.23.0+cpu", "2.8.0"]
+    assert replace(extended, key=bare.key, folders=extended.folders[:1], variables=bare.variables) == bare
+    assert extended.key != bare.key and not list(bare.folders[0].rglob("timm"))
+
+    pypi.add(
+        ("unbuilt-1.0.tar.gz", b""), wheel("broken", "1.0", "1 / 0"), wheel("picky", "1.0", requires=["torch>2.8"])
+    )
+    for package in ("unbuilt", "broken", "picky", "absent"):
+        with pytest.raises(Unavailable, match=f"no binary of {package} fits torch 2.8.0"):
+            provided("2.8.0", cache, source, packages=(package,))
+
+
+@pytest.mark.parametrize("name", ["2.3.0", "2.4.0", "nightly", "latest"])
+def test_what_the_index_lacks_is_unavailable_though_pypi_has_it(cache, index, pypi, name):
+    index.add(torch_wheel("2.4.0", tag="cp311-cp311-win_amd64"))
+    pypi.add(torch_wheel("2.3.0"), torch_wheel("2.4.0"))
+    with pytest.raises(Unavailable):
+        provided(name, cache, Source("index", index.url))
+
+
+@pytest.mark.parametrize("status", [401, 403, 503])
+def test_a_refusal_is_a_fault_that_keeps_the_password(cache, index, status):
+    index.status = status
+    with pytest.raises(Fault, match="could not be installed") as raised:
+        provided("2.5.0", cache, Source("index", index.url.replace("//", "//runner:secret@")), Source("pypi"))
+    assert not isinstance(raised.value, Unavailable) and "secret" not in str(raised.value)
+
+
+def test_a_download_that_breaks_off_is_a_fault_and_leaves_no_trace(cache, index):
+    index.add(torch_wheel("2.6.0"))
+    index.cut_short = set(index.files)
+    with pytest.raises(Fault, match="Fetching wheels failed") as raised:
+        provided("2.6.0", cache, Source("index", index.url))
+    assert not isinstance(raised.value, Unavailable)
+    index.cut_short = set()
+    assert provided("2.6.0", cache, Source("index", index.url)).build.version == "2.6.0"
+
+
+def test_a_dead_conda_channel_is_a_fault(cache, index):
+    with pytest.raises(Fault, match="Fetching from conda-forge failed") as raised:
+        provided("2.6.0", cache, Source("conda-forge", index.url))
+    assert not isinstance(raised.value, Unavailable)
+
+
+def test_a_torch_that_fails_its_proof_is_not_kept(cache, index):
+    index.add(wheel("torch", "2.7.0", "raise OSError('illegal instruction')"))
+    with pytest.raises(Fault, match="illegal instruction"):
+        provided("2.7.0", cache, Source("index", index.url))
+    assert not list(cache.root.glob("*/torch-2.7.0*/*/"))
+
+
+def test_damaged_downloads_are_fetched_again(cache, index):
+    index.add(torch_wheel("2.7.1"))
+    recipe = sources.Recipe(Version("2.7.1"), "cpu", Source("index", index.url))
+    prefix = provided("2.7.1", cache, recipe.source).folders[0]
+    # Both are hard links into the downloads. With the environment gone, no seal tells of the damage.
+    for name in ("site-packages/torch/__init__.py", "json/__init__.py"):
+        (prefix / "lib/python3.11" / name).write_text("")
+    cache.forget(recipe.key)
+    assert provided("2.7.1", cache, recipe.source).build.version == "2.7.1"
