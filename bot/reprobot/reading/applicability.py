@@ -6,7 +6,7 @@ from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.post import prose_of
 from reprobot.reading.symptoms import complaints
 from reprobot.reading.symptoms.errors import shows_failure
-from reprobot.reading.wording import affirmed, phrases, says_it_fails
+from reprobot.reading.wording import affirmed, phrases, says_it_fails, sentences
 from reprobot.thread import Thread
 
 _OTHER_FORM = re.compile(
@@ -53,6 +53,9 @@ _BUILD_OUTPUT = re.compile(
 )
 
 
+_COMPILER_OUTPUT = re.compile(r"\berror(?: C\d+)?: |ERROR: |FAILED: |undefined reference|\bmake(?:\[\d\])?: ")
+
+
 def is_runtime_bug(thread: Thread, pieces: list[Piece], has_script: bool) -> bool:
     title, prose = thread.title[:500], prose_of(pieces)
     headings = [piece.text for piece in pieces if piece.kind == "heading"]
@@ -65,6 +68,8 @@ def is_runtime_bug(thread: Thread, pieces: list[Piece], has_script: bool) -> boo
     if not has_script and (_BUILD.search(title) or any(map(_BUILD_OUTPUT.search, outputs))):
         return False
     fails = any(map(shows_failure, outputs))
+    if not has_script and _BUILD.search(prose) and any(map(_COMPILER_OUTPUT.search, outputs)):
+        return False
     if _DOCS.search(title) and not fails and not (has_script and _complains(prose) and not _is_about_wording(title)):
         return False
     if _WISH.match(title) and not says_it_fails(title) and not (is_bug_form and (fails or _complains(prose))):
@@ -73,9 +78,11 @@ def is_runtime_bug(thread: Thread, pieces: list[Piece], has_script: bool) -> boo
         return True
     if _SAYS_SO.search(prose) or len(re.findall(r"(?m)^[-*] \[[ xX]\] .*(?:#\d|/issues/|/pull/)", prose)) >= 3:
         return False
-    if _complains(f"{title}\n{prose}"):
+    statements = [sentence for sentence in sentences(f"{title}\n{prose}") if not _ASKS.match(sentence)]
+    if _complains("\n".join(statements)):
         return True
-    if _ASKS.match(title) or _WOULD_LIKE.search(prose):
+    only_asks = not outputs and (title.endswith("?") or _ASKS.match(title)) and "?" in f"{title}{prose}"
+    if only_asks or _WOULD_LIKE.search(prose):
         return False
     return is_bug_form or has_script or bool(outputs)
 
@@ -86,7 +93,9 @@ def _is_about_wording(title: str) -> bool:
 
 def _complains(text: str) -> bool:
     patterns = (complaints.DIES, complaints.HANGS, complaints.NOT_FINITE, complaints.MEASURES, complaints.WARNS)
-    text = re.sub(r"(?i)wrong (?:place|forum|repo\w*)|a bug\b", "", text)
+    text = re.sub(r"(?i)wrong (?:place|forum|repo\w*)|a bug\b|freez\w+|instead of|rather than", "", text)
     return (
-        says_it_fails(text) or bool(complaints.DISAGREES.search(text)) or any(affirmed(one, text) for one in patterns)
+        says_it_fails(text)
+        or bool(complaints.DISAGREES.search(text) or complaints.IS_WRONG.search(text))
+        or any(affirmed(one, text) for one in patterns)
     )

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from reprobot.reading.blocks.piece import Piece
+from reprobot.reading.symptoms.errors import shows_failure
 from reprobot.reading.wording import clauses, phrases, says_it_fails, says_it_works
 
 _VERSION = r"[0-2]\.\d{1,2}(?:\.\d{1,2})?(?:\.?(?:a|b|rc|dev|post)\d{1,8})?(?:\+[\w.]{0,40}\w)?"
@@ -23,6 +24,7 @@ _WAS_GOOD = phrases(
     r"regression (?:from|since|against|compared (?:to|with))|(?:upgrad|updat|mov)\w+ from|downgrad\w+ to"
 )
 _WAS = phrases(r"printed|gave|returned|produced|used to|was|were|got|prints|gives|returns|outputs?|I get")
+_SAME_THERE = phrases(r"also|too|same (?:result|output|thing)|as well|since|still|both|already|introduced|added")
 _SECTION = re.compile(r"(?i)version|environment|system")
 
 
@@ -30,6 +32,9 @@ _SECTION = re.compile(r"(?i)version|environment|system")
 class Versions:
     reported: str = ""
     good: tuple[str, ...] = ()
+
+    def names_any(self, clause: str) -> bool:
+        return bool(_named_in(clause))
 
     def names_a_good_one(self, clause: str) -> bool:
         named = _named_in(clause)
@@ -48,10 +53,21 @@ def versions_in(title: str, pieces: list[Piece]) -> Versions:
             for clause, named in said
             if len(named) == 1 and _release(named[0]) < _release(reported) and _tells_of_other_result(clause)
         ]
+        good += _with_other_output(pieces, reported)
     elif re.search(r"(?i)\bnightly\b", prose):
         reported = "nightly"
     others = (version for version in good if not _is_same(version, reported))
     return Versions(reported, tuple(dict.fromkeys(others))[:4])
+
+
+def _with_other_output(pieces: list[Piece], reported: str) -> list[str]:
+    """Older versions whose output is shown beside another, as in "On 2.4:" and "On 2.5:"."""
+    outputs = [piece for piece in pieces if piece.kind == "output"]
+    if len({output.text for output in outputs}) < 2:
+        return []
+    plain = [output for output in outputs if not says_it_fails(output.lead) and not shows_failure(output.text)]
+    named = (_named_in(lead) for output in plain for lead in clauses(output.lead)[-1:] if not _SAME_THERE.search(lead))
+    return [one[0] for one in named if len(one) == 1 and _release(one[0]) < _release(reported)]
 
 
 def _stated(pieces: list[Piece]) -> str:
@@ -86,8 +102,7 @@ def _called_good(clause: str, named: list[str]) -> list[str]:
 
 
 def _tells_of_other_result(clause: str) -> bool:
-    is_same_there = re.search(r"(?i)\b(?:also|too|same|as well|since|still|both|already|introduced|added)\b", clause)
-    return bool(_WAS.search(clause)) and not says_it_fails(clause) and not is_same_there
+    return bool(_WAS.search(clause)) and not says_it_fails(clause) and not _SAME_THERE.search(clause)
 
 
 def _release(version: str) -> tuple[int, ...]:

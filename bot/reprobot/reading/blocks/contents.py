@@ -96,7 +96,12 @@ def _code_and_output(lines: list[Line], repairs: tuple[str, ...]) -> list[Piece]
         if not (in_failure or labelled or _is_output(line, after_output=bool(output))):
             code.append(line.text)
         elif code or in_failure:
-            if line.look == "value" and not in_failure and code and (echoed := echo_last(code[-1])) != code[-1]:
+            if (
+                line.look == "value"
+                and not (in_failure or labelled)
+                and code
+                and (echoed := echo_last(code[-1])) != code[-1]
+            ):
                 code[-1] = echoed
                 notes.append(ECHO_REPAIR)
             output.append(line.text)

@@ -12,14 +12,17 @@ Look = Literal["code", "broken", "bare", "value", "comment", "blank", "text"]
 
 _CLAUSE = re.compile(r"(?:else|try|finally) *:|(?:elif|except|case|match)\b[^\n]{0,300}: *(?:#.*)?$|@[\w.]+(?:\(|$)")
 _MEANT_AS_CODE = re.compile(
-    r"(?:def|class) \w+ *[(:]|import [\w.]+[,;]|from [\w.]+ import |print[ (]|(?:for|if|with|while) [^\n]{0,300}:$"
-    r"|[\w.]+(?:, ?[\w.]+){0,8} *[-+*/]?= *(?:[\w.]+\(|<|\.\.\.|\u2026|$)|(?:torch|nn|F|self|np)\.[\w.]+\("
+    r"(?:def|class) \w+ *(?:[(:]|$)|import [\w.]+(?:[,;]| as )|from [\w.]+ import|print ?[(\"']|(?:else|try)$"
+    r"|for \w+(?:, ?\w+){0,8} in \S+$|(?:if|elif|with|while|assert) [\w.]+ ?(?:[(\[<>]|[=!]=)"
+    r"|(?:for|if|with|while) [^\n]{0,300}[)\]]:$"
+    r"|[\w.]+(?:, ?[\w.]+){0,8} *[-+*/]?= *(?:[\w.]+[(\[]|<|\.\.\.|\u2026|\?|$)"
+    r"|[a-z_]\w*(?:\.\w+)+\(|[a-z_]\w*\([^\n:]*+$"
 )
 _REPR_CALLS = re.compile(
     r"(?:nested_|masked_?)?tensor|array|(?:torch\.)?Size|device|dtype|(?:np\.|torch\.return_types\.)\w+\d\d"
     r"|torch\.return_types\.\w+|FakeTensor|OrderedDict"
 )
-_REPR = re.compile(r"[(\[]{0,3}(?:tensor|array|torch\.Size|torch\.return_types\.\w+)\(|<[\w.]+[ >]")
+_REPR = re.compile(r"[(\[]{0,3}(?:tensor|array|torch\.Size|torch\.return_types\.\w+)\(|<(?:class|function|\w+\.\w)")
 _REPR_WORDS = re.compile(r"nanj?|infj?|torch(?:\.(?:b?float|u?int|complex|bool|strided|sparse)\w*)?")
 _MAY_BE_CODE = re.compile(r"[=(\[:.]|^\S+$|^(?:import|from|del|return|raise|assert|global|nonlocal|yield) ")
 

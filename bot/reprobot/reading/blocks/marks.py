@@ -16,8 +16,11 @@ LOG = re.compile(
     r"(?:\[rank\d+\]: ?)?(?:\[?[VIWE]\d{3,4} \d\d:\d\d:\d\d|\[\d{4}-\d\d-\d\d [\d:,.]+\] |(?:DEBUG|INFO|WARNING)[: ])"
 )
 DEATH = re.compile(
-    r"(?i)[^\n=#]{0,80}?(?:segmentation fault|\(core dumped\)|floating point exception|bus error|illegal instruction"
-    r"|fatal python error|terminate called|double free|free\(\): invalid|malloc\(\): |corrupted size)|Aborted|Killed"
+    r"(?i)[^\n=#]{0,120}?(?:segmentation fault|\(core dumped\)|floating point exception|bus error|illegal instruction"
+    r"|fatal python error|terminate called|double free|free\(\): invalid|malloc\(\): |corrupted size|AddressSanitizer"
+    r"|signal:? (?:\d+: ?)?SIG(?:SEGV|ABRT|FPE|BUS|ILL)|\d +(?:abort|killed) +python)"
+    r"|(?:Aborted|Killed)(?:$|: \d| +python)"
+    r"|Abort trap"
 )
 PROMPT = re.compile(r"[ \t]*+(?:>>>(?: |$|(?=[a-z]))|In ?\[[\d *]{0,6}\]: ?|\(Pdb\+*\) |ipdb> )")
 ENVIRONMENT = re.compile(

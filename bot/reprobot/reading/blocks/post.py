@@ -8,10 +8,13 @@ from reprobot.reading.blocks.contents import block_pieces
 from reprobot.reading.blocks.fences import normalised, stretches
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.unfenced import unfenced_pieces
+from reprobot.reading.code import Code, parses
 from reprobot.reading.limits import MOST_BLOCKS, PastLimit
-from reprobot.reading.wording import sentences
+from reprobot.reading.repairs.imports import WELL_KNOWN
+from reprobot.reading.wording import clauses, says_it_works, sentences
 
 _TOO_MANY = f"a report with at most {MOST_BLOCKS} blocks of code or output"
+_MAKES_A_TENSOR = re.compile(r"torch\.(?:[tT]ensor|ones|zeros|empty|full|arange|linspace|eye|rand\w{0,4})\(")
 _MENTIONS = re.compile(r"cc:? @")
 
 
@@ -30,7 +33,18 @@ def cut(post: str) -> list[Piece]:
         for piece in found:
             heading = piece.text if piece.kind == "heading" else heading
             pieces.append(replace(piece, heading=heading))
+    if not any(piece.kind == "code" for piece in pieces):
+        pieces = [*_inline_code(pieces)[:1], *pieces]
     return [_in_context(pieces, at) for at in range(len(pieces))]
+
+
+def _inline_code(pieces: list[Piece]) -> list[Piece]:
+    """A repro can be one call in the middle of a sentence, if it makes its own tensors."""
+    said = [clause for clause in clauses(prose_of(pieces)) if not says_it_works(clause)]
+    spans = [span for clause in said for span in clause.split("`")[1::2] if _MAKES_A_TENSOR.search(span)]
+    codes = (Code(span) for span in spans[:20] if parses(span))
+    whole = (code for code in codes if code.undefined <= WELL_KNOWN.keys() and len(code.calls) > 1)
+    return [Piece("code", code.source, repairs=("took the code out of a sentence",)) for code in whole]
 
 
 def _merged(pieces: list[Piece]) -> list[Piece]:

@@ -52,7 +52,7 @@ def transcript_pieces(text: str) -> list[Piece]:
         statements.append(source)
         output += [answer] if answer.strip() else []
     code = Piece("code", "\n".join(statements).strip("\n"), repairs=tuple(dict.fromkeys(repairs)))
-    return [code, Piece("output", "\n".join(output))] if output else [code]
+    return [code, *(Piece("output", answer) for answer in output)]
 
 
 def _preamble(lines: list[str]) -> list[str]:

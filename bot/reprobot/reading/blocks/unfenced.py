@@ -60,6 +60,9 @@ def _next_pieces(lines: list[Line], at: int, heading: str, previous: Piece | Non
         if (end := extent(lines, at)) > at:
             return block_pieces(_joined(lines[at:end])), end
     label = previous.text if previous and previous.kind in ("prose", "heading") else ""
+    lone = line.text.strip().rstrip(".").strip("`")
+    if label.lower().startswith(("expected", "actual")) and "`" in line.text and look_of(lone) == "value":
+        return [Piece("output", lone)], at + 1
     if OUTPUT_LABEL.fullmatch(label) and not _SENTENCE.match(line.text) and line.text.strip("_ ") != "No response":
         end = _until(lines, at + 1, lambda line: line.look in ("blank", "comment") or bool(_SENTENCE.match(line.text)))
         return [Piece("output", _joined(lines[at:end]))], end

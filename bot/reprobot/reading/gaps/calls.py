@@ -11,20 +11,22 @@ from reprobot_core.symptom import Symptom
 # What it takes to build a model and its inputs, short of running it.
 _BUILDS = re.compile(
     r"(?:.*\.)?(?:[A-Z]\w*|to|cuda|cpu|eval|train|half|float|double|compile|rand\w*|ones|zeros|tensor|arange|empty)|"
+    r"|torch\.(?:linspace|full|eye|from_numpy|\w+_like)"
 )
 _SHOWN_BY_RUNNING = ("output", "non-finite", "unknown", "log")
 
 
 def never_called(code: Code, symptom: Symptom) -> list[Missing]:
     work = top_level_work(code)
-    if not all(_BUILDS.fullmatch(dotted(call.func)) for call in work) or _fails_when_defined(code, symptom):
+    if _fails_when_defined(code, symptom) or (work and symptom.line):
         return []
-    idle = idle_definitions(code)
+    only_builds = all(_BUILDS.fullmatch(dotted(call.func)) for call in work)
     own = {definition.name for definition in definitions(code)}
     if any(used_by(call) & own for call in work):
-        return _built_only(code, symptom)
-    if work and symptom.line:
+        return _built_only(code) if only_builds else []
+    if not _only_binds(code) and (work or not own):
         return []
+    idle = idle_definitions(code)
     return [Missing("call", _request(definition), definition.lineno) for definition in idle[-3:]]
 
 
@@ -34,11 +36,21 @@ def _fails_when_defined(code: Code, symptom: Symptom) -> bool:
     return acts_at_once and symptom.kind not in _SHOWN_BY_RUNNING
 
 
-def _built_only(code: Code, symptom: Symptom) -> list[Missing]:
+def _only_binds(code: Code) -> bool:
+    """Apart from settings, the script only gives names to things, and looks at none."""
+    acts = (
+        node for node in code.tree.body if not isinstance(node, Definition | ast.Assign | ast.Import | ast.ImportFrom)
+    )
+    return all(isinstance(node, ast.Expr) and _is_setting(node.value) for node in acts)
+
+
+def _is_setting(value: ast.expr) -> bool:
+    return isinstance(value, ast.Call) and re.search(r"seed|\.set_|\.eval$", dotted(value.func)) is not None
+
+
+def _built_only(code: Code) -> list[Missing]:
     """`model = Net()` as the last word on it."""
-    if symptom.line or not all(
-        isinstance(node, Definition | ast.Assign | ast.Import | ast.ImportFrom) for node in code.tree.body
-    ):
+    if not _only_binds(code):
         return []
     models = {node.name: node for node in definitions(code) if isinstance(node, ast.ClassDef) and _has_forward(node)}
     runnable = {node.name for node in definitions(code) if isinstance(node, Function)} | code.defined - set(models)

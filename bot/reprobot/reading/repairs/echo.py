@@ -30,7 +30,7 @@ def echo_bare_expressions(code: Code) -> tuple[Code, list[str]]:
         and _has_value(statement, silent)
         and (
             not isinstance(statement.value, ast.Call)
-            or statement is code.tree.body[-1]
+            or (statement is code.tree.body[-1] and (not prints or _is_commented(code, statement)))
             or (not prints and _is_commented(code, statement))
         )
     ]

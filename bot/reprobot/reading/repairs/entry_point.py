@@ -1,6 +1,7 @@
 """Calls a lone entry point, or the tests, of a script that only defines them."""
 
 import ast
+import re
 
 from reprobot.reading.code import Code, Definition, Function, dotted
 from reprobot.reading.scripts.activity import idle_definitions, required_parameters, runs_own_definitions
@@ -38,9 +39,9 @@ def _test_calls(definition: Definition) -> list[str]:
         return _method_calls(definition)
     if not isinstance(definition, ast.FunctionDef) or not definition.name.startswith("test"):
         return []
-    if _needs_pytest(definition):
-        return ['if __name__ == "__main__":\n    pytest.main([__file__, "-x", "-s", "-p", "no:cacheprovider"])']
     parameters = required_parameters(definition)
+    if grid := _parameter_grid(definition):
+        return _call_over(grid, definition.name, parameters)
     if parameters != ["self"]:
         return [] if parameters else [f"{definition.name}()"]
     on_self = {name for node in ast.walk(definition) if (name := dotted(node)).startswith("self.")}
@@ -58,6 +59,18 @@ def _method_calls(case: ast.ClassDef) -> list[str]:
     return [f"{case.name}().{name}()" for name in names] if case.name.startswith("Test") and not case.bases else []
 
 
-def _needs_pytest(function: Function) -> bool:
-    decorators = (node.func if isinstance(node, ast.Call) else node for node in function.decorator_list)
-    return any(dotted(decorator) == "pytest.mark.parametrize" for decorator in decorators)
+def _parameter_grid(function: Function) -> list[tuple[list[str], str]]:
+    """The names and the values of each `pytest.mark.parametrize`."""
+    marks = [node for node in function.decorator_list if isinstance(node, ast.Call) and len(node.args) == 2]
+    return [
+        (re.findall(r"[A-Za-z_]\w*", ast.unparse(mark.args[0])), ast.unparse(mark.args[1]))
+        for mark in marks
+        if dotted(mark.func) == "pytest.mark.parametrize"
+    ]
+
+
+def _call_over(grid: list[tuple[list[str], str]], name: str, parameters: list[str]) -> list[str]:
+    if {one for names, _ in grid for one in names} != set(parameters):
+        return []  # it takes a fixture
+    lines = [*(f"for {', '.join(names)} in {values}:" for names, values in grid), f"{name}({', '.join(parameters)})"]
+    return ["\n".join("    " * depth + line for depth, line in enumerate(lines))]

@@ -15,6 +15,13 @@ from reprobot.reading.scripts.finishing import Candidate, Context, finish
 def repros_in(assembly: Assembly, context: Context, earlier_outputs: list[Piece]) -> list[Candidate]:
     """The main one first. `earlier_outputs` are those of the posts before, for a script that comes with none."""
     drafts = [draft for draft in assembly.drafts if _has_substance(draft)]
+    # A bare import is the repro of a report about importing.
+    drafts = drafts or [
+        draft
+        for draft in assembly.drafts
+        if any("." in name for name in draft.parts[0].modules)
+        and "import" in f"{context.title} {context.prose}".lower()
+    ]
     true = [draft for draft in drafts if draft.role in ("repro", "plain") or (draft.role == "control" and draft.failed)]
     # "This works on 2.4:" introduces the repro itself if there is no other.
     true = true or [draft for draft in drafts if draft.role == "control"][:1]

@@ -81,8 +81,7 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Cont
 
 
 def _symptom(code: Code, outputs: list[Piece], context: Context) -> Symptom:
-    shows_both_sides = traits.compiles(code) or traits.uses_torchscript(code) or "cpu" in code.source.lower()
-    actual, expected = sort_outputs(outputs, context.versions, shows_both_sides)
+    actual, expected = sort_outputs(outputs, code, context.versions)
     return recognise(Evidence(context.title, context.prose, code, actual, expected, context.versions))
 
 

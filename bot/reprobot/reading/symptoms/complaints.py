@@ -14,22 +14,25 @@ DIES = re.compile(
     r"|\b(?:kills?|crash(?:es)?|takes down) the (?:whole |python |entire )?(?:kernel|interpreter|process)|\bhard crash"
 )
 HANGS = phrases(
-    r"hang(?:s|ing|ed)?|hung|dead-?lock(?:s|ed)?|freez(?:es?|ing)|(?:gets?|is|got) stuck|(?:infinite|endless) loop",
-    r"never (?:returns|finishes|completes|terminates|ends|exits)(?! (?:an?|the)\b)"
-    r"|(?:runs?|blocks?|loops?|spins?) forever",
-    r"(?:blocks?|runs?|waits?) indefinitely|does(?: not|n't) (?:terminate|finish)",
+    r"hang(?:s|ing|ed)?|hung|dead-?lock(?:s|ed)?|(?:infinite|endless) loop|does(?: not|n't) (?:terminate|finish)",
+    r"freezes(?! (?:the|all|my|its|weights|param))|(?:gets?|is|got) stuck(?! (?:at|with|on|near|around)\b)",
+    r"never (?:returns|finishes|completes|terminates|ends|exits|comes back)(?! (?:an?|the|values?|zeros?)\b| [\d`])",
+    r"(?:runs?|blocks?|loops?|spins?|waits?|sits?)(?: \w+)? (?:forever|indefinitely)|(?:had|have) to kill",
 )
 RUNS_OUT = phrases(r"out[ -]of[ -]memory|ooms?|oom-?killed|OutOfMemoryError")
 WARNS = phrases(r"\w*warnings?|warns|deprecat\w+")
 NOT_FINITE = phrases(r"nans?|infs?|infinit(?:y|ies)|non-?finite")
 MEASURES = phrases(
     r"slow(?:er|ly|ness|down)?|perf(?:ormance)?|latency|throughput|overhead|speed|takes? (?:too |very )?long(?:er)?",
-    r"(?:memory|mem) (?:leaks?|usage|use|growth|grows|consumption|increases?)|leak(?:s|ing)?|compile time|more memory",
+    r"(?:memory|mem) (?:leaks?|usage|use|growth|grows|consumption|increases?)|leak(?:s|ing)? (?:\w+ )?memory"
+    r"|compile time|more memory",
 )
 RAISES = phrases(
-    r"rais(?:es?|ed|ing)|throw(?:s|n|ing)?|threw|errors?(?: out)?|exceptions?|crash(?:es|ed|ing)?|\w+Error",
-    r"fail(?:s|ed|ing|ure)?|internal assert",
+    r"rais(?:es?|ed|ing)|throw(?:s|n|ing)?|threw|errors? out|exceptions?|crash(?:es|ed|ing)?|\w+Error|internal assert",
+    r"fail(?:s|ed|ing)? with|(?:an|this|following|same) error(?! of)|errors(?= (?:on|with|when|for|under)\b|\W*$)",
 )
+# These could as well be said of a wrong value.
+GOES_WRONG = phrases(rf"fail(?:s|ed|ing|ure)?|error|breaks?|broken|cannot|can't|unable|{NOT} (?:work|support)\w*")
 IS_WRONG = phrases(
     r"wrong(?:ly)?|incorrect(?:ly)?|inaccura\w+|garbage|corrupt\w*|unexpected (?:\w+ )?(?:results?|outputs?|values?)",
     r"instead of|rather than|should (?:be|return|give|print)|ignor(?:es|ed)|overflows?|silently|precision|off by",
@@ -44,11 +47,15 @@ _SHOULD_RAISE = phrases(
     rf"expect(?:ed|ing)?:?(?: \w+){{0,2}} `?{_AN_ERROR}`?(?! message)|should (?:not be|n't be) (?:accepted|allowed)",
 )
 _STAYS_SILENT = phrases(
-    rf"(?:{NOT}|fails? to|without)(?: \w+)? (?:rais|throw|error|reject|complain|validat)\w*|{NOT} check\w*",
-    rf"(?:no|without(?: any| an?)?|missing|lacks?|skips?|bypass(?:es)?)(?: \w+){{0,2}} {_AN_ERROR}(?! message)",
-    r"silently (?:accept|succeed|pass|allow|run|work|return|comput|ignor|produc)\w*"
+    rf"(?:{NOT}|fails? to|without|stopped)(?: \w+)? (?:rais|throw|error|reject|complain)\w*",
+    r"(?:no|without(?: any| an?)?) (?:\w*error|exception|complaint)s?(?! message)"
     r"|(?:accepted|succeeds|passes) silently",
-    r"accepts?(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched)",
+    r"silently (?:accept|succeed|pass|allow|run|work|return|comput|ignor|produc)\w*|instead of (?:raising|throwing)",
+)
+# Without a check, the error may also just come later, and be the complaint.
+_UNCHECKED = phrases(
+    rf"(?:no|without(?: any| an?)?|missing|lacks?|skips?|bypass(?:es)?)(?: \S+){{0,2}} {_AN_ERROR}(?! message)",
+    rf"{NOT} (?:check|validat)\w*|accepts?(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched)",
 )
 _GOES_THROUGH = phrases(r"succeeds?|passes|works|runs|accepts?|returns|does(?: not|n't)(?=\W*$)")
 _WANTS_ANOTHER_ERROR = phrases(
@@ -67,18 +74,24 @@ def complains(pattern: re.Pattern[str], text: str) -> bool:
 def lacks_an_error(title: str, prose: str, error_is_quoted: bool) -> bool:
     """Whether the complaint is that nothing is raised."""
     said = clauses(f"{title}\n{prose}")
-    silent = [clause for clause in said if _STAYS_SILENT.search(clause) and not re.search(r"(?i)should|expect", clause)]
-    silent = [clause for clause in silent if not _is_reference(clause) and not _ASKS_IF.match(clause)]
     demands = [clause for clause in said if _SHOULD_RAISE.search(clause)]
-    in_title = bool(set(clauses(title)) & set(silent)) and not re.search(r"(?i)wrong|incorrect|corrupt|nan\b", title)
-    if error_is_quoted and _WANTS_ANOTHER_ERROR.search(f"{title} {' '.join(demands)}") and not in_title:
-        return False
-    if in_title or _only_the_reference_raises(said):
+    is_about_values = re.search(r"(?i)wrong|incorrect|corrupt|garbage|nan\b|zeros|ignor", title) and not demands
+    in_title = (_STAYS_SILENT.search(title) and any(map(_is_silent, clauses(title)))) or (
+        not error_is_quoted and _UNCHECKED.search(title)
+    )
+    if (in_title and not is_about_values) or _only_the_reference_raises(said):
         return True
     if error_is_quoted:
-        return bool(demands and silent)
-    offers_a_choice = all(re.search(r"(?i)\b(?:either|or|at least)\b", clause) for clause in demands)
+        wants_another = _WANTS_ANOTHER_ERROR.search(" ".join([title, *demands]))
+        return bool(demands) and not wants_another and any(map(_is_silent, said))
+    offers_a_choice = all(re.search(r"(?i)\b(?:either|at least|or (?!an? |warn))\b", clause) for clause in demands)
     return bool(demands) and not offers_a_choice
+
+
+def _is_silent(clause: str) -> bool:
+    if _is_reference(clause) or _ASKS_IF.match(clause) or re.search(r"(?i)should|expect", clause):
+        return False
+    return bool(_STAYS_SILENT.search(clause) or re.search(r"(?i)does(?: not|n't)\W*$", clause))
 
 
 def _is_reference(clause: str) -> bool:

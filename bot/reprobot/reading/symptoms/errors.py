@@ -26,7 +26,10 @@ _ADVICE = re.compile(
     r"|CUDA kernel errors might be|For debugging consider|To execute this test|Process finished|={5,}|-{20,}"
     r"|Search for `"
 )
-_NOISE = re.compile(r"(?:\.{3,}|\u2026|\[\.\.\.\]|<snip>|Process finished with exit code 0|Python \d\.\d+\.\d+ .*)$")
+_NOISE = re.compile(
+    r"(?:\.{3,}|\u2026|\[\.\.\.\]|<snip>|[-=_]{20,}.*|(?:FAIL|ERROR): test.*|Ran \d+ tests? in .*|\^C"
+    r"|Process finished with exit code \d|Python \d\.\d+\.\d+ .*)$"
+)
 _CAUGHT = re.compile(r"(?<![\w.])((?:[a-z_]\w{0,30}\.){0,6}[A-Z]\w{1,50}(?:Error|Exception))(?:: ?|\(['\"])(.+)")
 _FRAME = re.compile(r"\s*+(?:File \"|File \S+:\d+|Cell In|<ipython-input|\S+ in \S+\()")
 _ARROW = re.compile(r"-*+> ?\d+ (.*)")
@@ -59,8 +62,9 @@ class Output:
 
 
 def signal_in(text: str) -> str:
-    name = next((name for name, pattern in _SIGNAL_PATTERNS if pattern.search(text)), "")
-    return "" if name == "SIGABRT" and _SIGNAL_PATTERNS[5][1].search(text.replace("core dumped", "")) else name
+    """Empty if the text names none, or several."""
+    names = {name for name, pattern in _SIGNAL_PATTERNS if name and pattern.search(text)}
+    return names.pop() if len(names) == 1 else ""
 
 
 def shows_failure(text: str) -> bool:
@@ -69,44 +73,75 @@ def shows_failure(text: str) -> bool:
 
 
 def take_apart(text: str) -> Output:
-    output = Output()
-    frames: list[str] | None = None  # while inside a traceback
-    open_message: Raised | None = None
-    previous = ""
-    for whole in text.split("\n"):
-        line = _MARGIN.sub("", whole[:MOST_LINE_CHARACTERS], count=1) if _MARGIN.match(whole) else whole
-        line = line[:MOST_LINE_CHARACTERS].rstrip()
+    reader = _Reader()
+    for line in text.split("\n"):
+        margin = _MARGIN.match(line)
+        reader.take(line[margin.end() if margin else 0 :][:MOST_LINE_CHARACTERS].rstrip())
+    return reader.output
+
+
+@dataclass
+class _Reader:
+    output: Output = field(default_factory=Output)
+    # The source lines so far, while inside a traceback.
+    frames: list[str] | None = None
+    # The exception whose message may go on, and whether torch's advice, which is no part of it, has begun.
+    current: Raised | None = None
+    in_advice: bool = False
+    previous: str = ""
+
+    def take(self, line: str) -> None:
         bare = line.strip()
-        raised = EXCEPTION.match(bare) or _unusual_exception(line, frames, previous)
         if _CHAIN.match(bare):
-            del output.raised[-1:]
-            open_message = None
+            del self.output.raised[-1:]
+            self.current = None
         elif LOG.match(bare):
-            output.has_log = True
-            output.printed.append(line)
-        elif TRACEBACK.match(line) and not (open_message and _FRAME.match(line)):
-            frames, open_message = frames or [], None
-            output.has_traceback |= not bare.startswith("---")
-        elif DEATH.match(bare) and not raised and frames is None:
-            output.deaths.append(bare)
-            open_message = None
-        elif (
-            raised
-            and not (open_message and _wraps(open_message))
-            and not (frames is not None and line[0] == " " and _FRAME.match(previous))
-        ):
-            open_message = Raised(raised[1], [raised[2] or ""], frames or [])
-            output.raised.append(open_message)
-            frames = None
-        elif frames is not None:
-            frames += _source_line(line, previous)
-            output.deaths += [bare] if DEATH.match(line) and line[0] != " " else []
-        elif open_message:
-            _continue(open_message, line)
+            self.output.has_log = True
+            self.output.printed.append(line)
+        elif self._starts_traceback(line):
+            self.frames, self.current = self.frames or [], None
+        elif raised := self._exception(line):
+            self.output.raised.append(raised)
+            self.frames, self.current, self.in_advice = None, raised, False
+        elif DEATH.match(bare) and not (self.frames is not None and line.startswith(" ")):
+            self.output.deaths.append(bare)
+            self.current = None
+        elif self.frames is not None:
+            self.frames += _source_line(line, self.previous)
+        elif self.current and not _is_printed_after(self.current, line):
+            self.in_advice = self.in_advice or bool(_ADVICE.match(bare) or _FRAME.match(line))
+            if not self.in_advice and len(self.current.lines) < _MOST_MESSAGE_LINES:
+                self.current.lines.append(line)
         else:
-            _add_printed(output, line, previous)
-        previous = line
-    return output
+            self.current = None
+            _add_printed(self.output, line, self.previous)
+        self.previous = line
+
+    def _starts_traceback(self, line: str) -> bool:
+        if line.lstrip().startswith("---") or not TRACEBACK.match(line):
+            return False
+        # Dynamo, TorchScript and the DataLoader quote a second traceback inside their message.
+        is_quoted = _FRAME.match(line) or re.search(r"(?i)original|TorchScript", line + self.previous)
+        self.output.has_traceback = True
+        return not (self.current and is_quoted)
+
+    def _exception(self, line: str) -> Raised | None:
+        is_source = self.frames is not None and line.startswith(" ") and _FRAME.match(self.previous)
+        if is_source or (self.current and _wraps(self.current)):
+            return None
+        if line.startswith("assert ") and self.frames is None:  # as pytest shows it
+            return Raised("AssertionError", [""])
+        found = EXCEPTION.match(line.strip()) or _unusual_exception(line, self.frames, self.previous)
+        if found is None:
+            return None
+        if found[1] == "Error":  # a script's own label, and no class
+            found = _CAUGHT.match(found[2] or "") or found
+        return Raised("" if found[1] == "Error" else found[1], [found[2] or ""], self.frames or [])
+
+
+def _is_printed_after(raised: Raised, line: str) -> bool:
+    """A script that catches an error goes on printing."""
+    return not raised.frames and re.match(r"(?:\S[^:]{0,40}: +)?tensor\(", line) is not None
 
 
 def _unusual_exception(line: str, frames: list[str] | None, previous: str) -> re.Match[str] | None:
@@ -124,14 +159,6 @@ def _source_line(line: str, previous: str) -> list[str]:
     if arrow := _ARROW.match(line.strip()):
         return [arrow[1].strip()]
     return [line.strip()] if previous.lstrip().startswith('File "') else []
-
-
-def _continue(raised: Raised, line: str) -> None:
-    is_closed = len(raised.lines) >= _MOST_MESSAGE_LINES
-    if _ADVICE.match(line.strip()) or _FRAME.match(line):
-        raised.lines += [""] * (0 if is_closed else _MOST_MESSAGE_LINES)
-    elif not is_closed:
-        raised.lines.append(line)
 
 
 def _add_printed(output: Output, line: str, previous: str) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from reprobot.reading.code import Code
+from reprobot.reading.code import Code, bound_by
 from reprobot.reading.repairs.failed_statements import failing_lines
 from reprobot.reading.symptoms.errors import Raised
 from reprobot.reading.symptoms.evidence import Evidence
@@ -17,6 +17,7 @@ _QUOTED_MESSAGE = re.compile(
 _WISHED_FOR = phrases(r"should|expected|expect|would|instead of|rather than|ought|prefer|could")
 _FAILS_HERE = phrases(r"fails?|errors?|raises?|throws?|crash(?:es)?|boom|segfaults?|hangs?|should (?:raise|fail|error)")
 _PRINTED_ERROR = re.compile(r"(?i)^(.{0,60}?\b(?:error|exception|failed|raised|caught)\b[^:]{0,30}): (.{12,})")
+_GOES_THROUGH = phrases(r"success|succeeds|ok|works|passes|no error|runs")
 _SLIPS = ("KeyboardInterrupt", "ChildFailedError", "CalledProcessError")
 
 
@@ -63,6 +64,24 @@ def described_exception(evidence: Evidence, wished_for: bool = False) -> Raised 
         text = text if len(text.split()) > 1 else ""
         found.append(Raised(named[1] if named else "", [text.strip(' "\u201c\u201d')]))
     return max(found, key=lambda one: (bool(one.name and one.message), bool(one.message)), default=None)
+
+
+def only_eager_raises(evidence: Evidence) -> bool:
+    """The script tries both ways, and its output or its comments show an error for the uncompiled one alone."""
+    code, raised = evidence.code, evidence.actual.raised
+    if raised:
+        labels = [one.label.lower() for one in raised]
+        shows_compiled = any(re.search(r"(?i)compil|inductor", line) for line in evidence.actual.printed)
+        return shows_compiled and all("eager" in label and "aot" not in label for label in labels)
+    compiled = {name for node in code.tree.body if "compile" in code.text_of(node) for name in bound_by(node)}
+    is_compiled = {
+        line: bool({"compile", *compiled} & set(re.findall(r"\w+", code.lines[line - 1].partition("#")[0])))
+        for line in code.comments
+    }
+    errors = [line for line, comment in code.comments.items() if affirmed(_NAMED, comment[:1000])]
+    passes = [line for line, comment in code.comments.items() if _GOES_THROUGH.match(comment)]
+    inline = all(not code.lines[line - 1].lstrip().startswith("#") for line in errors)
+    return bool(errors) and inline and not any(map(is_compiled.get, errors)) and any(map(is_compiled.get, passes))
 
 
 def failing_line(raised: Raised | None, code: Code) -> int:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from reprobot.reading.blocks.marks import LOG
 from reprobot.reading.limits import MOST_OUTPUT_LINES
 from reprobot.reading.symptoms import complaints
 from reprobot.reading.symptoms.complaints import complains
@@ -14,14 +15,20 @@ from reprobot.reading.symptoms.exceptions import (
     commented_exception,
     described_exception,
     failing_line,
+    only_eager_raises,
     quoted_exception,
 )
 from reprobot.reading.symptoms.values import Quoted, values_in_comments, values_in_prose
-from reprobot.reading.wording import REFERENCE, SUSPECT, affirmed, clauses
+from reprobot.reading.wording import REFERENCE, SUSPECT, affirmed, clauses, says_it_fails
 from reprobot_core.symptom import Symptom
 
+_NEVER_RIGHT = re.compile(r"INTERNAL ASSERT|illegal memory access|backend=\S+ raised")
 _COMPARES = re.compile(r"(?m)(?:allclose|assert_close|assertEqual|isclose|\.equal|\.same|assert_array_\w+)$")
+_DIES_OF_AN_ERROR = re.compile(r"(?i:abort\w*|dies|crashes) with (?:an? )?`?\w+Error")
 _CATEGORY = re.compile(r"\b([A-Z]\w{2,40}Warning)\b(?:`?: ?`?([^`]+))?")
+_MACHINE = re.compile(r"(?<![\d.])\d\.\d+\.\d|(?i:version)|NVIDIA|Tesla")
+_ABOUT_LOGS = re.compile(r"(?i)\blog(?:s|ged|ging)?\b|_logs|spam|stderr|nois[ey]|recompil|graph break|message")
+_ABOUT_ACCURACY = re.compile(r"(?i)(?:large|big|huge|relative|absolute|max|numerical) error|accura|precis|\bgap\b")
 _NAN, _INF = re.compile(r"(?i)\bnans?\b"), re.compile(r"(?i)\binf(?:s|inity|inities)?\b")
 
 
@@ -32,9 +39,10 @@ def recognise(evidence: Evidence) -> Symptom:
     if symptom.kind == "unknown" and not _is_measurement(evidence) and (disagreement or quoted.expected):
         symptom = Symptom("output")
     is_about_values = symptom.kind in ("output", "non-finite") or symptom.name.endswith("AssertionError")
+    actual = tuple(line for line in quoted.actual if symptom.kind == "log" or not LOG.match(line.strip()))
     return replace(
         symptom,
-        actual=quoted.actual[:MOST_OUTPUT_LINES],
+        actual=actual[:MOST_OUTPUT_LINES],
         expected=quoted.expected[:MOST_OUTPUT_LINES],
         disagreement=disagreement and is_about_values,
     )
@@ -48,10 +56,12 @@ def _is_disagreement(evidence: Evidence) -> bool:
     said, code = _said(evidence), evidence.code
     if _COMPARES.search(code.mentions):
         return True
-    printed = "\n".join([*evidence.actual.printed, *code.defined, *code.strings]).replace("_", " ")
+    printed = "\n".join([*evidence.actual.printed, *code.defined, *(code.strings - {"cpu", "cuda"})]).replace("_", " ")
     has_both_sides = REFERENCE.search(printed) and SUSPECT.search(printed)
     if complaints.DISAGREES.search(said):
         return _shows_several_values(evidence) or bool(has_both_sides)
+    if re.search(r"(?m)\.(?:abs|norm)$", code.mentions) and _ABOUT_ACCURACY.search(said):
+        return any(isinstance(node, ast.Sub) for node in code.nodes)
     has_assert = any(isinstance(node, ast.Assert) for node in code.nodes)
     return bool(complaints.IS_WRONG.search(said) and (has_both_sides or has_assert))
 
@@ -68,11 +78,19 @@ def _shows_several_values(evidence: Evidence) -> bool:
 def _quoted_values(evidence: Evidence, disagreement: bool) -> Quoted:
     comments = values_in_comments(evidence.code, evidence.versions)
     prose = values_in_prose(evidence.prose, evidence.versions)
-    actual = tuple(evidence.actual.printed) or comments.actual or tuple(dict.fromkeys(prose.actual))
-    expected = tuple(evidence.expected.printed) or comments.expected or tuple(dict.fromkeys(prose.expected))
+    printed = [line for line in evidence.actual.printed if not _is_incidental(line, evidence)]
+    actual = tuple(printed) or comments.actual or tuple(dict.fromkeys(prose.actual))
+    right = [line for line in evidence.expected.printed if not _is_incidental(line, evidence)]
+    expected = tuple(right) or comments.expected or tuple(dict.fromkeys(prose.expected))
     if disagreement and not evidence.expected.printed:
         expected = ()  # the script prints its reference in every run, so seeing it would prove nothing
     return Quoted(actual, () if expected == actual else expected)
+
+
+def _is_incidental(line: str, evidence: Evidence) -> bool:
+    """A line about the reporter's machine, which no run of ours would print."""
+    asks = "__version__" in evidence.code.source or "get_device_name" in evidence.code.source
+    return asks and _MACHINE.search(line) is not None
 
 
 def _death(evidence: Evidence, quoted: Quoted) -> Symptom | None:
@@ -86,7 +104,8 @@ def _death(evidence: Evidence, quoted: Quoted) -> Symptom | None:
 
 def _described_death(evidence: Evidence, quoted: Quoted) -> Symptom | None:
     raised = quoted_exception(evidence)
-    said = evidence.title if raised else _said(evidence)
+    is_an_error = raised or complains(_DIES_OF_AN_ERROR, evidence.prose)
+    said = evidence.title if is_an_error or complaints.IS_WRONG.search(evidence.title) else _said(evidence)
     if not complains(complaints.DIES, said) or (raised and complaints.DIES.search(raised.message)):
         return None
     return Symptom("signal", signal_in(said), line=failing_line(None, evidence.code))
@@ -101,10 +120,12 @@ def _hang(evidence: Evidence, quoted: Quoted) -> Symptom | None:
 
 def _missing_error(evidence: Evidence, quoted: Quoted) -> Symptom | None:
     raised = quoted_exception(evidence)
-    if raised and raised.name.endswith("AssertionError") and "assert" in evidence.code.source:
+    if raised and (
+        _NEVER_RIGHT.search(raised.message) or (raised.name == "AssertionError" and "assert" in evidence.code.source)
+    ):
         return None
     prose = "\n".join([evidence.prose, *evidence.code.comments.values()])
-    is_wished_for = bool(evidence.expected.raised) and raised is None
+    is_wished_for = (bool(evidence.expected.raised) and raised is None) or only_eager_raises(evidence)
     if not is_wished_for and not complaints.lacks_an_error(evidence.title, prose, error_is_quoted=raised is not None):
         return None
     right = raised or next(iter(evidence.expected.raised), None) or described_exception(evidence, wished_for=True)
@@ -126,7 +147,9 @@ def _warning(evidence: Evidence, quoted: Quoted) -> Symptom | None:
     warnings = evidence.actual.warnings
     is_all_there_is = warnings and not quoted.actual and not complaints.IS_WRONG.search(evidence.title)
     in_title = any(len(message) > 20 and message[:20] in evidence.title for _, message in warnings)
-    is_subject = in_title or affirmed(complaints.WARNS, evidence.title)
+    is_wish = re.search(r"(?i)\b(?:should|missing|lacks?|add)\b(?! not)", evidence.title)
+    is_subject = in_title or (affirmed(complaints.WARNS, evidence.title) and not is_wish)
+    is_subject = is_subject and (warnings or "warn" in _said(evidence).lower())
     if not is_subject and not (is_all_there_is and complains(complaints.WARNS, evidence.prose)):
         return None
     if warnings:
@@ -183,18 +206,29 @@ def _non_finite(evidence: Evidence, quoted: Quoted) -> Symptom | None:
 
 def _complains_of_nan(clause: str) -> bool:
     found = affirmed(complaints.NOT_FINITE, clause)
+    if re.search(
+        r"(?i)\b(?:should|expected)\b.{0,60}(?:not|instead of|rather than|never)(?: \w+)? `?(?:nan|inf)\b", clause
+    ):
+        return True
     return found is not None and not re.search(r"(?i)\b(?:should|expected|expect)\b", clause[: found.start()])
 
 
 def _log(evidence: Evidence, quoted: Quoted) -> Symptom | None:
-    is_about_values = complaints.IS_WRONG.search(evidence.title) and not re.search(r"(?i)\blog", evidence.title)
-    return Symptom("log") if evidence.actual.has_log and not is_about_values else None
+    if not evidence.actual.has_log:
+        return None
+    is_about_values = complaints.IS_WRONG.search(evidence.title) and not _ABOUT_LOGS.search(evidence.title)
+    is_all_log = all(LOG.match(line.strip()) or line.startswith(" ") for line in quoted.actual)
+    is_subject = _ABOUT_LOGS.search(f"{_said(evidence)}\n{evidence.code.source}")
+    return Symptom("log") if is_all_log or (is_subject and not is_about_values) else None
 
 
 def _described_exception(evidence: Evidence, quoted: Quoted) -> Symptom | None:
     raised = described_exception(evidence)
-    is_about_values = complaints.IS_WRONG.search(evidence.title) or complaints.DISAGREES.search(evidence.title)
-    if raised is None or (is_about_values and not complaints.RAISES.search(evidence.title) and quoted.actual):
+    if raised is None:
+        return None
+    is_aside = complaints.IS_WRONG.search(evidence.title) or (quoted.actual and not raised.message)
+    is_own_check = raised.name == "AssertionError" and "assert" in evidence.code.source
+    if is_aside and not is_own_check and not complaints.RAISES.search(evidence.title):
         return None
     return Symptom("exception", raised.name, raised.message, line=failing_line(None, evidence.code))
 
@@ -204,11 +238,17 @@ def _bare_message(evidence: Evidence, quoted: Quoted) -> Symptom | None:
     first = quoted.actual[0].strip() if quoted.actual else ""
     is_sentence = len(re.findall(r"\b[A-Za-z]{2,}\b", first)) >= 4 and "tensor(" not in first
     is_printed = any(len(text) > 3 and text.strip()[:12] in first for text in evidence.code.strings if text.strip())
-    if not is_sentence or is_printed or not complains(complaints.RAISES, _said(evidence)):
+    if not is_sentence or is_printed or not says_it_fails(_said(evidence)) or _prints_words(evidence):
         return None
     if first.startswith(("Mismatched elements", "Tensor-likes")):
         return Symptom("exception", "AssertionError", first if first.startswith("Tensor") else "")
     return Symptom("exception", message=first, line=failing_line(None, evidence.code))
+
+
+def _prints_words(evidence: Evidence) -> bool:
+    """Printing a module or an object gives words too, and then the report speaks of no error."""
+    prints = any(name == "print" for name, _ in evidence.code.calls)
+    return prints and not complains(complaints.RAISES, _said(evidence))
 
 
 def _output(evidence: Evidence, quoted: Quoted) -> Symptom | None:
@@ -223,7 +263,10 @@ def _output(evidence: Evidence, quoted: Quoted) -> Symptom | None:
 
 
 def _any_exception(evidence: Evidence, quoted: Quoted) -> Symptom | None:
-    if evidence.actual.has_traceback or complains(complaints.RAISES, _said(evidence)):
+    said = _said(evidence)
+    # A script that prints nothing can only fail by raising.
+    only_raises = not any(name == "print" for name, _ in evidence.code.calls) and complains(complaints.GOES_WRONG, said)
+    if evidence.actual.has_traceback or only_raises or complains(complaints.RAISES, said):
         return Symptom("exception", line=failing_line(None, evidence.code))
     return None
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from reprobot.reading.blocks.lines import look_of
-from reprobot.reading.code import Code, calls_in, dotted
+from reprobot.reading.code import Code, calls_in, dotted, parses
 from reprobot.reading.versions import Versions
 from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, clauses, phrases, says_it_fails, says_it_works
 
@@ -54,7 +54,7 @@ def _in_clause(clause: str, versions: Versions) -> Quoted:
     if versions.names_a_good_one(clause):
         return Quoted(expected=(*sides["good"], *sides["seen"]))
     is_elsewhere = (REFERENCE.search(clause) and not SUSPECT.search(clause)) or _OTHER_CASE.search(clause)
-    if says_it_works(clause) or (is_elsewhere and not sides["good"]) or len(sides["seen"]) > 1:
+    if says_it_works(clause) or is_elsewhere or len(sides["seen"]) > 1:
         return Quoted(expected=tuple(sides["good"]))
     return Quoted(tuple(sides["seen"]), tuple(sides["good"]))
 
@@ -76,7 +76,8 @@ def _value_at(clause: str, start: int) -> list[str]:
 
 
 def is_value(text: str) -> bool:
-    return look_of(text) == "value" or re.fullmatch(_NUMBER, text.strip(), re.IGNORECASE) is not None
+    is_whole = parses(text) or text.endswith((")", "]", ">"))
+    return (is_whole and look_of(text) == "value") or re.fullmatch(_NUMBER, text.strip(), re.IGNORECASE) is not None
 
 
 def values_in_comments(code: Code, versions: Versions) -> Quoted:
@@ -103,6 +104,10 @@ def _in_comment(comment: str, versions: Versions) -> Quoted:
     text = re.sub(r"^(?:[-=]*+>+|(?i:out(?:put)?|prints?|result):?) *", "", comment[:4000])
     if is_value(text):
         return Quoted(tuple(text.split("\n")))
+    label, colon, labelled = text.partition(": ")
+    if colon and is_value(labelled.strip()) and versions.names_any(label):
+        value = labelled.strip()
+        return Quoted(expected=(value,)) if versions.names_a_good_one(label) else Quoted((value,))
     leading = _VALUE.match(text)
     if leading is None or not is_value(leading[1] or leading[2]):
         return values_in_prose(text, versions)
