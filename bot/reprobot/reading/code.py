@@ -15,11 +15,12 @@ from reprobot.reading.limits import MOST_BRACKETS, MOST_NESTING, MOST_SCRIPT_CHA
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
+# Atomic groups, here and elsewhere, because possessive ones go wrong before Python 3.11.5.
 # Strings, comments, brackets and line ends. Unlike `tokenize`, it also gets through text that is not Python.
 TOKEN = re.compile(
     r"""\\.|\#[^\n]*+|[][(){}\n]"""
-    r'''|"""(?:[^"\\]++|\\.|"(?!""))*+"""|"(?:[^"\\\n]++|\\.)*+"'''
-    r"""|'''(?:[^'\\]++|\\.|'(?!''))*+'''|'(?:[^'\\\n]++|\\.)*+'""",
+    r'''|"""(?>(?:[^"\\]++|\\.|"(?!""))*)"""|"(?>(?:[^"\\\n]++|\\.)*)"'''
+    r"""|'''(?>(?:[^'\\]++|\\.|'(?!''))*)'''|'(?>(?:[^'\\\n]++|\\.)*)'""",
     re.DOTALL,
 )
 _MISPLACED = (

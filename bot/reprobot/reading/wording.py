@@ -10,7 +10,7 @@ def phrases(*alternatives: str) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w)(?:{'|'.join(alternatives)})(?!\w)", re.IGNORECASE)
 
 
-NOT = r"(?:not|never|no longer|cannot|\w{2,6}n'?t)"
+NOT = r"(?:not|never|no longer|cannot|(?:do|does|did|is|are|was|were|ca|could|should|would|wo|has|have|must)n'?t)"
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)(?<![\d.]\.)\s+|(?<=\d\.)\s+(?=[A-Z])")
 _CONTRAST = re.compile(r"(?i)[,;]? (?:but|while|whereas|however,?|yet|although|though) |; ")
 _NEGATED = re.compile(

@@ -11,14 +11,14 @@ _PROMPT = re.compile(
     r"(?:\[?[\w.-]{1,40}@[^\n$#%]{1,120}[$#%] |[\w~/.:-]{0,80} ?[$\u276f\u279c] |% |(?:PS )?[A-Z]:\\[^\n>]{0,120}> ?)"
 )
 _COMMAND = re.compile(
-    r"[ \t]*+(?:[>#] (?=python|pytest))?(?:[A-Z_][A-Z0-9_]*+=(?:\"[^\"\n]*+\"|'[^'\n]*+'|[^\s\"']*+) ++)*+"
+    r"[ \t]*+(?:[>#] (?=python|pytest))?(?>(?:[A-Z_][A-Z0-9_]*+=(?:\"[^\"\n]*+\"|'[^'\n]*+'|[^\s\"']*+) ++)*)"
     r"(?:(?:\S{0,80}/)?i?python[\d.]{0,5}(?: +(?:-|<<|\S+\.py\b)|$)|(?:pytest|py\.test|torchrun|gdb|valgrind) +[^=\s(]"
     r"|(?:pip3?|conda|mamba|uv|apt|apt-get|git|docker|brew) +[a-z]|(?:export|env|set) +[A-Z_]+\w*="
     r"|(?:cd|wget|curl|cat|bash|mkdir|source|time|timeout|compute-sanitizer) +[\w./~<>$'\"-]|\\$)"
 )
 _HEREDOC = re.compile(r"<<-? ?(['\"]?)(\w{1,40})\1")
 _INLINE = re.compile(r"\bpython[\d.]{0,5}(?: +-[A-Za-bd-z]\w*+(?: +[a-z]++)?){0,4} +-c *(?=['\"])")
-_QUOTED = re.compile(r"""(?:'[^']*+'|"(?:[^"\\]++|\\.)*+"|\\')++""", re.DOTALL)
+_QUOTED = re.compile(r"""(?>(?:'[^']*+'|"(?>(?:[^"\\]++|\\.)*)"|\\')+)""", re.DOTALL)
 _PYTHON_FILE = re.compile(r"(?<![\w./-])[\w./-]{1,100}\.py\b")
 
 

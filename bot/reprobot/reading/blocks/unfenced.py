@@ -19,7 +19,7 @@ _FORM_HEADING = re.compile(
 _HEADING = re.compile(r" {0,3}#{1,6} +(\S.*)")
 _LAYOUT_TAG = re.compile(r"(?i)</?(?:details|summary|p|br|b|strong|div|code|blockquote) ?/?>")
 _QUOTE = re.compile(r"(?m)^ {0,3}(?:> ){0,7}>(?: |$)")
-_TICKS = re.compile(r"(?m)^(`{1,2})(?:python\n)?([^`]++)\1[ \t]*+$")
+_TICKS = re.compile(r"(?m)^( {0,16})(`{1,2})(?:python\n)?([^`]++)\2\.?[ \t]*+$")
 _ENVIRONMENT_LINE = re.compile(r"[^:.!?]{1,60}:|\[|/|\s|$")
 _SENTENCE = re.compile(r"[A-Z][a-z']* (?:\S++ ){2}|.{0,200}:$")
 
@@ -41,10 +41,10 @@ def unfenced_pieces(text: str, heading: str) -> list[Piece]:
 
 
 def _without_ticks(span: re.Match[str]) -> str:
-    """Code that stands alone between single backticks is a block."""
-    inside = span[2].strip("\n")
-    is_block = "\n" in inside or inside.startswith("import ") or command_in(inside) or EXCEPTION.match(inside)
-    return inside if is_block else span[0]
+    """Code or output that stands alone between single backticks is a block."""
+    inside = span[3].strip("\n")
+    is_block = "\n" in inside or command_in(inside) or EXCEPTION.match(inside) or PROMPT.match(inside)
+    return span[1] + inside if is_block or look_of(inside) in ("code", "value") else span[0]
 
 
 def _next_pieces(lines: list[Line], at: int, heading: str, previous: Piece | None) -> tuple[list[Piece], int]:
@@ -60,9 +60,6 @@ def _next_pieces(lines: list[Line], at: int, heading: str, previous: Piece | Non
         if (end := extent(lines, at)) > at:
             return block_pieces(_joined(lines[at:end])), end
     label = previous.text if previous and previous.kind in ("prose", "heading") else ""
-    lone = line.text.strip().rstrip(".").strip("`")
-    if label.lower().startswith(("expected", "actual")) and "`" in line.text and look_of(lone) == "value":
-        return [Piece("output", lone)], at + 1
     if OUTPUT_LABEL.fullmatch(label) and not _SENTENCE.match(line.text) and line.text.strip("_ ") != "No response":
         end = _until(lines, at + 1, lambda line: line.look in ("blank", "comment") or bool(_SENTENCE.match(line.text)))
         return [Piece("output", _joined(lines[at:end]))], end
@@ -192,6 +189,6 @@ def _values(lines: list[Line], at: int) -> int:
             0 < len(label) < 30 and value.startswith("tensor(") and look_of(value) == "value"
         )
 
-    if re.fullmatch(r"\s*+(?:\d+\.?){1,3}\s*+|\s*[-*+] .*", lines[at].text):
+    if re.fullmatch(r"\s*+[12](?:\.\d{1,2}){1,2}\s*+|\s*[-*+] .*", lines[at].text):
         return at  # a version, or an item of a list
     return _until(lines, at, lambda line: not is_printed(line))

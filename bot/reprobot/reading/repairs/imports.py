@@ -1,6 +1,7 @@
 """Adds the imports that everyone leaves out, and drops packages that the script never uses."""
 
 import ast
+import re
 import sys
 
 from reprobot.reading.code import Code, bound_by, dotted
@@ -70,6 +71,8 @@ _PLAIN_LIBRARIES = ("torchvision", "torchaudio", "torchinfo", "torchsummary", "t
 
 def add_imports(code: Code, elsewhere: dict[str, str]) -> tuple[Code, list[str]]:
     """`elsewhere` holds the imports of the report's other blocks, by the name that each binds."""
+    if re.search(r"(?m)^dist\.[A-Z][a-z]+(?:Normal)?$", code.mentions) and "dist.init_" not in code.mentions:
+        elsewhere = {"dist": "import torch.distributions as dist"} | elsewhere
     known = WELL_KNOWN | elsewhere
     wanted = [name for name in code.undefined if name in elsewhere or (name in known and _is_meant(name, code))]
     added = sorted({known[name] for name in wanted}, key=lambda line: (line.startswith("from"), line))

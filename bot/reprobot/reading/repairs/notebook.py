@@ -6,7 +6,7 @@ from reprobot.reading.code import parses
 
 _MAGIC = re.compile(r"([ \t]*+)(%%?|!)([a-z][\w.-]*+)(?![\w\s]{0,40}[:=] ?(?:Tensor|\[|Float|int\b)) *+(.*)")
 _TIMING = ("time", "timeit", "prun", "memit")
-_OPTIONS = re.compile(r"(?:-[a-z] ?\d*+ ++)*+")
+_OPTIONS = re.compile(r"(?>(?:-[a-z] ?\d*+ ++)*)")
 
 
 def without_magics(text: str) -> tuple[str, list[str], tuple[str, ...]]:

@@ -30,7 +30,7 @@ _DUMP = re.compile(
     r"async_compile\.\w+\(|class <lambda>|^# AOT ID|^ *class (?:GraphModule|joint_\w+)\(|^ExportedProgram:",
     re.MULTILINE,
 )
-_HINT = re.compile(r"(?:\s*+(?:import torch[\w.]*+|torch\._dynamo\.config\.suppress_errors ?= ?True))++\s*+")
+_HINT = re.compile(r"(?>(?:\s*+(?:import torch[\w.]*+|torch\._dynamo\.config\.suppress_errors ?= ?True))+)\s*+")
 
 
 def role_of(piece: Piece, code: Code) -> Role:

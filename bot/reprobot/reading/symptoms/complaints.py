@@ -5,7 +5,7 @@ import re
 from reprobot.reading.symptoms.errors import SIGNAL_WORDS
 from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, affirmed, clauses, phrases, says_it_works
 
-_RAISE = r"(?:rais|throw|error|reject|fail|complain|check|validat|catch|detect)\w*"
+_RAISE = r"(?:rais|throw|errors|error out|reject|fail|complain|validat|catch|detect)\w*"
 _AN_ERROR = r"(?:\w*error|exception|complaint|check|validation)s?"
 
 DIES = re.compile(
@@ -63,6 +63,8 @@ _WANTS_ANOTHER_ERROR = phrases(
     r"|normal|misleading"
     r"|confusing|cryptic|graceful(?:ly)?|internal assert\w*"
 )
+_RIGHTLY = phrases(r"correctly|rightly|properly|as (?:expected|it should|intended)")
+_EAGER = re.compile(r"(?i)(?<!['\"])\beager\b")
 _ASKS_IF = re.compile(r"(?i)^(?:if|when|with|using|after|once|removing|changing|replacing|setting)\b")
 
 
@@ -99,10 +101,12 @@ def _is_reference(clause: str) -> bool:
 
 
 def _only_the_reference_raises(said: list[str]) -> bool:
-    """ "Eager raises, but the compiled function returns a tensor"."""
-    compiled = [clause for clause in said if re.search(r"(?i)compil|inductor", clause) and not REFERENCE.search(clause)]
-    eager = [clause for clause in said if re.search(r"(?i)\beager\b(?![\"'])", clause) and _is_reference(clause)]
+    """As in "eager raises, but the compiled function returns a tensor"."""
     raises = re.compile(rf"(?i)\b{_RAISE}")
-    eager_raises = any(affirmed(raises, clause) and not says_it_works(clause) for clause in eager)
-    goes_through = any(_STAYS_SILENT.search(clause) or affirmed(_GOES_THROUGH, clause) for clause in compiled)
-    return eager_raises and goes_through
+    raising = [clause for clause in said if _is_reference(clause) and affirmed(raises, clause)]
+    suspects = [clause for clause in said if SUSPECT.search(clause) and not REFERENCE.search(clause)]
+    if any(_RIGHTLY.search(clause) for clause in raising) and any(map(_STAYS_SILENT.search, suspects)):
+        return True
+    eager_raises = any(_EAGER.search(clause) and not says_it_works(_RIGHTLY.sub("", clause)) for clause in raising)
+    compiled = [clause for clause in suspects if re.search(r"(?i)compil|inductor", clause)]
+    return eager_raises and any(_STAYS_SILENT.search(clause) or affirmed(_GOES_THROUGH, clause) for clause in compiled)

@@ -23,7 +23,7 @@ _MARGIN = re.compile(r"\[(?:rank|default)\d+\]: ?|E {3,}+")
 _CHAIN = re.compile(r"During handling of the above|The above exception was the direct cause")
 _ADVICE = re.compile(
     r"Set TORCH(?:_LOGS|DYNAMO_VERBOSE)|You can suppress this exception|from user code:|Exception raised from"
-    r"|CUDA kernel errors might be|For debugging consider|To execute this test|Process finished|={5,}|-{20,}"
+    r"|CUDA kernel errors might be|For debugging consider|To execute this test|FAILED |Process finished|={5,}|-{20,}"
     r"|Search for `"
 )
 _NOISE = re.compile(

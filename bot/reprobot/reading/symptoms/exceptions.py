@@ -11,7 +11,7 @@ from reprobot.reading.wording import affirmed, clauses, phrases, says_it_works
 _NAMED = re.compile(r"(?<![\w.])((?:[a-z_]\w{0,30}\.){0,6}[A-Z]\w{1,50}(?:Error|Exception))\b(?:`?: ?`?([^`]+))?")
 _QUOTED_MESSAGE = re.compile(
     r"(?i)\b(?:fails?|failed|failing|errors?|raises?|raised|throws?|exception|message|crashes|says|saying|complains)"
-    r"(?: (?:with|out|is|the|an?|that|error|message))*+:? (?:`([^`]{12,400})`"
+    r"(?>(?: (?:with|out|is|the|an?|that|error|message))*):? (?:`([^`]{12,400})`"
     r"|[\"\u201c]([^\"\u201d]{12,400})[\"\u201d])"
 )
 _WISHED_FOR = phrases(r"should|expected|expect|would|instead of|rather than|ought|prefer|could")

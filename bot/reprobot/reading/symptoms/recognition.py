@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from reprobot.reading.blocks.marks import LOG
+from reprobot.reading.code import Code
 from reprobot.reading.limits import MOST_OUTPUT_LINES
 from reprobot.reading.symptoms import complaints
 from reprobot.reading.symptoms.complaints import complains
@@ -22,6 +23,7 @@ from reprobot.reading.symptoms.values import Quoted, values_in_comments, values_
 from reprobot.reading.wording import REFERENCE, SUSPECT, affirmed, clauses, says_it_fails
 from reprobot_core.symptom import Symptom
 
+_SAYS_IT_RAISES = re.compile(r"(?i)\b(?:raises|throws|fails with|(?:confusing|unclear|misleading|cryptic) error)\b")
 _NEVER_RIGHT = re.compile(r"INTERNAL ASSERT|illegal memory access|backend=\S+ raised")
 _COMPARES = re.compile(r"(?m)(?:allclose|assert_close|assertEqual|isclose|\.equal|\.same|assert_array_\w+)$")
 _DIES_OF_AN_ERROR = re.compile(r"(?i:abort\w*|dies|crashes) with (?:an? )?`?\w+Error")
@@ -29,6 +31,7 @@ _CATEGORY = re.compile(r"\b([A-Z]\w{2,40}Warning)\b(?:`?: ?`?([^`]+))?")
 _MACHINE = re.compile(r"(?<![\d.])\d\.\d+\.\d|(?i:version)|NVIDIA|Tesla")
 _ABOUT_LOGS = re.compile(r"(?i)\blog(?:s|ged|ging)?\b|_logs|spam|stderr|nois[ey]|recompil|graph break|message")
 _ABOUT_ACCURACY = re.compile(r"(?i)(?:large|big|huge|relative|absolute|max|numerical) error|accura|precis|\bgap\b")
+_NAN_AS_VALUE = re.compile(r"(?im)(?:^|[\[(,:=]) *+-?(?:nan|inf)(?= *+(?:[,\])]|$))")
 _NAN, _INF = re.compile(r"(?i)\bnans?\b"), re.compile(r"(?i)\binf(?:s|inity|inities)?\b")
 
 
@@ -125,8 +128,9 @@ def _missing_error(evidence: Evidence, quoted: Quoted) -> Symptom | None:
     ):
         return None
     prose = "\n".join([evidence.prose, *evidence.code.comments.values()])
+    is_quoted = bool(raised or commented_exception(evidence.code) or _SAYS_IT_RAISES.search(evidence.title))
     is_wished_for = (bool(evidence.expected.raised) and raised is None) or only_eager_raises(evidence)
-    if not is_wished_for and not complaints.lacks_an_error(evidence.title, prose, error_is_quoted=raised is not None):
+    if not is_wished_for and not complaints.lacks_an_error(evidence.title, prose, error_is_quoted=is_quoted):
         return None
     right = raised or next(iter(evidence.expected.raised), None) or described_exception(evidence, wished_for=True)
     wishes = [line for line, comment in evidence.code.comments.items() if re.search(r"(?i)should|no error", comment)]
@@ -149,6 +153,13 @@ def _warning(evidence: Evidence, quoted: Quoted) -> Symptom | None:
     in_title = any(len(message) > 20 and message[:20] in evidence.title for _, message in warnings)
     is_wish = re.search(r"(?i)\b(?:should|missing|lacks?|add)\b(?! not)", evidence.title)
     is_subject = in_title or (affirmed(complaints.WARNS, evidence.title) and not is_wish)
+    is_subject = is_subject or (
+        not warnings
+        and _CATEGORY.search(evidence.prose)
+        and not quoted.actual
+        and not complains(complaints.RAISES, evidence.title)
+        and not complaints.IS_WRONG.search(evidence.title)
+    )
     is_subject = is_subject and (warnings or "warn" in _said(evidence).lower())
     if not is_subject and not (is_all_there_is and complains(complaints.WARNS, evidence.prose)):
         return None
@@ -189,6 +200,8 @@ def _measurement(evidence: Evidence, quoted: Quoted) -> Symptom | None:
 
 def _non_finite(evidence: Evidence, quoted: Quoted) -> Symptom | None:
     shown = "\n".join(quoted.actual)
+    if _prints_only_tests_for_nan(evidence.code) and not _NAN_AS_VALUE.search(shown):
+        return None
     # Where NaN is the input or the right answer, its presence proves nothing.
     is_given = re.search(r"(?m)\.nan$|^nan$", evidence.code.mentions) or {"nan", "NaN"} & evidence.code.strings
     has_inf = re.search(r"(?m)\.inf$|^inf$", evidence.code.mentions) or {"inf", "-inf"} & evidence.code.strings
@@ -202,6 +215,13 @@ def _non_finite(evidence: Evidence, quoted: Quoted) -> Symptom | None:
     if not names:
         return Symptom("non-finite") if re.search(r"(?i)non-?finite", complaint) and not shown else None
     return Symptom("non-finite", names[0] if len(names) == 1 else "")
+
+
+def _prints_only_tests_for_nan(code: Code) -> bool:
+    """Then a run shows `True` or a count, and never the NaN itself."""
+    shown = [value for name, call in code.calls if name == "print" for value in call.args]
+    values = [ast.unparse(value) for value in shown if not isinstance(value, ast.Constant)]
+    return bool(values) and all(re.search(r"is_?(?:nan|inf|finite)", value) for value in values)
 
 
 def _complains_of_nan(clause: str) -> bool:

@@ -10,7 +10,9 @@ from reprobot.reading.versions import Versions
 from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, clauses, phrases, says_it_fails, says_it_works
 
 _NUMBER = r"[-+]?(?:\d++(?:\.\d*+)?(?:e[-+]?\d++)?(?!\.?\w)|nan\b|inf\b)"
-_BRACKETS = r"(?:tensor|array|torch\.Size)?[(\[](?:[^()\[\]]|[(\[](?:[^()\[\]]|[(\[][^()\[\]]*+[)\]])*+[)\]])*+[)\]]"
+_BRACKETS = (
+    r"(?:tensor|array|torch\.Size)?[(\[](?>(?:[^()\[\]]|[(\[](?>(?:[^()\[\]]|[(\[][^()\[\]]*+[)\]])*)[)\]])*)[)\]]"
+)
 _VALUE = re.compile(rf"`([^`]{{1,300}})`|(?<![\w.-])({_BRACKETS}|{_NUMBER}|(?:True|False)\b|torch\.[a-z]+\d+\b)")
 _GOOD = r"expect(?:s|ed|ing)?|should|must|ought|instead of|rather than|correct|right|true|wanted|want|used to|supposed"
 _SEEN = (
@@ -20,8 +22,9 @@ _SEEN = (
 _CUE = re.compile(rf"(?i)(?<!\w)(?:(?P<good>{_GOOD})|(?P<seen>{_SEEN})|(?P<denial>{NOT}))(?!\w)")
 # The words that may stand between a cue and its value.
 _FILLER = re.compile(
-    r"(?i)(?:[\s:=,~(]|->|\b(?:to|be|is|was|are|of|as|an?|the|it|me|i|we|this|that|value|answer|exactly|just|only|here"
-    r"|shape|dtype|gradient|behaviou?r|wrong|incorrect|equal|always)\b)*+"
+    r"(?i)(?>(?:[\s:=,~(]|->|\b(?:to|be|is|was|are|of|as|an?|the|it|me|i|we|this|that|value|answer|exactly"
+    r"|just|only|here"
+    r"|shape|dtype|gradient|behaviou?r|wrong|incorrect|equal|always)\b)*)"
 )
 _OTHER_CASE = phrases(r"if|unless|without|otherwise|would|docs?|documentation")
 _IS_FINE = phrases(r"ok|okay|fine|good|correct|right|works|as expected|\u2705|\u2713")
