@@ -13,7 +13,6 @@ import os
 import re
 import secrets
 import shutil
-import stat
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -22,6 +21,7 @@ from pathlib import Path
 import platformdirs
 
 from reprobot_core.errors import Fault
+from reprobot_runner import inventory
 
 _LAYOUT = "v1"
 _NEARLY_FULL = 4 << 20
@@ -34,9 +34,9 @@ class CacheFault(Fault):
 @dataclass(frozen=True)
 class _Seal:
     copy: str
-    size: int
-    # Each file's size and time of change. A download folder keeps changing, and has none.
-    files: dict[str, list[int]] | None
+    # A download folder keeps changing, and has none.
+    files: inventory.Listing | None
+    size: int = 0
 
 
 def default_root() -> Path:
@@ -80,13 +80,11 @@ class Cache:
                 folder = self._open(slot, held)
                 if folder is None:
                     folder = _new_copy(slot, held)
-                    _write_seal(slot, _Seal(folder.name, 0, None))
+                    _write_seal(slot, _Seal(folder.name, None))
             try:
                 yield folder
             finally:
-                with suppress(CacheFault), self._gate(key) as slot:
-                    if (seal := _read_seal(slot)) and seal.copy == folder.name:
-                        _write_seal(slot, _Seal(folder.name, _size(folder), None))
+                (slot / f"{folder.name}.usage").unlink(missing_ok=True)
 
     def forget(self, key: str) -> None:
         """The next use builds it again. Those who hold it now keep their copy."""
@@ -100,25 +98,22 @@ class Cache:
                 path.unlink(missing_ok=True)
 
     def size(self) -> int:
-        """Bytes on disk, a file with several hard links counted once."""
-        return _size(self._slots)
+        return inventory.total(self._usages().values())
 
     def evict(self) -> None:
         """Remove what killed builders left, then the longest unused folders until the rest fit the cap."""
-        seals = {}
         for slot in self._slots.glob("*/"):
             with suppress(OSError), _locked(slot / "gate", fcntl.LOCK_EX | fcntl.LOCK_NB):
                 _sweep(slot)
-            if seal := _read_seal(slot):
-                seals[slot] = seal
-        # The sum counts shared files twice, but spares us the walk while there is plenty of room.
-        if sum(seal.size for seal in seals.values()) <= self.limit:
-            return
-        excess = self.size() - self.limit
-        for slot in sorted(seals, key=_last_used):
-            if excess <= 0:
+        usages = self._usages()
+        for slot in sorted(usages, key=_last_used):
+            if inventory.total(usages.values()) <= self.limit:
                 return
-            excess -= _remove_if_idle(slot)
+            if _remove_if_idle(slot):
+                del usages[slot]
+
+    def _usages(self) -> dict[Path, inventory.Usage]:
+        return {slot: usage for slot in self._slots.glob("*/") if (usage := _usage(slot))}
 
     def _slot(self, key: str) -> Path:
         readable = re.sub(r"[^A-Za-z0-9.]+", "-", key)[:40].strip(".-")
@@ -153,7 +148,7 @@ class Cache:
         if seal is None:
             return None
         folder = slot / seal.copy
-        if not _is_intact(folder, seal):
+        if not inventory.is_intact(folder, seal.files or {}):
             (slot / "seal.json").unlink(missing_ok=True)
             # Entries are hard-linked to the downloads, which therefore share the damage.
             self.forget_downloads()
@@ -168,7 +163,7 @@ class Cache:
         folder = _new_copy(slot, held)
         try:
             build(folder)
-            _write_seal(slot, _Seal(folder.name, _size(folder), _publish(folder)))
+            _write_seal(slot, _Seal(folder.name, inventory.publish(folder)))
         except BaseException as error:
             is_full = "No space left on device" in str(error) or shutil.disk_usage(slot).free < _NEARLY_FULL
             held.close()
@@ -199,59 +194,33 @@ def _new_copy(slot: Path, held: ExitStack) -> Path:
 
 def _read_seal(slot: Path) -> _Seal | None:
     try:
-        seal = _Seal(**json.loads((slot / "seal.json").read_bytes()))
-        is_sound = seal.copy.isalnum() and isinstance(seal.size, int) and isinstance(seal.files, dict | None)
-    except (OSError, ValueError, TypeError, AttributeError):
+        stored = json.loads((slot / "seal.json").read_bytes())
+        seal = _Seal(stored["copy"], stored["files"])
+        is_sound = seal.copy.isalnum() and isinstance(seal.files, dict | None)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None
     return seal if is_sound else None
 
 
 def _write_seal(slot: Path, seal: _Seal) -> None:
-    (slot / "seal.new").write_text(json.dumps(asdict(seal)))
+    for earlier in slot.glob("*.usage"):
+        earlier.unlink(missing_ok=True)
+    (slot / "seal.new").write_text(json.dumps(vars(seal)))
     (slot / "seal.new").replace(slot / "seal.json")
 
 
-def _walk(folder: Path | str) -> Iterator[tuple[str, os.stat_result]]:
-    """Everything below `folder`, following no link. What another process removes meanwhile is left out."""
-    with suppress(OSError), os.scandir(folder) as children:
-        for child in children:
-            with suppress(OSError):
-                yield child.path, child.stat(follow_symlinks=False)
-                if child.is_dir(follow_symlinks=False):
-                    yield from _walk(child.path)
-
-
-def _size(folder: Path) -> int:
-    return sum({status.st_ino: status.st_size for _, status in _walk(folder)}.values())
-
-
-def _publish(folder: Path) -> dict[str, list[int]]:
-    """Let every user read the folder and only its owner write it, and list the files that must not change."""
-    files = {}
-    folder.chmod(0o755)
-    for path, status in _walk(folder):
-        is_folder = stat.S_ISDIR(status.st_mode)
-        mode = 0o755 if is_folder or status.st_mode & 0o100 else 0o644
-        if not stat.S_ISLNK(status.st_mode) and stat.S_IMODE(status.st_mode) != mode:
-            os.chmod(path, mode)
-        # Python may rewrite its bytecode at any time.
-        if not is_folder and not path.endswith(".pyc"):
-            files[path.removeprefix(f"{folder}/")] = [status.st_size, int(status.st_mtime)]
-    return files
-
-
-def _is_intact(folder: Path, seal: _Seal) -> bool:
-    try:
-        with ExitStack() as stack:
-            opened = os.open(folder, os.O_DIRECTORY)
-            stack.callback(os.close, opened)
-            for name, expected in (seal.files or {}).items():
-                status = os.lstat(name, dir_fd=opened)
-                if [status.st_size, int(status.st_mtime)] != expected:
-                    return False
-    except OSError:
-        return False
-    return True
+def _usage(slot: Path) -> inventory.Usage | None:
+    """That of the sealed copy. It is measured once and kept beside it, since a walk takes seconds."""
+    for path in slot.glob("*.usage"):
+        with suppress(OSError, ValueError, TypeError):
+            return inventory.Usage(**json.loads(path.read_bytes()))
+    seal = _read_seal(slot)
+    if seal is None:
+        return None
+    usage = inventory.measure(slot / seal.copy)
+    with suppress(OSError):
+        (slot / f"{seal.copy}.usage").write_text(json.dumps(asdict(usage)))
+    return usage
 
 
 def _last_used(slot: Path) -> int:
@@ -270,16 +239,15 @@ def _sweep(slot: Path) -> None:
     for copy in copies - {seal.copy if seal else ""}:
         with suppress(OSError), _locked(slot / f"{copy}.lock", fcntl.LOCK_EX | fcntl.LOCK_NB):
             shutil.rmtree(slot / copy, ignore_errors=True)
+            (slot / f"{copy}.usage").unlink(missing_ok=True)
             (slot / f"{copy}.lock").unlink()
 
 
-def _remove_if_idle(slot: Path) -> int:
-    """The bytes that this set free."""
+def _remove_if_idle(slot: Path) -> bool:
     with suppress(OSError), _locked(slot / "gate", fcntl.LOCK_EX | fcntl.LOCK_NB):
         if seal := _read_seal(slot):
             with _locked(slot / f"{seal.copy}.lock", fcntl.LOCK_EX | fcntl.LOCK_NB):
                 (slot / "seal.json").unlink()
-            unshared = [status for _, status in _walk(slot / seal.copy) if status.st_nlink == 1]
             _sweep(slot)
-            return sum(status.st_size for status in unshared)
-    return 0
+            return True
+    return False

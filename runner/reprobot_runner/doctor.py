@@ -90,7 +90,7 @@ def check_disk(cache: Cache, device: Device) -> Finding:
     if free < _LEAST_FREE_GB[device]:
         return Finding("disk", "fault", detail, f"Free {_LEAST_FREE_GB[device]} GB, or {elsewhere}.")
     if free + used < cap:
-        return Finding("disk", "warning", detail, f"The disk will fill first: lower `torch.cache_gb`, or {elsewhere}.")
+        return Finding("disk", "warning", detail, f"The disk will fill first: lower `torch.cache-gb`, or {elsewhere}.")
     return Finding("disk", "ok", detail)
 
 
@@ -130,7 +130,7 @@ def check_sources(settings: RunnerSettings, device: Device, cache: Cache) -> tup
         except Fault as fault:
             findings.append(Finding("sources", "warning", f"{name}: {fault.cause}", fault.remedy))
     if not newest:
-        remedy = "Mend one, or list `torch.interpreters` in the config and turn `torch.pick_versions` off."
+        remedy = "Mend one, or list `torch.interpreters` in the config and turn `torch.pick-versions` off."
         findings.append(Finding("sources", "fault", f"no source for {device} works", remedy))
     return findings, newest
 

@@ -1,15 +1,13 @@
-"""Prefixes from conda-forge, through py-rattler. Importing this module is slow, so only builders do."""
+"""Prefixes from conda-forge."""
 
-import asyncio
-from collections.abc import Coroutine, Sequence
+import json
+import os
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import rattler
 from packaging.version import Version
-from rattler import exceptions
-from rattler.networking import Client, RetryMiddleware
-from rattler.package_cache import PackageCache, PackageCacheLayer, ValidationMode
 
 from reprobot_core.errors import Fault
 from reprobot_core.text import shorten
@@ -25,11 +23,9 @@ _BUILDS = {"cpu": ("cpu_mkl*", "cpu*"), "cuda": ("cuda*_mkl*", "cuda*")}
 # The build of torch fixes Python's minor version. Its patch level may have to give way to another package.
 _UNCHANGING = ("pytorch", "libtorch", "numpy", "sympy", "mkl", "libblas", "triton", "setuptools")
 
-Answer = TypeVar("Answer")
-
 
 def create(prefix: Path, specs: Sequence[str], cache: Cache, channel: str = CHANNEL) -> None:
-    _wait(_install(prefix, [specs], cache, channel))
+    _install(prefix, [specs], cache, channel)
 
 
 def create_torch(prefix: Path, version: Version, device: Device, cache: Cache, channel: str) -> str:
@@ -39,8 +35,8 @@ def create_torch(prefix: Path, version: Version, device: Device, cache: Cache, c
         for build in _BUILDS[device]
         for python in pairing.pythons(version)
     ]
-    records = _wait(_install(prefix, choices, cache, channel))
-    return next(str(record.build) for record in records if record.name.normalized == "pytorch")
+    _install(prefix, choices, cache, channel)
+    return next(record["build"] for record in _records(prefix) if record["name"] == "pytorch")
 
 
 def extend(base: Path, prefix: Path, specs: Sequence[str], cache: Cache, channel: str) -> None:
@@ -48,78 +44,33 @@ def extend(base: Path, prefix: Path, specs: Sequence[str], cache: Cache, channel
 
     A folder on PYTHONPATH would not do: conda's libraries find one another relative to a single prefix.
     """
-    present = [rattler.PrefixRecord.from_path(path) for path in (base / "conda-meta").glob("*.json")]
-    kept = [record for record in present if record.name.normalized in _UNCHANGING]
-    exact = [f"{record.name.normalized} =={record.version} {record.build}" for record in kept]
-    _wait(_install(prefix, [[*exact, *specs]], cache, channel, present))
+    exact = ["{name} =={version} {build}".format(**each) for each in _records(base) if each["name"] in _UNCHANGING]
+    _install(prefix, [[*exact, *specs]], cache, channel, like=str(base))
 
 
 def newest_torch(cache: Cache, channel: str) -> str:
-    async def query() -> str:
-        with cache.downloads("conda") as downloads:
-            platforms = [rattler.Subdir.current()]
-            found = await _gateway(downloads).query([channel], platforms, ["pytorch"], recursive=False)
-        if versions := [record.version for records in found for record in records]:
-            return str(max(versions))
-        raise Unavailable("conda-forge has no torch for this host", "Add a source that has one.")
-
-    return _wait(query(), seconds=120)
+    if version := _rattler("newest", cache, seconds=120, channel=channel, name="pytorch"):
+        return str(version)
+    raise Unavailable("conda-forge has no torch for this host", "Add a source that has one.")
 
 
-def _client() -> Client:
-    return Client([RetryMiddleware(3)], timeout=programs.DOWNLOAD_SECONDS)
+def _records(prefix: Path) -> list[dict[str, str]]:
+    return [json.loads(path.read_bytes()) for path in sorted((prefix / "conda-meta").glob("*.json"))]
 
 
-def _gateway(downloads: Path) -> rattler.Gateway:
-    return rattler.Gateway(cache_dir=downloads / "repodata", client=_client())
+def _install(prefix: Path, choices: Sequence[Sequence[str]], cache: Cache, channel: str, like: str = "") -> None:
+    if not _rattler("install", cache, channel=channel, prefix=str(prefix), choices=choices, like=like):
+        raise Unavailable("conda-forge has no build that fits this host", "Add a source that has one.")
 
 
-def _checked(folder: Path) -> PackageCache:
-    """A package that no longer matches its hashes is downloaded again."""
-    return PackageCache.from_layers([PackageCacheLayer(folder).with_validation_mode(ValidationMode.full())])
-
-
-async def _install(
-    prefix: Path,
-    choices: Sequence[Sequence[str]],
-    cache: Cache,
-    channel: str,
-    preferred: Sequence[rattler.RepoDataRecord] = (),
-) -> list[rattler.RepoDataRecord]:
-    """Install the first of `choices` that can be solved."""
+def _rattler(task: str, cache: Cache, seconds: int = programs.DOWNLOAD_SECONDS, **arguments: Any) -> Any:
+    script = Path(__file__).with_name("conda_installer.py")
     with cache.downloads("conda") as downloads:
-        gateway = _gateway(downloads)
-        host = rattler.VirtualPackage.detect()
-        conflicts = []
-        for specs in choices:
-            try:
-                records = await rattler.solve(
-                    [channel], specs, gateway=gateway, virtual_packages=host, locked_packages=preferred
-                )
-            except exceptions.SolverError as error:
-                conflicts.append(str(error))
-                continue
-            await rattler.install(
-                records,
-                prefix,
-                package_cache=_checked(downloads / "packages"),
-                client=_client(),
-                execute_link_scripts=False,
-                show_progress=False,
-            )
-            return records
-    lack = Unavailable("conda-forge has no build that fits this host", "Add a source that has one.")
-    lack.add_note(conflicts[0])
-    raise lack
-
-
-def _wait(work: Coroutine[Any, Any, Answer], seconds: int = programs.DOWNLOAD_SECONDS) -> Answer:
-    try:
-        return asyncio.run(asyncio.wait_for(work, seconds))
-    except Fault:
-        raise
-    except Exception as error:  # rattler's errors have no base class of their own
+        done = programs.run([sys.executable, "-P", script, task, json.dumps(arguments)], downloads, os.environ, seconds)
+    if done.returncode:
+        said = shorten(programs.without_secrets(done.stderr), 500) or f"exit code {done.returncode}"
         raise Fault(
-            f"Fetching from conda-forge failed: {shorten(programs.without_secrets(str(error)), 500) or 'no answer'}",
+            f"Fetching from conda-forge failed: {said}",
             "Check this host's network, proxy and certificates, and run again.",
-        ) from error
+        )
+    return json.loads(done.stdout.splitlines()[-1])

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 # Every sandbox has its own system libraries.
-_SYSTEM = tuple(Path(path) for path in ("/usr", "/lib", "/lib64", "/bin", "/etc"))
+_SYSTEM = tuple(Path(path) for path in ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc"))
+# These hold much besides an interpreter, even when one is installed right into them.
+_SHARED = tuple(Path(path) for path in ("/root", "/tmp", "/var/tmp", "/etc", "/opt", "/usr/local"))
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,9 @@ def _chain(path: Path) -> Iterator[Path]:
 
 
 def _may_show(path: Path) -> bool:
-    """Not a home, a workspace or a checkout, nor a folder above one, nor a folder that everybody writes."""
+    """Not a home, a workspace or a checkout, nor a shared folder, nor a folder above any of them."""
     real = path.resolve()
-    private = [Path.home() / ".local", Path.home() / ".config", *map(Path, ("/root", "/tmp", "/var/tmp", "/etc"))]
+    private = [Path.home() / ".local", Path.home() / ".config", *_SHARED]
     private += [Path(os.environ[name]) for name in ("GITHUB_WORKSPACE", "RUNNER_TEMP") if os.environ.get(name)]
     is_home = Path("/home").resolve() in (real, real.parent)
     is_private = any(folder.resolve().is_relative_to(real) for folder in private)

@@ -14,7 +14,7 @@ from reprobot_core.errors import Fault
 from reprobot_core.settings import Source
 from reprobot_core.text import shorten
 from reprobot_runner.cache import Cache
-from reprobot_runner.environments import pairing, proof
+from reprobot_runner.environments import conda, pairing, proof, wheels
 from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.environments.installation import Installation, digest
 from reprobot_runner.environments.proof import Facts, Unproved
@@ -87,8 +87,6 @@ def _constraints(facts: Facts) -> list[str]:
 
 
 def _build_overlay(folder: Path, base: Installation, wanted: Sequence[Requirement], index: str, cache: Cache) -> None:
-    from reprobot_runner.environments import wheels
-
     unmet = _unmet(wanted, base.facts)
     constraints = _constraints(base.facts)
     variables = _overlaid(base, folder).variables
@@ -132,8 +130,6 @@ def _with_companions(base: Installation, wanted: Sequence[Requirement], source: 
         return base
 
     def build(prefix: Path) -> None:
-        from reprobot_runner.environments import conda
-
         try:
             lines = [f"{name} {versions}".strip() for name, versions in specs.items()]
             conda.extend(base.folders[0], prefix, lines, stock.cache, source.url or conda.CHANNEL)
@@ -147,8 +143,6 @@ def _with_companions(base: Installation, wanted: Sequence[Requirement], source: 
 
 def _companions(base: Installation, unmet: Sequence[Requirement], cache: Cache) -> dict[str, str]:
     """Those that are asked for or that the other packages require, each with the versions allowed."""
-    from reprobot_runner.environments import wheels
-
     named = {each.name: str(each.specifier) for each in unmet if each.name in pairing.COMPANIONS}
     others = [str(each) for each in unmet if each.name not in named]
     try:

@@ -11,7 +11,7 @@ from reprobot_core.errors import Fault
 from reprobot_core.settings import Source
 from reprobot_core.vocabulary import Device
 from reprobot_runner.cache import Cache
-from reprobot_runner.environments import pairing, programs, proof
+from reprobot_runner.environments import conda, pairing, programs, proof, wheels
 from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.environments.installation import digest
 
@@ -34,8 +34,6 @@ class Recipe:
         return f"torch-{name}-{self.source.kind}-{flavour}-{digest((self.source.url, platform.machine(), _RECIPE))}"
 
     def build(self, prefix: Path, cache: Cache) -> None:
-        from reprobot_runner.environments import conda
-
         if self.source.kind == "conda-forge" and self.version:
             build = conda.create_torch(prefix, self.version, self.device, cache, self.source.url or conda.CHANNEL)
             proof.prove_prefix(prefix, f"conda-forge {build}")
@@ -43,8 +41,6 @@ class Recipe:
             self._build_from_wheels(prefix, cache)
 
     def _build_from_wheels(self, prefix: Path, cache: Cache) -> None:
-        from reprobot_runner.environments import conda, wheels
-
         wanted = f"torch=={self.version}" if self.version else wheels.NIGHTLY
         exact, python = wheels.find_torch(wanted, pairing.pythons(self.version), self.source.url, cache)
         try:
@@ -72,8 +68,6 @@ def today() -> datetime.date:
 
 def newest(source: Source, cache: Cache) -> str:
     """The name of the newest target that `source` has. It downloads no package."""
-    from reprobot_runner.environments import conda, wheels
-
     if source.kind == "conda-forge":
         return conda.newest_torch(cache, source.url or conda.CHANNEL)
     exact, _ = wheels.find_torch(

@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-import uv
 from packaging.version import Version
 
 from reprobot_core.errors import Fault
@@ -93,6 +92,8 @@ def _variables() -> dict[str, str]:
 
 def _pip(arguments: Sequence[str], cache: Cache, files: dict[str, str] | None = None) -> str:
     """All that `uv pip` printed. It runs in a folder of its own, so that no project's settings apply."""
+    import uv  # a cached environment opens without it
+
     with cache.downloads("uv") as downloads, tempfile.TemporaryDirectory(prefix="reprobot-") as scratch:
         for name, text in {"uv.toml": "", **(files or {})}.items():
             Path(scratch, name).write_text(text)

@@ -13,7 +13,7 @@ def config(tmp_path, torch):
 
 
 def statuses(output):
-    return {tuple(line.split()[:2]) for line in output.splitlines()}
+    return {tuple(line.split()[:2]) for line in output.splitlines() if line}
 
 
 def test_a_sound_host_passes(tmp_path, capsys):
@@ -24,7 +24,8 @@ def test_a_sound_host_passes(tmp_path, capsys):
     }
 
 
-def test_a_host_without_a_working_source_fails(tmp_path, index, capsys):
+def test_a_host_without_a_working_source_fails(tmp_path, index, capsys, monkeypatch):
+    monkeypatch.setenv("REPROBOT_CACHE", str(tmp_path / "cache"))
     index.status = 503
     assert main(config(tmp_path, f"{{sources: {{cpu: [{{kind: index, url: '{index.url}'}}]}}}}")) == 1
     output = capsys.readouterr().out
@@ -35,7 +36,7 @@ def test_a_host_without_a_compiler_fails_with_the_mend(tmp_path):
     (tmp_path / "broken").write_text("#!/bin/sh\nexit 127\n")
     (tmp_path / "broken").chmod(0o755)
     with real_torch("2.4.1") as environment:
-        words = config(tmp_path, f"{{pick_versions: false, interpreters: {{old: '{environment.python}'}}}}")
+        words = config(tmp_path, f"{{pick-versions: false, interpreters: {{old: '{environment.python}'}}}}")
         # The compiler is hidden from this one process.
         hidden = ["--dev-bind", "/", "/", "--ro-bind", tmp_path / "broken", os.path.realpath(program("g++"))]
         command = [program("bwrap"), *hidden, sys.executable, "-m", "reprobot", *words]
