@@ -74,7 +74,7 @@ def _assess(script: Script, cell: Cell, by_cell: dict[Cell, CellResult], witness
         witness=witness.run if witness else None,
         witness_is_exact=witness is not None and witness.exact,
         is_reference=cell.compile == "off",
-        steady=len(result.runs) > 1 and all(printed_lines(run) == printed_lines(result.runs[0]) for run in result.runs),
+        steady=witness is not None and witness.exact and _is_steady(result.runs),
     )
     seen: list[tuple[Sighting, Run]] = [
         (shows(script, run, replace(context, counterpart=counterparts.get(run.seed))), run) for run in result.runs
@@ -83,6 +83,11 @@ def _assess(script: Script, cell: Cell, by_cell: dict[Cell, CellResult], witness
     outcomes = [found.outcome for found, _ in seen]
     hits, misses = outcomes.count("reproduced"), outcomes.count("clean")
     return Assessment(sighting.outcome, sighting.reason, len(seen), hits, run, sighting.exact, misses)
+
+
+def _is_steady(runs: Sequence[Run]) -> bool:
+    first = printed_lines(runs[0])
+    return len(runs) > 1 and all(run.output == runs[0].output or printed_lines(run) == first for run in runs)
 
 
 def _not_as_planned(cell: Cell, run: Run) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,13 +16,23 @@ MOST_BYTES = 64 * 1024 * 1024
 Stored = TypeVar("Stored", Plan, Results)
 
 
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {}
+
+
+def _adapter(kind: type[Stored]) -> TypeAdapter[Stored]:
+    """Built on first use and kept, since building takes longer than any file does."""
+    if kind not in _ADAPTERS:
+        _ADAPTERS[kind] = TypeAdapter(kind)
+    return _ADAPTERS[kind]
+
+
 def dump(value: Plan | Results) -> bytes:
     return json.dumps(asdict(value), sort_keys=True, separators=(",", ":")).encode()
 
 
 def plan_hash(plan: Plan) -> str:
     """Fields at their default are left out, so that a field added by a later release changes no stored plan's hash."""
-    chosen = TypeAdapter(Plan).dump_python(plan, mode="json", exclude_defaults=True)
+    chosen = _adapter(Plan).dump_python(plan, mode="json", exclude_defaults=True)
     return hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()
 
 
@@ -34,7 +44,7 @@ def load(kind: type[Stored], data: bytes, name: str) -> Stored:
             f"{name} is larger than {MOST_BYTES >> 20} MB", "Lower the output limit or `repeat`, and run again."
         )
     try:
-        return TypeAdapter(kind).validate_json(data, strict=True)
+        return _adapter(kind).validate_json(data, strict=True)
     except ValidationError as error:
         problems = error.errors(include_input=False)
         if any(problem["loc"] == ("format",) for problem in problems):

@@ -97,7 +97,7 @@ class Run:
     comparisons: tuple[Comparison, ...] = ()
     tests: TestTally | None = None
     conditions: Conditions = Conditions()
-    # The harness saw the script out. False after `os._exit`, and when the script drowned the events.
+    # The harness saw the script out. False after a crash or `os._exit`.
     complete: bool = True
     # Why the cell's setting could not take hold on this torch; empty if it did.
     inapplicable: str = ""

@@ -160,10 +160,11 @@ def _changes(old: Line, new: Line) -> list[str]:
     old_values, new_values = ([token for token in line if token.is_value] for line in (old, new))
     if len(old_values) != len(new_values):
         return ["cured" if any(token.text == "size" for token in old) else "other"]
-    is_gap = bool(gaps.GAP_LABEL.search(" ".join(token.text for token in old).replace("_", " ")))
+    label = next((at for at, token in enumerate(old) if gaps.GAP_LABEL.search(token.text.replace("_", " "))), len(old))
+    first_gap = sum(token.is_value for token in old[:label])
     scale = max((abs(token.number or 0) for token in old_values), default=0)
-    pairs = zip(old_values, new_values, strict=True)
-    return [_change(was, now, is_gap, scale) for was, now in pairs if not quotes.same(was, now)]
+    pairs = enumerate(zip(old_values, new_values, strict=True))
+    return [_change(was, now, at >= first_gap, scale) for at, (was, now) in pairs if not quotes.same(was, now)]
 
 
 def _change(was: quotes.Token, now: quotes.Token, is_gap: bool, scale: float) -> str:

@@ -1,0 +1,136 @@
+from dataclasses import replace
+
+import pytest
+
+from reprobot.judging.judge import judge
+from reprobot.rendering.comment import render
+from reprobot_core.report import Missing, Need
+from reprobot_core.results import CellResult, Problem
+from tests.support.runs import FAILING, bad, cell, error, matrix, other, ran
+
+ON_CUDA = replace(FAILING, devices=("cuda",))
+COMPILED = replace(FAILING, compiles=True)
+BROKEN = Problem("error", "The disk is full.")
+VERSIONS = ("2.8.0", "2.9.1", "2.10.0")
+
+
+def answer(runs, pending=(), **given):
+    plan, results = matrix(runs, **given)
+    verdict = judge(plan, results, pending)
+    return verdict, render(plan, results, verdict).partition("<details")[0]
+
+
+@pytest.mark.parametrize(
+    ("runs", "name", "said"),
+    [
+        ((bad(), bad(), bad()), "reproduced", "Reproduced on torch 2.8.0, 2.9.1 and 2.10.0"),
+        ((other(), bad(), bad()), "reproduced", "2.9.1 and 2.10.0"),
+        ((bad(), bad(), other()), "reproduced", "2.8.0 and 2.9.1"),
+        ((ran(), other(), bad()), "regression", "first seen in torch 2.10.0** (2.8.0 is clean"),
+        ((bad(), ran(), bad()), "regression", "v2.9.1...v2.10.0"),
+        ((ran(), bad(), ran()), "fixed", "last seen in 2.9.1"),
+        ((other(), ran(), ran()), "not-reproduced", "Not reproduced on torch 2.9.1 and 2.10.0"),
+        ((ran(), ran(), other()), "inconclusive", "has no attribute"),
+        ((ran(), ran(), BROKEN), "inconclusive", "disk is full"),
+        ((ran(), ran(end="timeout"), ran()), "inconclusive", "time limit"),
+        ((BROKEN, BROKEN, BROKEN), "error", "says nothing about the report"),
+    ],
+)
+def test_verdicts_along_the_versions(runs, name, said):
+    verdict, comment = answer(dict(zip(VERSIONS, runs, strict=True)))
+    assert verdict.name == name
+    assert said in comment
+
+
+def test_nothing_is_fixed_by_a_version_that_the_reporter_already_has():
+    runs = {"2.8.0": bad(), "2.9.1": ran()}
+    assert answer(runs, version="2.9.0a0+git1")[0].name == "fixed"
+    assert answer(runs, version="2.10.0")[0].name == "inconclusive"
+
+
+def test_the_reporters_version_failing_otherwise_is_not_a_failure_to_reproduce():
+    assert answer({"2.8.0": other(), "2.9.1": ran()}, version="2.8.0+cpu")[0].name == "inconclusive"
+
+
+def test_what_was_not_tried_is_said():
+    _, comment = answer({"2.8.0": bad()}, version="2.9.0.dev20250701", latest="2.10.0")
+    assert "Not tried: the reporter's version (2.9.0.dev20250701) and the latest release (2.10.0)" in comment
+    assert "Not tried" not in answer({"2.8.0": bad()}, version="2.8", latest="2.8.0")[1]
+
+
+def test_releases_that_bisection_could_not_decide_leave_a_range():
+    _, comment = answer({"2.8.0": ran(), "2.10.0": bad()}, releases=VERSIONS)
+    assert "came in after torch 2.8.0, by 2.10.0" in comment
+
+
+def test_the_reported_device_decides():
+    ported, native = cell("2.8.0", ported=True), cell("2.8.0", "cuda")
+    waiting, comment = answer({ported: ran()}, ("cuda",), script=ON_CUDA, absent=[native])
+    assert (waiting.name, waiting.pending) == ("inconclusive", ("cuda",))
+    assert "pending" in comment
+    assert answer({ported: ran()}, script=ON_CUDA, absent=[native])[0].name == "error"
+    assert answer({ported: ran()}, script=ON_CUDA)[0].needs == (Need("device", "CUDA"),)
+    assert answer({ported: bad()}, script=ON_CUDA)[0].name == "reproduced"
+    assert answer({ported: ran(), native: bad()}, script=ON_CUDA)[0].causes == ("cuda-only",)
+
+
+def test_a_symptom_that_shows_only_under_a_setting_names_it():
+    verdict, comment = answer({"2.8.0": ran(), cell("2.8.0", "cuda", tf32="on"): bad()}, script=ON_CUDA)
+    assert (verdict.name, verdict.causes) == ("reproduced", ("tf32",))
+    assert "only on torch 2.8.0, CUDA, TF32 on" in comment
+
+
+@pytest.mark.parametrize(
+    ("rungs", "causes"),
+    [
+        ({"off": ran, "eager": ran, "aot_eager": ran}, ("inductor",)),
+        ({"off": ran, "eager": ran, "aot_eager": bad}, ("aot-autograd",)),
+        ({"off": ran, "eager": bad}, ("dynamo",)),
+        ({"off": bad}, ()),
+        ({"off": ran}, ()),
+        ({"off": ran, "eager": ran, "aot_eager": lambda backends: other()}, ()),
+    ],
+)
+def test_the_ladder_blames_only_a_rung_above_a_clean_one(rungs, causes):
+    runs = {cell("2.8.0", compile=rung): made(backends=(rung,)) for rung, made in rungs.items()}
+    assert answer({"2.8.0": bad(backends=("inductor",)), **runs}, script=COMPILED)[0].causes == causes
+
+
+def test_a_backend_that_compiled_nothing_is_no_experiment():
+    verdict, _ = answer({"2.8.0": bad(), cell("2.8.0", compile="eager"): ran()}, script=COMPILED)
+    assert [found.outcome for found in verdict.cells] == ["reproduced", "skipped"]
+
+
+def test_a_flaky_symptom_is_not_fixed_by_luck():
+    flaky = [bad()] * 3 + [ran()] * 7
+    lucky, comment = answer({"2.8.0": flaky, "2.9.1": [ran()] * 3})
+    assert (lucky.name, lucky.causes) == ("reproduced", ("flaky",))
+    assert "3 of 10" in comment
+    assert answer({"2.8.0": flaky, "2.9.1": [ran()] * 11})[0].name == "fixed"
+
+
+@pytest.mark.parametrize(
+    ("raised", "missing"),
+    [
+        (error("NameError", "name 'loader' is not defined", own=True), Missing("name", "loader", 2)),
+        (error("OSError", "[Errno 2] No such file or directory: 'a/b.pt'"), Missing("file", "a/b.pt", 2)),
+        (error("OSError", "Temporary failure in name resolution"), Missing("download", "what the script downloads", 2)),
+        (error("NameError", "name 'buf0' is not defined"), None),
+    ],
+)
+def test_what_is_missing_at_run_time_leads_to_a_request(raised, missing):
+    verdict, _ = answer({"2.8.0": other(), "2.9.1": ran("", raised)})
+    assert (verdict.name, verdict.missing) == (("needs-repro", (missing,)) if missing else ("inconclusive", ()))
+
+
+def test_a_runner_speaks_only_for_its_own_plan_device_and_cells():
+    plan, (results,) = matrix({cell("2.8.0", ported=True): ran()}, ON_CUDA, absent=[cell("2.8.0", "cuda")])
+    forged = [cell("2.8.0", "cuda"), cell("2.8.0"), cell("9.9.9", ported=True), cell("2.8.0", script=7)]
+    claiming = replace(results, cells=tuple(CellResult(each, (bad(),)) for each in forged))
+    stale = replace(claiming, plan="another", device="cuda")
+    assert {found.outcome for found in judge(plan, [claiming, stale]).cells} == {"error"}
+
+
+def test_a_further_script_that_still_fails_is_not_buried():
+    _, comment = answer({"2.8.0": ran(), cell("2.8.0", script=1): bad()}, others=(FAILING,))
+    assert "Script 2 still shows its symptom" in comment

@@ -1,0 +1,149 @@
+import pytest
+
+from reprobot_core import observation
+from reprobot_core.observation import Comparison, Conditions
+from reprobot_core.predicate import Context, shows
+from reprobot_core.report import Script
+from reprobot_core.symptom import Symptom
+from tests.support.runs import FAILING, MESSAGE, bad, error, other, ran
+
+SOURCE = "x = make()\ny = use(x)\nprint(y)\n"
+
+
+def outcome(symptom, run, script=None, **context):
+    return shows(Script(SOURCE, symptom, **script or {}), run, Context(**context)).outcome
+
+
+@pytest.mark.parametrize(
+    ("quoted", "seen"),
+    [
+        (
+            'n > 0 INTERNAL ASSERT FAILED at "/src/aten/Fold.cpp":12, sizes',
+            'n > 0 INTERNAL ASSERT FAILED at "../a/Fold.cpp":9, sizes',
+        ),
+        ("shape [3, 4] is invalid for input of size 10", "shape [5, 6] is invalid for input of size 7"),
+        ("cannot fold a \x1b[1msparse\x1b[0m view", "cannot fold a sparse view"),
+        ("backend='inductor' raised:\nKeyError: 'buf3'\n\nSet TORCH_LOGS to see more", "KeyError: 'buf17'"),
+        (
+            "expected a dense view but got a strided one",
+            "Caught RuntimeError in worker 0.\nRuntimeError: expected a dense view but got a strided one",
+        ),
+    ],
+)
+def test_a_message_may_drift(quoted, seen):
+    assert outcome(Symptom("exception", "RuntimeError", quoted), ran("", error(message=seen))) == "reproduced"
+
+
+@pytest.mark.parametrize(
+    ("quoted", "seen"),
+    [
+        ("\"fold_cpu\" not implemented for 'Half'", "\"sort_cpu\" not implemented for 'Half'"),
+        ("module 'torch.fx' has no attribute 'fold'", "module 'torch.fx' has no attribute 'Graph'"),
+        ("backend='inductor' raised:\nKeyError: 'buf3'", "backend='inductor' raised:\nTypeError: no len"),
+        (
+            "a > 0 INTERNAL ASSERT FAILED at x.cpp:1, please report a bug to PyTorch. rank",
+            "ok INTERNAL ASSERT FAILED at y.cpp:1, please report a bug to PyTorch.",
+        ),
+    ],
+)
+def test_another_message_is_another_error(quoted, seen):
+    assert outcome(Symptom("exception", "RuntimeError", quoted), ran("", error(message=seen))) == "other-error"
+
+
+def test_the_error_is_found_behind_a_wrapper_when_caught_and_when_only_printed():
+    symptom = FAILING.symptom
+    assert outcome(symptom, ran("", error("Wrapper", "failed", behind=(("RuntimeError", MESSAGE),)))) == "reproduced"
+    assert outcome(symptom, ran("", error(caught=True))) == "reproduced"
+    assert outcome(symptom, ran(f"worker said: {MESSAGE}")) == "reproduced"
+
+
+def test_the_exit_code_plays_no_part():
+    assert outcome(FAILING.symptom, ran("fine", exit_code=1)) == "clean"
+    assert outcome(FAILING.symptom, other()) == "other-error"
+
+
+@pytest.mark.parametrize(
+    ("run", "context"),
+    [
+        (ran("", error("TypeError", "something else", caught=True)), {}),
+        (ran("Traceback (most recent call last):\nOSError: in a thread"), {}),
+        (ran(reached=(1,)), {"witness": bad()}),
+        (ran(conditions=Conditions()), {"device": "cuda"}),
+        (ran(complete=False), {}),
+    ],
+)
+def test_a_run_that_never_put_it_to_the_test_is_not_clean(run, context):
+    assert outcome(FAILING.symptom, run, **context) in ("other-error", "inconclusive")
+
+
+def test_a_tight_check_failing_on_rounding_is_not_the_gross_error_that_was_reported():
+    symptom = Symptom("exception", "AssertionError", "values differ\nGreatest absolute difference: 40.0")
+    failed = error("AssertionError", "values differ", own=True)
+    checked = lambda gap: ran("", failed, comparisons=(Comparison(2, "a", "b", "checked", False, gap),))  # noqa: E731
+    assert outcome(symptom, checked(25.0)) == "reproduced"
+    assert outcome(symptom, checked(2e-5)) == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("run", "expected"),
+    [
+        (ran(end="signalled", signal="SIGSEGV"), "reproduced"),
+        (ran(end="signalled", signal="SIGABRT"), "reproduced"),
+        (ran(end="signalled", signal="SIGFPE"), "other-error"),
+        (ran("", error("ValueError", "size must be positive")), "clean"),
+        (ran("", error("ValueError", "size must be positive", line=1), reached=(1,)), "other-error"),
+        (ran("", error(message="\"use\" not implemented for 'Half'")), "other-error"),
+        (ran("", error(message="n INTERNAL ASSERT FAILED")), "other-error"),
+        (ran(end="timeout"), "timeout"),
+        (ran("3"), "clean"),
+    ],
+)
+@pytest.mark.parametrize("witness", [None, ran(end="signalled", signal="SIGSEGV")])
+def test_a_crash(run, expected, witness):
+    assert outcome(Symptom("signal", "SIGSEGV"), run, witness=witness) == expected
+
+
+def test_a_hang_must_be_at_the_accused_line():
+    assert outcome(Symptom("hang", line=2), ran(end="timeout")) == "reproduced"
+    assert outcome(Symptom("hang", line=2), ran(end="timeout", reached=(1,))) == "timeout"
+    assert outcome(Symptom("hang"), ran()) == "clean"
+
+
+def test_enough_memory_proves_nothing_alone():
+    symptom, starved = Symptom("out-of-memory"), ran(end="out-of-memory")
+    assert outcome(symptom, starved) == "reproduced"
+    assert outcome(symptom, ran()) == "inconclusive"
+    assert outcome(symptom, ran(), witness=starved) == "clean"
+
+
+def test_a_missing_error():
+    symptom = Symptom("missing-error")
+    assert outcome(symptom, ran("0.5")) == "reproduced"
+    assert outcome(symptom, ran("", error("ValueError", "must be positive"))) == "clean"
+    assert outcome(symptom, other()) == "other-error"
+    assert outcome(symptom, ran("", error("AssertionError", "ValueError not raised", own=True))) == "reproduced"
+
+
+def test_a_quoted_error_can_be_the_correct_one():
+    symptom = Symptom("missing-error", "RuntimeError", MESSAGE, actual=("compiled gave 4",))
+    refused = error(caught=True)
+    assert outcome(symptom, ran("compiled gave 4", refused, unraised=1)) == "reproduced"
+    assert outcome(symptom, ran("compiled gave 4", error())) == "reproduced"
+    assert outcome(symptom, ran("", refused, refused)) == "clean"
+
+
+@pytest.mark.parametrize(
+    ("tally", "raised", "expected"),
+    [
+        ({"failed": 1}, [error("AssertionError", "reworded since", caught=True)], "reproduced"),
+        ({"failed": 1}, [error("AttributeError", "has no attribute", caught=True)], "other-error"),
+        ({"passed": 3}, [], "clean"),
+        ({"passed": 3, "broken": 1}, [], "other-error"),
+        ({"skipped": 2}, [], "inconclusive"),
+        ({}, [], "inconclusive"),
+    ],
+)
+def test_a_test_command(tally, raised, expected):
+    run = ran("", *raised, tests=observation.TestTally(**tally))
+    symptom = Symptom("test-failure", "AssertionError", "tensors differ")
+    assert outcome(symptom, run, {"test_command": ("pytest", "test/test_a.py")}) == expected

@@ -1,0 +1,140 @@
+import pytest
+
+from reprobot_core.observation import Comparison, Conditions, Printed
+from reprobot_core.predicate import Context, shows
+from reprobot_core.report import Script
+from reprobot_core.symptom import Symptom
+from tests.support.runs import error, ran
+
+
+def outcome(symptom, run, script=None, **context):
+    return shows(Script(**{"source": "", "symptom": symptom, **(script or {})}), run, Context(**context)).outcome
+
+
+def compared(how, agree, gap, output="", *raised):
+    return ran(output, *raised, comparisons=(Comparison(2, "a", "b", how, agree, gap),))
+
+
+@pytest.mark.parametrize(
+    ("quoted", "printed", "same"),
+    [
+        ("tensor([2., 3.], grad_fn=<MulBackward0>)", "tensor([2.0000,\n  3.0000], device='cuda:0')", True),
+        ("loss 1.2346", "loss 1.23458", True),
+        ("1e-05", "0.00001", True),
+        ("0.123456791", "0.123456784", True),
+        ("0.99999994", "1.0", False),
+        ("1.0", "0.99999994", False),
+        ("[4, 4]", "[4, 4, 4]", False),
+        ("7", "lib/a.py:7: UserWarning: careful\n  use(7)\n8", False),
+        ("torch.float32", "torch.float16", False),
+    ],
+)
+def test_numbers_compare_as_numbers(quoted, printed, same):
+    assert outcome(Symptom("output", actual=(quoted,)), ran(printed)) == ("reproduced" if same else "inconclusive")
+
+
+def test_versions_and_timings_in_the_quote_do_not_count():
+    symptom = Symptom("output", actual=("2.3.1+cpu", "took 0.52 s", "total 9"))
+    assert outcome(symptom, ran("2.13.0\ntook 0.11 s\ntotal 9")) == "reproduced"
+
+
+def test_the_good_value_is_clean_unless_a_control_prints_it_anyway():
+    symptom = Symptom("output", actual=("[0, 5]",), expected=("[5, 5]",))
+    assert outcome(symptom, ran("[5, 5]")) == "clean"
+    assert outcome(symptom, ran("[5, 5]\n[0, 5]")) == "reproduced"
+    assert outcome(symptom, ran("[5, 5]\n[9, 5]"), witness=ran("[5, 5]\n[0, 5]")) == "inconclusive"
+
+
+def test_with_only_a_good_value_quoted_another_of_its_form_is_the_symptom():
+    symptom = Symptom("output", expected=("[0.33, 0.67]",))
+    assert outcome(symptom, ran("[0.0, 1.0]")) == "reproduced"
+    assert outcome(symptom, ran("[0.3333, 0.6667]")) == "inconclusive"
+
+
+def test_an_unseeded_statistic_need_only_be_near():
+    symptom, drawn = Symptom("output", actual=("share of ties: 0.312",)), {"random": True}
+    assert outcome(symptom, ran("share of ties: 0.305"), drawn) == "reproduced"
+    assert outcome(symptom, ran("share of ties: 0.002"), drawn) == "inconclusive"
+    assert outcome(symptom, ran("share of ties: 0.305")) == "inconclusive"
+    assert outcome(Symptom("output", actual=("[0.31, 0.52]",)), ran("[0.31, 0.53]"), drawn) == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("printed", "steady", "expected"),
+    [
+        ("top 3.5, error 0.25", True, "clean"),
+        ("top 3.5, error 0.25", False, "inconclusive"),
+        ("top nan, error 0.25", True, "inconclusive"),
+        ("top 9e12, error 0.25", True, "inconclusive"),
+        ("top 1.5, error 0.75", True, "inconclusive"),
+        ("top 1.5001, error 0.25", True, "reproduced"),
+    ],
+)
+def test_a_changed_value_is_clean_only_if_steady_and_no_worse(printed, steady, expected):
+    reported = "top 1.5, error 0.25"
+    context = {"witness": ran(reported), "witness_is_exact": True, "steady": steady}
+    assert outcome(Symptom("output", actual=(reported,)), ran(printed), **context) == expected
+
+
+@pytest.mark.parametrize(
+    ("quoted", "run", "expected"),
+    [
+        ((), compared("printed", False, 3.0), "reproduced"),
+        ((), compared("printed", True, 0.0), "clean"),
+        (("max diff 4e-7",), compared("subtracted", True, 6e-7), "reproduced"),
+        (("max diff 4e-7",), compared("subtracted", True, 0.0), "clean"),
+        (("max diff 12.5",), compared("subtracted", False, 3e-5), "clean"),
+        (("max diff 12.5",), compared("checked", False, 3e-5), "inconclusive"),
+        ((), compared("checked", True, 0.0, "", error("AssertionError", "bug is gone", own=True)), "clean"),
+    ],
+)
+def test_two_sides(quoted, run, expected):
+    assert outcome(Symptom("output", actual=quoted, disagreement=True), run) == expected
+
+
+def test_a_compiled_result_is_held_against_compile_off_if_both_drew_the_same_numbers():
+    def printing(head, generator=1):
+        return ran(
+            "", printed=(Printed(2, "y", "float32[2]", head, sum(head)),), conditions=Conditions(generator=generator)
+        )
+
+    symptom, eager = Symptom("output", disagreement=True), printing((1.0, 2.0))
+    assert outcome(symptom, printing((1.0, 5.0)), counterpart=eager) == "reproduced"
+    assert outcome(symptom, printing((1.0, 2.0)), counterpart=eager) == "clean"
+    assert outcome(symptom, printing((1.0, 5.0), generator=2), counterpart=eager) == "inconclusive"
+    assert outcome(symptom, eager, counterpart=printing((1.0, 5.0)), is_reference=True) == "clean"
+
+
+def test_nan():
+    symptom = Symptom("non-finite", "nan")
+    assert outcome(symptom, ran("tensor([1., nan])")) == "reproduced"
+    assert outcome(symptom, ran("True", printed=(Printed(2, "y", "float32[9]", nan=True),))) == "reproduced"
+    assert outcome(symptom, ran("has nan: False", printed=(Printed(2, "y", "float32[9]"),))) == "clean"
+    assert outcome(symptom, ran("[inf]", printed=(Printed(2, "y", "float32[1]", inf=True),))) == "inconclusive"
+    assert outcome(symptom, ran("done")) == "inconclusive"
+
+
+def test_a_nan_that_the_script_puts_in_is_not_the_symptom():
+    symptom = Symptom("non-finite", "nan", actual=("[nan, 1.]", "[nan, nan]"))
+    planted, witness = {"source": "x = float('nan')"}, ran("[nan, 1.]\n[nan, nan]")
+    assert outcome(symptom, witness, planted) == "reproduced"
+    assert outcome(symptom, ran("[nan, 1.]\n[0., 1.]"), planted) == "inconclusive"
+    assert outcome(symptom, ran("[nan, 1.]\n[0., 1.]"), planted, witness=witness) == "clean"
+
+
+def test_a_warning():
+    symptom = Symptom("warning", "UserWarning", "fold is slow for strided views and will be removed")
+    assert (
+        outcome(symptom, ran("a.py:3: UserWarning: fold is slow for strided views and will be removed")) == "reproduced"
+    )
+    assert outcome(symptom, ran("a.py:3: UserWarning: fold is slow for strided inputs")) == "inconclusive"
+    assert outcome(symptom, ran("a.py:3: UserWarning: numpy is old")) == "clean"
+
+
+def test_a_log_must_come_where_it_was_reported():
+    entry = "V0101 10:00:00.5 77 torch/a.py:{}] [0/1] [__recompiles] Recompiling function step"
+    symptom, script = Symptom("log", actual=("first", "second", entry.format(1))), {"source": "'first' 'second'"}
+    there = ran(f"first\nsecond\n{entry.format(2)}")
+    assert outcome(symptom, there, script) == "reproduced"
+    assert outcome(symptom, ran(f"first\n{entry.format(2)}\nsecond"), script) == "inconclusive"
+    assert outcome(symptom, ran("first\nsecond"), script, witness=there) == "clean"

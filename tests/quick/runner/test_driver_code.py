@@ -1,0 +1,50 @@
+import ast
+
+import pytest
+
+from reprobot_harness.watching.driver import driver_functions
+from reprobot_harness.watching.instrument import WATCHER, instrument
+from reprobot_harness.watching.origins import Origins
+
+SCRIPT = """
+def inner(x): print(x - x)
+def passed(x): return inner(x)
+@torch.jit.script
+def decorated(x): print(x)
+@torch.no_grad()
+def report(x): print(x)
+def main(): report(torch.compile(passed)(1))
+class Net(Module):
+    def forward(self, x): print(x)
+class Case(TestCase):
+    def test_it(self): print(1)
+main()
+"""
+
+
+def test_only_code_that_no_compiler_can_reach_is_driver_code():
+    assert {function.name for function in driver_functions(ast.parse(SCRIPT))} == {"report", "main", "test_it"}
+
+
+def test_all_other_code_is_left_as_it_is():
+    tree = ast.parse(SCRIPT)
+    instrument(tree, SCRIPT)
+    functions = [node for node in ast.walk(ast.fix_missing_locations(tree)) if isinstance(node, ast.FunctionDef)]
+    assert {node.name for node in functions if WATCHER in ast.unparse(node)} == {"report", "main", "test_it"}
+
+
+@pytest.mark.parametrize(
+    ("other", "same", "compiled"),
+    [
+        ("torch.compile(f)(x.clone())", True, True),
+        ("torch.compile(backend='eager')(f)(x)", True, True),
+        ("torch.jit.trace(f, (x,))(x)", True, True),
+        ("f.cuda()(x.to('cuda')).cpu()", True, False),
+        ("f(x.to(torch.float16))", False, False),
+        ("f(y)", False, False),
+        ("re.compile(f)(x)", False, False),
+    ],
+)
+def test_the_same_computation_has_the_same_origin(other, same, compiled):
+    plain, found = (Origins().of(ast.parse(text, mode="eval").body) for text in ("f(x)", other))
+    assert (found.key == plain.key, found.compiled) == (same, compiled)
