@@ -44,7 +44,7 @@ def _devices(text: str) -> tuple[str, ...]:
     return _words(text.lower())
 
 
-def _interpreter(text: str) -> str:
+def interpreter(text: str) -> str:
     if found := shutil.which(text):
         # Not resolved: a virtual environment's interpreter is a link out of it.
         return str(Path(found).absolute())
@@ -56,7 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("source", metavar="SOURCE", help="a file of issue text, `-`, or owner/repo#123")
     add("--json", action="store_true", help="print one JSON object; progress goes to stderr")
     add("--torch", type=_words, default=(), metavar="VERSIONS", help="exactly these, such as 2.8.0,2.13,latest")
-    add("--python", type=_interpreter, action="append", default=[], metavar="PATH", help="an existing interpreter")
+    add("--python", type=interpreter, action="append", default=[], metavar="PATH", help="an existing interpreter")
     add("--device", type=_devices, metavar="DEVICES", help="cpu, cuda or both (default: what this machine has)")
     add("--sandbox", choices=get_args(SandboxName), help="default: the config's, else auto")
     add("--timeout", type=count(86_400), metavar="SECONDS", help="for each run")

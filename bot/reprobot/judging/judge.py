@@ -6,6 +6,7 @@ from dataclasses import replace
 from reprobot.judging.causes import find_causes
 from reprobot.judging.lacks import find_lack
 from reprobot.judging.matrix import belonging, history, judge_cells
+from reprobot.judging.numerics import refereed
 from reprobot.judging.verdict import JudgedCell, Verdict
 from reprobot_core.plan import Plan
 from reprobot_core.report import Missing, Need
@@ -32,7 +33,7 @@ def judge(plan: Plan, results: Sequence[Results], pending: tuple[Device, ...] = 
         pending=pending,
     )
     if verdict.name != "inconclusive" or script.device in pending:
-        return verdict
+        return refereed(script, ours, verdict)
     lack = find_lack(main or [found for found in cells if found.cell.script == 0])
     if isinstance(lack, Missing):
         return replace(verdict, name="needs-repro", missing=(lack,))

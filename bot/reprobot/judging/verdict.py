@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from reprobot_core.numerics import Measurements
 from reprobot_core.observation import Run
 from reprobot_core.plan import Cell
 from reprobot_core.report import Missing, Need
@@ -35,3 +36,5 @@ class Verdict:
     newest: str = ""
     # Devices whose job has not reported yet.
     pending: tuple[Device, ...] = ()
+    # What the referee measured on the newest version that shows the symptom, where it bears on the verdict.
+    numerics: Measurements | None = None

@@ -7,6 +7,7 @@ from reprobot.judging.reduction import smaller_script
 from reprobot.judging.verdict import JudgedCell, Verdict
 from reprobot.rendering import names
 from reprobot.rendering.markdown import code, listed
+from reprobot.rendering.numerics import numerics
 from reprobot_core.plan import Plan
 from reprobot_core.results import Results
 from reprobot_core.versions import is_version, public
@@ -32,7 +33,10 @@ _INVESTIGATIONS: dict[Investigation, str] = {
 
 
 def findings(plan: Plan, verdict: Verdict) -> Iterator[str]:
-    yield from (_CAUSES[cause] for cause in verdict.causes if cause in _CAUSES)
+    # Once the difference is excused, the layer or device that rounds differently is beside the point.
+    if verdict.name != "expected-numerics":
+        yield from (_CAUSES[cause] for cause in verdict.causes if cause in _CAUSES)
+    yield from numerics(verdict)
     showing = [found for found in history(verdict.cells) if found.outcome == "reproduced"]
     if flaky := [found for found in showing if found.flaky]:
         last = flaky[-1]

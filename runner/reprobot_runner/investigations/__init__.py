@@ -6,13 +6,14 @@ from collections.abc import Callable
 
 from reprobot_core.text import shorten
 from reprobot_core.vocabulary import Investigation
-from reprobot_runner.investigations import bisect, ladder, reduce, repeat
+from reprobot_runner.investigations import bisect, ladder, numerics, reduce, repeat
 from reprobot_runner.lab import Lab, OutOfTime
 
 # In the order in which they matter to the verdict.
 _ALL: dict[Investigation, Callable[[Lab], None]] = {
     "repeat": repeat.investigate,
     "ladder": ladder.investigate,
+    "numerics": numerics.investigate,
     "bisect": bisect.investigate,
     "reduce": reduce.investigate,
 }

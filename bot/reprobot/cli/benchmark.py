@@ -1,0 +1,93 @@
+"""`reprobot benchmark`: what forking saves on this machine."""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from reprobot.cli import local
+from reprobot.planning.targets import resolve
+from reprobot.rendering.markdown import table
+from reprobot_core.errors import Fault
+from reprobot_core.plan import Target
+from reprobot_core.settings import RunnerSettings
+from reprobot_runner.benchmark import EAGER, INDUCTOR, Cost, further_run, measured
+
+_REPORT = """# Reshaping fails
+
+```python
+import torch
+torch.ones(2).view(3)
+```
+
+```
+RuntimeError: shape '[3]' is invalid for input of size 2
+```
+"""
+_REPROBOT = (sys.executable, "-m", "reprobot")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--torch", default="2.13.0", metavar="VERSION")
+    which.add_argument("--python", type=local.interpreter, metavar="PATH", help="an existing interpreter")
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    parser.add_argument("--runs", type=local.count(100), default=5, metavar="N", help="timed runs of each kind")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    target = Target("python1", arguments.python) if arguments.python else Target(resolve(arguments.torch, ()))
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch, "issue.md")
+        report.write_text(_REPORT)
+        rows = [
+            [work, _shown(fresh), _shown(forked), f"{fresh.seconds / forked.seconds:.1f} times"]
+            for work, (fresh, forked) in _comparisons(arguments, target, report)
+        ]
+        print(table(["Work", "New process", "Fork", "Faster"], rows))
+        bare, extract = _median((sys.executable, "-c", "pass")), _median((*_REPROBOT, "extract", str(report)))
+    print(f"\n`extract`: {extract * 1000:.0f} ms, {extract / bare:.1f} times a bare Python's {bare * 1000:.0f} ms")
+    return 0
+
+
+def _shown(cost: Cost) -> str:
+    return f"{cost.seconds:.2f} s, {cost.peak_mb} MB"
+
+
+def _comparisons(arguments: argparse.Namespace, target: Target, report: Path) -> Iterator[tuple[str, list[Cost]]]:
+    for work, source in (("each further eager run", EAGER), ("each further Inductor run, new kernel", INDUCTOR)):
+        print(f"Timing {work}", file=sys.stderr)
+        ways = (RunnerSettings(fork=False), RunnerSettings(fork=True))
+        yield work, [further_run(source, target, arguments.device, settings, arguments.runs) for settings in ways]
+    if arguments.device == "cpu":
+        print("Timing triage --repeat 20", file=sys.stderr)
+        _triage(target, report, fork=True, repeat=1)  # fills the caches
+        yield "`triage --repeat 20`, whole command", [_triage(target, report, fork, 20) for fork in (False, True)]
+
+
+def _triage(target: Target, report: Path, fork: bool, repeat: int) -> Cost:
+    config = report.with_name("config.yml")
+    config.write_text(f"run:\n  fork: {str(fork).lower()}\n")
+    which = ("--python", target.python) if target.python else ("--torch", target.name)
+    with measured() as cost:
+        _call((*_REPROBOT, "triage", str(report), *which, "--device=cpu", f"--repeat={repeat}", f"--config={config}"))
+    return cost
+
+
+def _median(command: tuple[str, ...]) -> float:
+    def once() -> float:
+        started = time.perf_counter()
+        _call(command)
+        return time.perf_counter() - started
+
+    return statistics.median(once() for _ in range(15))
+
+
+def _call(command: tuple[str, ...]) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise Fault(f"A command of the benchmark failed: {done.stderr[-300:]}", "Run `reprobot doctor`.")

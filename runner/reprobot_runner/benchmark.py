@@ -1,0 +1,86 @@
+"""Times the same cells forked from a warm process and in a new process each."""
+
+import statistics
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import count
+
+import psutil
+
+from reprobot_core.errors import Fault
+from reprobot_core.plan import Cell, Plan, Target
+from reprobot_core.report import Report, Script
+from reprobot_core.results import Results
+from reprobot_core.settings import RunnerSettings
+from reprobot_core.text import shorten
+from reprobot_core.vocabulary import Device
+from reprobot_runner.cache import Cache
+from reprobot_runner.lab import Lab
+from reprobot_runner.sandboxes.choose import choose
+from reprobot_runner.station import Site
+
+EAGER = "import torch\nx = torch.ones(64, 64, device='{device}')\nprint((x @ x + {new}).sum().item())\n"
+# The constant is written into the kernel, so no cache has it.
+INDUCTOR = (
+    "import torch\nf = torch.compile(lambda x: (x.sin() * {new}).cos())\n"
+    "print(f(torch.ones(64, device='{device}')).sum().item())\n"
+)
+_CONSTANTS = count(1001)
+
+
+@dataclass
+class Cost:
+    seconds: float = 0.0
+    peak_mb: int = 0
+
+
+@contextmanager
+def measured() -> Iterator[Cost]:
+    """The time of the block, and the peak memory of this process's descendants, with shared pages counted once."""
+    cost, done = Cost(), threading.Event()
+
+    def sample() -> None:
+        while not done.wait(0.25):
+            cost.peak_mb = max(cost.peak_mb, sum(map(_proportional_size, psutil.Process().children(True))) >> 20)
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    started = time.perf_counter()
+    try:
+        yield cost
+    finally:
+        cost.seconds = time.perf_counter() - started
+        done.set()
+        sampler.join()
+
+
+def _proportional_size(process: psutil.Process) -> int:
+    with suppress(psutil.Error):
+        return int(process.memory_full_info().pss)
+    return 0
+
+
+def further_run(source: str, target: Target, device: Device, settings: RunnerSettings, runs: int) -> Cost:
+    """The median of `runs` runs after a first one, as the host sees them."""
+    script = Script(source, compiles=source == INDUCTOR)
+    cell = Cell(0, target.name, device)
+    plan = Plan(Report("runnable", (script,)), (target,), (cell,), settings=settings)
+    cache = Cache(settings.cache_gb)
+    site = Site(plan, device, choose(settings, device, cache, lambda _: None), cache, lambda _: None)
+
+    def once() -> float:
+        started = time.perf_counter()
+        run = lab.attempt(cell, replace(script, source=source.format(device=device, new=next(_CONSTANTS))))
+        if not run.finished:
+            raise Fault(f"The benchmark's script failed: {shorten(run.output[-300:], 300)}", "Run `reprobot doctor`.")
+        return time.perf_counter() - started
+
+    with closing(Lab(site, Results("", device), lambda _: None)) as lab:
+        lab.station(target.name).prepare()
+        # Sampling memory takes time of its own, so it is done on the runs that are not timed.
+        with measured() as cost:
+            once()
+        return Cost(statistics.median(once() for _ in range(runs)), cost.peak_mb)
