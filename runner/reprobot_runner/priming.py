@@ -90,7 +90,7 @@ def diagnose(execution: Execution, spec: Spec, sandbox: str) -> Fault | None:
         remedy = (
             "Use an image with gcc and g++, as reprobot's own has."
             if sandbox == "docker"
-            else "Install a C and C++ compiler and Python's headers on the runner: `sudo apt-get install g++ python3-dev`."
+            else "Install a C++ compiler and Python's headers on the runner: `sudo apt-get install g++ python3-dev`."
         )
         return Fault(f"{torch} cannot compile a trivial function in the {sandbox} sandbox: {reason}", remedy)
     if seen.get("step") == "compute" and spec.device == "cuda":

@@ -20,7 +20,6 @@ _SET_DUMPABLE = 4
 _SET_SECCOMP = 22
 _SET_NO_NEW_PRIVS = 38
 _FILTER_MODE = 2
-_RLIMITS = sorted({value for name, value in vars(resource).items() if name.startswith("RLIMIT_")})
 
 
 class _Filter(ctypes.Structure):
@@ -61,11 +60,12 @@ def posture() -> tuple[object, ...]:
     """What a task could change or leave that the next one would inherit, files apart."""
     tcp = next((line.split() for line in read("/proc/net/sockstat").splitlines() if line.startswith("TCP:")), [])
     return (
-        [resource.getrlimit(limit) for limit in _RLIMITS],
         os.sched_getaffinity(0),
         os.sched_getscheduler(0),
         os.getpriority(os.PRIO_PROCESS, 0),
         [read(f"/proc/sysvipc/{kind}") for kind in ("shm", "sem", "msg")],
+        # Under an ordinary user, the sandbox's terminals belong to that user.
+        [os.access(path, mode) for path in ("/dev/pts", "/dev/pts/ptmx") for mode in (os.R_OK, os.W_OK, os.X_OK)],
         # Closed connections keep their ports for a minute.
         tcp[tcp.index("tw") + 1] if "tw" in tcp else "",
     )

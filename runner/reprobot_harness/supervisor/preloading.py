@@ -8,27 +8,43 @@ import sys
 import weakref
 from contextlib import suppress
 
+from reprobot_harness.supervisor import bytecode
 from reprobot_harness.supervisor.scratch import Scratch
 
+# Questions that every compile asks, that no setting bears on, and whose answers torch remembers: hashes of its own
+# files, and which vector instructions the compiler can use. Their homes move between releases.
+_REMEMBERED = {
+    "cpu": (
+        ("torch._inductor.codecache", "torch_key"),
+        ("torch._inductor.codecache", "valid_vec_isa_list"),
+        ("torch._inductor.cpu_vec_isa", "valid_vec_isa_list"),
+    ),
+    "cuda": (
+        ("torch._inductor.codecache", "torch_key"),
+        ("triton.compiler.compiler", "triton_key"),
+        ("triton.runtime.cache", "triton_key"),
+    ),
+}
 
-def preload(modules: list[str], scratch: Scratch) -> None:
+
+def preload(modules: list[str], device: str, scratch: Scratch) -> None:
+    """Only the first module is required: an old torch may lack the others, and the task meets any error itself."""
     gc.disable()
-    for name in modules:
-        _import(name)
+    if modules:
+        importlib.import_module(modules[0])
+        bytecode.compile_harness()
+    for name in modules[1:]:
+        with suppress(Exception):
+            importlib.import_module(name)
+    if "torch._inductor.compile_fx" in modules:
+        for module, function in _REMEMBERED[device]:
+            with suppress(Exception):
+                getattr(sys.modules[module], function)()
     _spare_exit_work()
     scratch.remember()
     # A collection in the child would touch, and so copy, every page of these objects.
     gc.freeze()
     gc.enable()
-
-
-def _import(name: str) -> None:
-    if "." not in name:
-        importlib.import_module(name)
-        return
-    # An old torch lacks it. If it is broken instead, the task meets the error itself, as a new process would.
-    with suppress(Exception):
-        importlib.import_module(name)
 
 
 def _spare_exit_work() -> None:

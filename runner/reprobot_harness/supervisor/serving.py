@@ -46,7 +46,7 @@ def serve() -> None:
     setup = host.hear()
     armour.put_on(setup)
     scratch = Scratch(setup)
-    preloading.preload(setup["preload"], scratch)
+    preloading.preload(setup["preload"], setup["device"], scratch)
     posture = armour.posture()
     while True:
         host.tell({"kind": "ready"})

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import atexit
+import builtins
 import fcntl
+import functools
 import gc
 import importlib
 import itertools
@@ -39,7 +41,8 @@ def become(request: dict[str, Any], setup: dict[str, Any], output: int, events: 
     if not setup["preload"]:
         _start_interpreter(request, setup["start"], channel)
     preloading.reseed()
-    _finish(_call(request, channel))
+    built_in = set(vars(builtins))
+    _finish(_call(request, channel), built_in)
 
 
 def _start_interpreter(request: dict[str, Any], start: list[str], channel: int) -> NoReturn:
@@ -93,17 +96,20 @@ def _call(request: dict[str, Any], channel: int) -> int:
     return 1
 
 
-def _finish(code: int) -> NoReturn:
+def _finish(code: int, built_in: set[str]) -> NoReturn:
     """What an ending interpreter does, short of tearing down the preloaded modules."""
-    steps = (threading._shutdown, atexit._run_exitfuncs, _flush, _drop_main, _flush)  # type: ignore[attr-defined]
+    drop_main = functools.partial(_drop_main, built_in)
+    steps = (threading._shutdown, atexit._run_exitfuncs, _flush, drop_main, _flush)  # type: ignore[attr-defined]
     for step in steps:
         with suppress(BaseException):
             step()
     os._exit(code)
 
 
-def _drop_main() -> None:
+def _drop_main(built_in: set[str]) -> None:
     """The script's objects get their finalizers, and its open files their last write."""
+    for name in set(vars(builtins)) - built_in:
+        delattr(builtins, name)
     sys.modules.pop("__main__", None)
     gc.collect()
 

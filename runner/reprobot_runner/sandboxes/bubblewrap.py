@@ -50,7 +50,7 @@ class Bubblewrap:
 
     def caveats(self) -> tuple[str, ...]:
         memory = (
-            "This runner's user cannot make a cgroup, so memory is limited by polling: a run can overshoot briefly, "
+            "This runner has no cgroup of its own to hand out, so memory is limited by polling: a run can overshoot briefly, "
             "and memory that the kernel holds for it is not all counted."
         )
         processes = "This kernel is older than 5.14, so processes are limited by polling: a run can overshoot briefly."
@@ -124,6 +124,8 @@ def _show(folders: dict[str, Path]) -> list[str]:
 def _arguments(spec: Spec, user: int, etc: dict[str, int], cgroup: cgroups.Cgroup | None) -> list[str]:
     arguments = ["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]
     arguments += ["--as-pid-1", "--hostname", layout.HOSTNAME, *_identity(user), "--proc", "/proc", "--dev", "/dev"]
+    # Under an ordinary user, some of the sandbox's own kernel settings would be writable, and outlast a task.
+    arguments += ["--ro-bind", "/proc/sys", "/proc/sys"]
     for path, size_mb in layout.scratch_mb(spec.limits).items():
         arguments += ["--perms", "1777", "--size", str(size_mb << 20), "--tmpfs", path]
     shown = {str(folder): folder for folder in system.folders(spec.device)} | layout.mounts(spec)

@@ -43,11 +43,18 @@ def _home() -> Path | None:
     own = _own("memory")
     if (own / "memory.limit_in_bytes").exists():
         return own
-    # In version 2, a cgroup that holds processes cannot have limited children, so a sibling has to do.
-    # That would slip a limit set on the runner itself, so then there is none.
-    limited = _read(own / "memory.max").strip().isdigit()
-    places = (own,) if limited else (own, own.parent)
+    # In version 2, a cgroup that holds processes cannot have limited children. A sibling lies outside what the
+    # runner was given, and so outside its limits and its clean-up, unless their parent was delegated to it.
+    places = (own, own.parent) if _is_delegated(own.parent) else (own,)
     return next((place for place in places if "memory" in _read(place / "cgroup.subtree_control").split()), None)
+
+
+def _is_delegated(folder: Path) -> bool:
+    """systemd marks the cgroup of a unit that has `Delegate=yes`."""
+    try:
+        return os.getxattr(folder, "user.delegate") == b"1"
+    except OSError:
+        return False
 
 
 class Cgroup:

@@ -79,9 +79,7 @@ def working(settings: RunnerSettings, device: Device, say: Callable[[str], None]
         if settings.docker_runtime and settings.docker_runtime not in facts["Runtimes"]:
             known = ", ".join(sorted(facts["Runtimes"]))
             raise Fault(f"Docker has no runtime {settings.docker_runtime}", f"Install it, or name one of: {known}.")
-        found = (
-            image.named(client, say, settings.docker_image) if settings.docker_image else image.built(client, say, {})
-        )
+        found = image.named(client, say, settings.docker_image) if settings.docker_image else image.built(client, say)
     backend = Docker(client, found, settings.docker_runtime, bool(facts["MemoryLimit"]), bool(facts["PidsLimit"]))
     first_gpu = next(iter(gpus.gpus()), 0) if device == "cuda" else None
     with _as_fault() if first_gpu is None else _as_fault(_GPU_REMEDY):
@@ -149,8 +147,9 @@ class _Container:
             self._container = backend.client.containers.create(backend.image, **_options(backend, spec))
             try:
                 streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-                self._attached: Any = self._container.attach_socket(params=streams)
-                self._socket: socket.socket = self._attached._sock
+                self._attached = self._container.attach_socket(params=streams)
+                # The SDK wraps the socket for reading only.
+                self._socket: socket.socket = self._attached._sock  # type: ignore[union-attr]
                 self._waiter = threading.Thread(target=self._wait, daemon=True)
                 self._waiter.start()
                 self._container.start()

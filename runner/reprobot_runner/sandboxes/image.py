@@ -2,8 +2,7 @@
 
 import hashlib
 import io
-import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 
 from docker import DockerClient
@@ -22,23 +21,21 @@ def dockerfile() -> bytes:
     return (packaged if packaged.exists() else here.parents[3] / "Dockerfile").read_bytes()
 
 
-def tag(arguments: Mapping[str, str]) -> str:
-    recipe = dockerfile() + json.dumps(dict(arguments), sort_keys=True).encode()
-    return f"reprobot-sandbox:{hashlib.sha256(recipe).hexdigest()[:16]}"
+def tag() -> str:
+    return f"reprobot-sandbox:{hashlib.sha256(dockerfile()).hexdigest()[:16]}"
 
 
-def built(client: DockerClient, say: Callable[[str], None], arguments: Mapping[str, str]) -> str:
+def built(client: DockerClient, say: Callable[[str], None]) -> str:
     """The id of the Dockerfile's image, which is built if it is absent."""
     try:
-        return str(client.images.get(tag(arguments)).id)
+        return str(client.images.get(tag()).id)
     except ImageNotFound:
         say("Building the sandbox image")
     try:
         # The host's network reaches its mirrors and proxies, and is there where Docker has no bridge.
         image, _ = client.images.build(
             fileobj=io.BytesIO(dockerfile()),
-            tag=tag(arguments),
-            buildargs=dict(arguments),
+            tag=tag(),
             network_mode="host",
             rm=True,
             forcerm=True,

@@ -86,6 +86,7 @@ def setup(spec: Spec, preload: tuple[str, ...], limit_user_processes: bool) -> d
     """The supervisor's first message."""
     return {
         "preload": preload,
+        "device": spec.device,
         "start": _python(spec, "task", "resume"),
         "work": WORK,
         "compile_cache": _COMPILE_CACHE if spec.compile_cache else "",

@@ -64,7 +64,7 @@ _ABSENT: dict[str, tuple[int, int | None]] = {
     "io_uring_register": (427, 427),
     "mq_open": (240, 180),
 }
-_CLONE, _IOCTL, _SOCKET = (56, 220), (16, 29), (41, 198)
+_CLONE, _IOCTL, _SOCKET, _PRLIMIT = (56, 220), (16, 29), (41, 198), (302, 261)
 
 _NEW_NAMESPACES = 0x7E020000
 _TIOCSTI, _TIOCLINUX = 0x5412, 0x541C
@@ -116,6 +116,8 @@ def program() -> bytes:
             _when(_EQUALS, _IOCTL[column], _load(_SECOND_ARGUMENT), *terminals, allow),
             _when(_EQUALS, _CLONE[column], _load(_FIRST_ARGUMENT), _when(_HAS_BITS, _NEW_NAMESPACES, refuse), allow),
             _when(_EQUALS, _SOCKET[column], _load(_FIRST_ARGUMENT), *families, _fail(errno.EAFNOSUPPORT)),
+            # A process may set its own limits alone, since with another's it could blind or end the supervisor.
+            _when(_EQUALS, _PRLIMIT[column], _load(_FIRST_ARGUMENT), _when(_EQUALS, 0, allow), refuse),
             *by_number,
             allow,
         ]
