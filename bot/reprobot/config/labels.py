@@ -41,6 +41,14 @@ _PRESETS: Mapping[str, Mapping[str, tuple[str, ...]]] = {
     },
 }
 
+# Names that no other tool would set.
+OWN_NAMES = frozenset(
+    {
+        *(label for labels in _PRESETS["default"].values() for label in labels),
+        *map("triage: {}".format, get_args(Decision)),
+    }
+)
+
 
 class Labels(Section):
     preset: Literal["default", "pytorch", "none"] = "default"

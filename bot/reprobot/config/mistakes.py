@@ -56,7 +56,7 @@ def _describe(problem: ErrorDetails, place: Place) -> tuple[str, str]:
 
 def _nearest_key(place: Place) -> str:
     *parents, last = (part for part in place if isinstance(part, str))
-    every = list(_keys(Config, ()))
+    every = list(keys())
     beside = [key[-1] for key in every if list(key[:-1]) == parents]
     elsewhere = [key for key in every if key[-1] == last]
     if elsewhere and not difflib.get_close_matches(last, beside, cutoff=0.8):
@@ -69,14 +69,15 @@ def _nearest(given: str, valid: Sequence[str]) -> str:
     return f"The nearest is `{nearest}`, out of: {', '.join(valid)}."
 
 
-def _keys(annotation: Any, place: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+def keys(annotation: Any = Config, place: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """The path of every valid key."""
     if isinstance(annotation, type) and issubclass(annotation, Section):
         for field in annotation.model_fields.values():
             key = (*place, str(field.alias))
             yield key
-            yield from _keys(field.annotation, key)
+            yield from keys(field.annotation, key)
     for argument in get_args(annotation):
-        yield from _keys(argument, place)
+        yield from keys(argument, place)
 
 
 def _dotted(place: Place) -> str:

@@ -15,6 +15,9 @@ from reprobot_core.vocabulary import Device, Investigation
 
 VERSION = re.compile(r"[0-9]{1,3}\.[0-9]{1,3}(\.[0-9]{1,3})?|latest|nightly")
 
+# A matrix holds 256 jobs, and each device has a matrix of its own.
+MOST_ISSUES = 256
+
 _DEFAULTS = Defaults()
 _SETTINGS = _DEFAULTS.settings
 
@@ -151,7 +154,7 @@ class TestTree(Section):
 
 class Commands(Section):
     reporter_runs_per_day: int = Field(default=5, ge=0)
-    """Runs that a reporter may start on their issue in 24 hours by commands and replies, and as many by edits."""
+    """Runs that a reporter may start on their issue in 24 hours, by commands, edits, replies and reopening."""
     max_repeat: int = Field(default=50, ge=1)
     """The highest `repeat=` in a `/rerun`."""
     max_timeout: int = Field(default=900, ge=1)
@@ -161,8 +164,7 @@ class Commands(Section):
 
 
 class Sweep(Section):
-    # A matrix holds 256 jobs, and an issue takes one for each device.
-    issues: int = Field(default=20, ge=0, le=128)
+    issues: int = Field(default=20, ge=0, le=MOST_ISSUES)
     """The most issues that one sweep runs."""
     nightly: bool = False
     """Also re-test on nightly."""

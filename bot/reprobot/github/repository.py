@@ -17,7 +17,7 @@ _MAINTAINING_ROLES = ("triage", "write", "maintain", "admin")
 
 
 class Gone(Fault):
-    """The issue is no longer in this repository."""
+    """The issue can no longer be answered here, which is nobody's mistake."""
 
 
 class Repository:

@@ -3,6 +3,9 @@
 from reprobot.github.repository import Repository
 from reprobot_core.errors import Fault
 
+# So that strangers' commands on old issues cannot use up the hour's requests.
+_MOST_LOOKUPS = 300
+
 
 class Roles:
     def __init__(self, repository: Repository) -> None:
@@ -14,6 +17,8 @@ class Roles:
         """Triage role and up. A lookup that fails counts as no, and is kept in `failures`."""
         if login not in self._known:
             try:
+                if len(self._known) >= _MOST_LOOKUPS:
+                    raise Fault(f"This job has looked up {_MOST_LOOKUPS} people's roles", "Run the issue by itself.")
                 self._known[login] = self._repository.may_triage(login)
             except Fault as fault:
                 self._known[login] = False

@@ -1,0 +1,1 @@
+"""The hosted stages of the action. `plan` turns an event into tickets, and `report` turns results into the comment."""

@@ -1,0 +1,72 @@
+"""The files that pass between jobs. Runner jobs can write any of them, so each is checked on the way in."""
+
+import os
+import re
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from reprobot.conversation.ticket import Ticket, name_of
+from reprobot_core import formats
+from reprobot_core.errors import Fault
+from reprobot_core.plan import Plan
+from reprobot_core.results import Results
+from reprobot_core.vocabulary import Device
+
+
+@dataclass(frozen=True)
+class Errand:
+    ticket: Ticket
+    plan: Plan | None = None
+
+
+def write_errand(folder: Path, errand: Errand) -> None:
+    own = folder / "plans" / errand.ticket.name
+    own.mkdir(parents=True, exist_ok=True)
+    (own / "ticket.json").write_bytes(errand.ticket.dump())
+    if errand.plan:
+        (own / "plan.json").write_bytes(formats.dump(errand.plan))
+
+
+def read_errand(folder: Path, name: str) -> Errand:
+    if not re.fullmatch(r"[0-9]+-[0-9a-f]+", name):
+        raise Fault(f"The input `ticket` is `{name}`", "Pass a `ticket` out of the plan stage's outputs.")
+    tampered = Fault(f"The files of ticket {name} are not those that the plan job wrote", "Check your runners.")
+    dumped = _read(folder, Path("plans", name, "ticket.json"))
+    if name_of(name.partition("-")[0], dumped) != name:
+        raise tampered
+    try:
+        ticket = Ticket.model_validate_json(dumped)
+    except ValidationError:
+        raise Fault(f"Ticket {name} is from another reprobot", "Use the same release in every job.") from None
+    if not ticket.plan:
+        return Errand(ticket)
+    plan = formats.load(Plan, _read(folder, Path("plans", name, "plan.json")), "plan.json")
+    if formats.plan_hash(plan) != ticket.plan:
+        raise tampered
+    return Errand(ticket, plan)
+
+
+def read_results(folder: Path, ticket: Ticket, device: Device) -> Results | None:
+    """The file must be for its own folder's device. The judge drops what it says of any other."""
+    path = Path("results", device, "results.json")
+    if not os.path.lexists(folder / path):
+        return None
+    results = formats.load(Results, _read(folder, path), str(path))
+    if (results.plan, results.device) != (ticket.plan, device):
+        raise Fault(f"{path} is for another plan or device", "It was left out.")
+    return results
+
+
+def _read(folder: Path, relative: Path) -> bytes:
+    """One byte past the cap at most, which `formats.load` then refuses."""
+    path = folder.resolve() / relative
+    try:
+        if os.path.realpath(path) != str(path) or not stat.S_ISREG(path.lstat().st_mode):
+            raise Fault(f"{relative} is not a plain file", "Check your runners.")
+        with path.open("rb") as file:
+            return file.read(formats.MOST_BYTES + 1)
+    except OSError as error:
+        raise Fault(f"Cannot read {relative}: {error.strerror}", "If the artifact has expired, run it again.") from None

@@ -1,0 +1,59 @@
+"""How the bot's verdicts compare with maintainers' outcomes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from reprobot.config.labels import Decision, Labels
+from reprobot.conversation.arguments import DECISIONS
+from reprobot.conversation.rulings import verdict_labels
+from reprobot.conversation.state import Ruling
+from reprobot_core.vocabulary import VerdictName
+
+# A mistake of the reporter's reproduces too, so `reproduced` and `expected` do not contradict each other.
+_CONTRADICTIONS: dict[VerdictName, tuple[Decision, ...]] = {
+    "reproduced": ("needs-repro",),
+    "regression": ("needs-repro", "expected"),
+    "fixed": ("needs-repro",),
+    "not-reproduced": ("bug",),
+    "expected-numerics": ("bug", "needs-repro"),
+    "needs-repro": ("bug",),
+}
+
+
+@dataclass(frozen=True)
+class Answered:
+    issue: int
+    verdict: VerdictName
+    ruling: Ruling
+
+    def difference(self, labels: Labels) -> str:
+        """What a maintainer did that goes against the verdict; empty if nothing."""
+        own = {label.casefold() for label in labels.of_finding(self.verdict)}
+        if self.ruling.decision in _CONTRADICTIONS.get(self.verdict, ()):
+            return f"said {self.ruling.decision}"
+        removed = [f"removed {label}" for label in self.ruling.removed if label.casefold() in own]
+        added = [f"set {label}" for label in self.ruling.added if label.casefold() in verdict_labels(labels) - own]
+        return ", ".join(removed + added)
+
+
+def tabulate(answers: Sequence[Answered], labels: Labels) -> str:
+    """As Markdown."""
+    counts = Counter((answer.verdict, answer.ruling.decision) for answer in answers)
+    columns = (*DECISIONS, None)
+    rows = [["verdict", *(column or "no outcome" for column in columns)]]
+    rows += [
+        [verdict, *(str(counts[verdict, column]) for column in columns)]
+        for verdict in get_args(VerdictName)
+        if any(counts[verdict, column] for column in columns)
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    table = [f"| {' | '.join(cell.ljust(width) for cell, width in zip(row, widths, strict=True))} |" for row in rows]
+    differing = [
+        f"- #{answer.issue}: reprobot said {answer.verdict}, and a maintainer {difference}"
+        for answer in answers
+        if (difference := answer.difference(labels))
+    ]
+    return "\n".join([*table, "", f"Maintainers differ on {len(differing)} of {len(answers)} issues.", *differing])

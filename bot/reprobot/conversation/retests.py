@@ -1,0 +1,41 @@
+"""Which answered issues a sweep runs again, and on what."""
+
+from collections.abc import Sequence
+
+from reprobot.conversation.state import Standing, State
+from reprobot.judging.matrix import history
+from reprobot.judging.verdict import Verdict
+from reprobot_core.versions import is_version, order
+
+_OPEN_VERDICTS = ("reproduced", "regression")
+
+
+def control_of(verdict: Verdict) -> str:
+    """The newest release that showed the bug. Nightly moves on, so it serves only if nothing else did."""
+    showing = [one for one in history(verdict.cells) if one.outcome == "reproduced"]
+    newest = max(showing, key=lambda one: (one.cell.torch != "nightly", order(one.version)), default=None)
+    return newest.cell.torch if newest else ""
+
+
+def due_targets(state: State, candidates: Sequence[str]) -> tuple[str, ...]:
+    """Those of `candidates` that the issue should now be run on."""
+    standing = state.standing
+    if not standing or standing.verdict not in _OPEN_VERDICTS or not standing.control:
+        return ()
+    if state.ruling.decision not in (None, "bug"):
+        return ()
+    return tuple(name for name in candidates if name == "nightly" or _is_news(name, standing))
+
+
+def runs_for(standing: Standing) -> int:
+    """How many clean runs it takes to say that a bug is gone."""
+    return 30 if "flaky" in standing.causes else 3
+
+
+def is_gone(standing: Standing, verdict: Verdict) -> bool:
+    return verdict.name == ("not-reproduced" if standing.control == "nightly" else "fixed")
+
+
+def _is_news(name: str, standing: Standing) -> bool:
+    """An existing interpreter's name tells no age, so any other target may be newer."""
+    return name not in standing.tested and (not is_version(standing.control) or order(name) > order(standing.control))

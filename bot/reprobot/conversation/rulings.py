@@ -1,0 +1,85 @@
+"""What maintainers have decided, read from the timeline."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple, get_args
+
+from reprobot.config.labels import Decision, Labels
+from reprobot.conversation.arguments import DECISIONS, Mistyped, decision_of
+from reprobot.conversation.commands import find_command
+from reprobot.conversation.content import IsMaintainer
+from reprobot.conversation.state import Ruling
+from reprobot.github.records import Happening, Timeline
+from reprobot_core.vocabulary import VerdictName
+
+
+class _Act(NamedTuple):
+    at: datetime
+    decision: Decision
+    by: str
+    withdrawn: bool = False
+
+
+def decision_labels(labels: Labels) -> dict[str, Decision]:
+    """Keyed in lower case, as GitHub compares labels."""
+    return {labels.of_decision(decision).casefold(): decision for decision in DECISIONS}
+
+
+def verdict_labels(labels: Labels) -> set[str]:
+    return {label.casefold() for verdict in get_args(VerdictName) for label in labels.of_finding(verdict)}
+
+
+def outcome_labels(labels: Labels) -> set[str]:
+    return {*decision_labels(labels), *verdict_labels(labels)}
+
+
+def ruling_of(timeline: Timeline, labels: Labels, reporter: str, bot: str, is_maintainer: IsMaintainer) -> Ruling:
+    outcomes, decisions = outcome_labels(labels), decision_labels(labels)
+    by_hand = [
+        change
+        for change in timeline.of_kind("labeled", "unlabeled")
+        if change.label.casefold() in outcomes and _by_maintainer(change, reporter, bot, is_maintainer)
+    ]
+    acts = [
+        _Act(change.created_at, decision, change.actor.login, withdrawn=change.event == "unlabeled")
+        for change in by_hand
+        if (decision := decisions.get(change.label.casefold()))
+    ]
+    last = _in_force([*acts, *_commands(timeline, is_maintainer)])
+    latest = {change.label.casefold(): change for change in by_hand}
+    if last:
+        latest.pop(labels.of_decision(last.decision).casefold(), None)
+    return Ruling(
+        decision=last.decision if last else None,
+        by=last.by if last else "",
+        added=tuple(one.label for key, one in latest.items() if one.event == "labeled" and key not in decisions),
+        removed=tuple(
+            one.label for key, one in latest.items() if one.event == "unlabeled" and not (last and key in decisions)
+        ),
+    )
+
+
+def _by_maintainer(change: Happening, reporter: str, bot: str, is_maintainer: IsMaintainer) -> bool:
+    """Labelling takes the triage role, except that an issue form's labels are set in the reporter's name."""
+    if change.actor.is_bot or change.actor.is_called(bot):
+        return False
+    return not change.actor.is_called(reporter) or is_maintainer(reporter)
+
+
+def _commands(timeline: Timeline, is_maintainer: IsMaintainer) -> Iterator[_Act]:
+    for comment in timeline.comments:
+        command = find_command(comment.body)
+        if command and not command.runs and not comment.user.is_bot and is_maintainer(comment.user.login):
+            with suppress(Mistyped):
+                yield _Act(comment.created_at, decision_of(command), comment.user.login)
+
+
+def _in_force(acts: list[_Act]) -> _Act | None:
+    last = None
+    for act in sorted(acts, key=lambda one: one.at):
+        if not act.withdrawn:
+            last = act
+        elif last and last.decision == act.decision:
+            last = None
+    return last

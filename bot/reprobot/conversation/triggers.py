@@ -1,0 +1,39 @@
+"""What an event asks of the bot, as far as its payload alone can tell."""
+
+from datetime import datetime
+from typing import Literal
+
+from reprobot.config.model import Config
+from reprobot.conversation.commands import find_command
+from reprobot.conversation.rulings import outcome_labels
+from reprobot.github.records import Event
+
+Trigger = Literal["opened", "reopened", "edit", "reply", "run-label", "outcome-label", "command"]
+
+
+def is_ignored(event: Event) -> bool:
+    return event.issue.is_pull_request or event.issue.locked or event.sender.is_bot
+
+
+def trigger_of(event: Event, config: Config) -> Trigger | None:
+    if event.sender.is_called(config.bot_login):
+        return None
+    if event.comment:
+        if event.action == "created" and find_command(event.comment.body):
+            return "command"
+        by_reporter = event.comment.user.is_called(event.issue.user.login)
+        return "reply" if by_reporter and event.action != "deleted" and _is_live(event) else None
+    if event.action in ("labeled", "unlabeled"):
+        if event.action == "labeled" and event.label.casefold() == config.labels.run.casefold():
+            return "run-label"
+        return "outcome-label" if event.label.casefold() in outcome_labels(config.labels) else None
+    of_action: dict[str, Trigger] = {"opened": "opened", "reopened": "reopened", "edited": "edit"}
+    return of_action.get(event.action) if _is_live(event) else None
+
+
+def moment_of(event: Event) -> datetime:
+    return event.comment.updated_at if event.comment else event.issue.updated_at
+
+
+def _is_live(event: Event) -> bool:
+    return event.issue.state == "open" and not event.issue.user.is_bot

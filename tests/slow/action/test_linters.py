@@ -1,0 +1,47 @@
+"""actionlint and zizmor on the action and on every workflow."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from reprobot.action.bootstrap import ROOT
+from reprobot.cli import main
+from tests.support.act import ACTION
+from tests.support.sandboxes import program
+
+
+def lint(*command, cwd):
+    done = subprocess.run(
+        [program(command[0]), *map(str, command[1:])], cwd=cwd, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def zizmor(*paths, cwd):
+    lint("zizmor", "--offline", "--strict-collection", "--persona=pedantic", *paths, cwd=cwd)
+
+
+@pytest.mark.parametrize("flags", [[], ["--action", "example/reprobot@v1"], ["--action", ACTION]], ids=str)
+def test_the_generated_workflow(flags, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    main(["init", *flags])
+    lint("actionlint", ".github/workflows/reprobot.yml", cwd=tmp_path)
+    zizmor(".github/workflows/reprobot.yml", cwd=tmp_path)
+
+
+def test_the_action_and_the_projects_own_workflows():
+    workflows = sorted(ROOT.glob(".github/workflows/*.yml"))
+    lint("actionlint", *workflows, cwd=ROOT)
+    zizmor("action.yml", *workflows, cwd=ROOT)
+
+
+def test_the_generated_workflow_fits_the_actions_inputs_and_outputs(tmp_path, monkeypatch):
+    """actionlint reads an action only where a workflow of the same repository uses it."""
+    monkeypatch.chdir(tmp_path)
+    main(["init", "--action", ACTION])
+    workflow = tmp_path / ".github/workflows/reprobot.yml"
+    workflow.write_text(workflow.read_text().replace(ACTION, "./"))
+    shutil.copy(ROOT / "action.yml", tmp_path)
+    (tmp_path / ".git").mkdir()
+    lint("actionlint", cwd=tmp_path)

@@ -1,0 +1,138 @@
+"""Who gets a runner, and what an approval covers."""
+
+import pytest
+
+from tests.support.workflow import INCOMPLETE, answered, code, configure, replies, report, shown
+
+WAITING = "Waiting for a maintainer's approval"
+
+APPROVALS = {
+    "label": lambda github, issue: github.label(issue, "reprobot: run"),
+    "command": lambda github, issue: github.comment(issue, "/rerun", "maintainer"),
+}
+approvals = pytest.mark.parametrize("approve", APPROVALS.values(), ids=APPROVALS)
+
+
+@pytest.fixture(autouse=True)
+def guarded(github):
+    configure(github, cpu="approved", cuda="approved")
+
+
+@pytest.mark.parametrize(
+    ("cpu", "cuda", "by", "devices"),
+    [
+        ("everyone", "everyone", "reporter", ["cpu", "cuda"]),
+        ("everyone", "contributors", "reporter", ["cpu"]),
+        ("contributors", "approved", "reporter", []),
+        ("contributors", "approved", "contributor", ["cpu"]),
+        ("approved", "contributors", "contributor", ["cuda"]),
+        ("approved", "approved", "maintainer", ["cpu", "cuda"]),
+    ],
+)
+def test_each_device_has_its_own_policy(github, bot, cpu, cuda, by, devices):
+    configure(github, cpu=cpu, cuda=cuda)
+    issue = github.add_issue(report(), by)
+    assert bot.play(github.opened(issue)).devices == devices
+    assert ("maintainer's approval" in shown(issue)) == (len(devices) < 2)
+
+
+def test_a_cuda_report_is_not_called_clean_while_cuda_waits(github, bot):
+    configure(github, cuda="approved")
+    issue = answered(bot, report(device="cuda"), failing=())
+    assert "No verdict yet" in shown(issue)
+    assert issue.labels == []
+
+
+@approvals
+def test_an_approval_runs_every_device_and_lifts_the_notice(github, bot, approve):
+    issue = answered(bot)
+    assert WAITING in shown(issue)
+    assert bot.play(approve(github, issue)).devices == ["cpu", "cuda"]
+    assert "approval" not in shown(issue)
+
+
+@approvals
+def test_what_is_written_after_the_approving_event_does_not_run(github, bot, approve):
+    issue = answered(bot)
+    approval = approve(github, issue)
+    edit, reply = github.edit(issue, report(size=666)), github.comment(issue, code(667))
+    run = bot.start(approval)
+    assert "torch.ones(2," in run.plan().report.scripts[0].source
+    assert bot.play(edit).devices == bot.play(reply).devices == []
+    run.finish()
+    assert WAITING in shown(issue)
+    assert "**Reproduced" in shown(issue)
+
+
+@approvals
+def test_a_reply_that_is_edited_after_the_approving_event_does_not_run(github, bot, approve):
+    issue = answered(bot)
+    reply = github.add_comment(issue, code(3), "reporter")
+    approval = approve(github, issue)
+    edit = github.edit_comment(issue, reply, code(666))
+    assert "666" not in bot.start(approval).plan().report.scripts[0].source
+    assert bot.start(edit).devices == []
+
+
+@approvals
+def test_an_approval_outlives_a_typo_fix_and_not_a_change_of_code(github, bot, approve):
+    issue = answered(bot)
+    bot.play(approve(github, issue))
+    bot.play(github.edit(issue, report(prose="It fails.")))
+    assert bot.play(github.comment(issue, "/rerun")).devices == ["cpu", "cuda"]
+    assert bot.play(github.edit(issue, report(size=666))).devices == []
+    assert bot.play(github.comment(issue, "/rerun")).devices == []
+    assert WAITING in replies(issue)[0]
+
+
+def test_an_approval_covers_the_variables_too(github, bot):
+    issue = answered(bot)
+    bot.play(github.label(issue, "reprobot: run"))
+    edit = github.edit(issue, report() + "\nRun it with:\n```\nOMP_NUM_THREADS=7 python bug.py\n```\n")
+    assert bot.play(edit).devices == []
+    assert WAITING in shown(issue)
+
+
+@approvals
+@pytest.mark.parametrize("change", ["none", "body", "reply"])
+def test_deleting_the_comment_neither_resets_nor_widens_an_approval(github, bot, approve, change):
+    issue = answered(bot)
+    bot.play(approve(github, issue))
+    issue.timeline.remove(issue.comments[0])
+    if change != "none":
+        github.edit(issue, report(size=666)) if change == "body" else github.comment(issue, code(666))
+    assert bot.play(github.comment(issue, "/rerun")).devices == (["cpu", "cuda"] if change == "none" else [])
+
+
+def test_an_edit_that_is_taken_back_before_its_job_starts_does_not_run(github, bot):
+    issue = github.add_issue(report())
+    github.label(issue, "reprobot: run")
+    hostile = github.edit(issue, report(size=666))
+    github.edit(issue, report())
+    assert bot.start(hostile).devices == []
+
+
+def test_a_maintainers_edit_is_no_approval(github, bot):
+    assert bot.play(github.edit(answered(bot), report(size=3), "maintainer")).devices == []
+
+
+def test_a_run_label_in_the_reporters_name_is_no_approval(github, bot):
+    issue = answered(bot)
+    github.label(issue, "reprobot: run", "reporter")
+    assert bot.play(github.comment(issue, "/rerun")).devices == []
+
+
+def test_dispatch_approves_only_what_has_stood_for_a_while(github, bot):
+    issue = answered(bot)
+    github.edit(issue, report(size=666))
+    assert bot.play(github.dispatch("1")).devices == []
+    github.tick(minutes=10)
+    assert bot.play(github.dispatch("1")).devices == ["cpu", "cuda"]
+
+
+def test_a_request_that_has_been_met_is_withdrawn_while_the_script_waits(github, bot):
+    issue = answered(bot, INCOMPLETE)
+    bot.play(github.edit(issue, report()))
+    assert WAITING in shown(issue)
+    assert "`x`" not in shown(issue)
+    assert issue.labels == []

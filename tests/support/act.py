@@ -1,0 +1,144 @@
+"""Runs the workflow that `init` writes under act, in a network namespace where only the GitHub stand-in listens."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import chdir
+from pathlib import Path
+
+from reprobot.action import bootstrap
+from reprobot.cli import main
+from reprobot_runner.cache import default_root
+from tests.support.github_description import CACHE
+from tests.support.github_server import TOKEN
+from tests.support.github_site import REPOSITORY
+from tests.support.sandboxes import program
+
+ACTION = f"example/reprobot@{'0' * 40}"
+ACT_CACHE = CACHE / "act"
+_PORT = 8080
+_CHATTER = re.compile("git repository|git revision|LocalRepositoryCache| (Pre|Post) ")
+
+# Inside the namespace: listen, hand the socket out to the test, and become act.
+_LAUNCH = f"""
+import os, socket, subprocess, sys
+subprocess.run([sys.argv[2], "link", "set", "lo", "up"], check=True)
+with socket.socket(fileno=int(sys.argv[1])) as out, socket.create_server(("127.0.0.1", {_PORT})) as listener:
+    socket.send_fds(out, [b"."], [listener.fileno()])
+os.execv(sys.argv[3], sys.argv[3:])
+"""
+
+_COPYING = {
+    "upload": (
+        ("name", "path", "overwrite", "if-no-files-found"),
+        '[ -e "$AT" ] || exit 0; case "$NAME" in *"$LOSE") [ -z "$LOSE" ] || exit 0;; esac\n'
+        'mkdir -p "$STORE/$NAME"; if [ -d "$AT" ]; then AT="$AT/."; fi; cp -r "$AT" "$STORE/$NAME"',
+    ),
+    "download": (
+        ("name", "path", "pattern", "merge-multiple"),
+        '[ -n "$NAME" ] || [ -d "$STORE/$PATTERN" ] || exit 0; mkdir -p "$AT"; cp -r "$STORE/$NAME$PATTERN/." "$AT"',
+    ),
+}
+
+
+def action_python(side):
+    """Built while there still is a network, where the action will look for it."""
+    return bootstrap.provide(side, ACT_CACHE / "tool_cache" / "reprobot")
+
+
+class Act:
+    def __init__(self, github, folder):
+        self.github, self.folder = github, folder
+        self.store = folder / "artifacts"
+        self._runs = 0
+        self._local = {ACTION: _copy_action(folder / "action"), **_artifact_actions(folder)}
+        for side in bootstrap.SOURCES:
+            action_python(side)
+        (folder / "repository").mkdir()
+        with chdir(folder / "repository"):
+            assert main(["init", "--action", ACTION]) == 0
+
+    def play(self, delivery, lose="", succeeds=True):
+        """Returns the log. The artifacts whose names end in `lose` never arrive."""
+        self._runs += 1
+        shutil.rmtree(self.store, ignore_errors=True)
+        (self.folder / "event.json").write_text(json.dumps(delivery.payload))
+        ours, theirs = socket.socketpair()
+        launch = [program("unshare"), "-n", sys.executable, "-c", _LAUNCH, str(theirs.fileno()), program("ip")]
+        with ours, theirs:
+            process = subprocess.Popen(
+                [*launch, *self._command(delivery, lose)],
+                cwd=self.folder / "repository",
+                env=self._environment(),
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+            )
+            theirs.close()
+            descriptors = socket.recv_fds(ours, 1, 1)[1]
+        assert descriptors, process.communicate()[0]
+        with self.github.serving(socket.socket(fileno=descriptors[0])):
+            try:
+                lines = process.communicate(timeout=600)[0].splitlines()
+            finally:
+                process.kill()
+        log = "\n".join(line for line in lines if not _CHATTER.search(line))
+        assert (process.returncode == 0) == succeeds, log
+        return log
+
+    def _environment(self):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        return {"PATH": path, "HOME": str(self.folder), "ACT_DISABLE_VERSION_CHECK": "1"}
+
+    def _command(self, delivery, lose):
+        variables = {
+            "GITHUB_API_URL": f"http://127.0.0.1:{_PORT}",
+            "GITHUB_REPOSITORY": REPOSITORY,
+            "GITHUB_RUN_ID": self._runs,
+            "REPROBOT_CACHE": default_root(),
+            "STORE": self.store,
+            "LOSE": lose,
+        }
+        return [
+            *(program("act"), delivery.name, "--eventpath", str(self.folder / "event.json")),
+            *("-P", "ubuntu-latest=-self-hosted", "-P", "self-hosted=-self-hosted"),
+            *("--secret", f"GITHUB_TOKEN={TOKEN}", "--github-instance", "gh.localhost"),
+            *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
+            *("--action-cache-path", str(ACT_CACHE)),
+            *(f"--env={name}={value}" for name, value in variables.items()),
+            *(f"--local-repository={name}={path}" for name, path in self._local.items()),
+        ]
+
+
+def _copy_action(folder):
+    for name in ("core", "bot", "runner", "requirements"):
+        shutil.copytree(bootstrap.ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("action.yml", "Dockerfile"):
+        shutil.copy(bootstrap.ROOT / name, folder)
+    # act has no concurrency groups to wait for.
+    (folder / "action.yml").write_text((folder / "action.yml").read_text().replace("sleep 60", "sleep 0"))
+    return folder
+
+
+def _artifact_actions(folder):
+    """GitHub's artifact actions need GitHub, so these copy files in their place."""
+    local = {}
+    for verb, (inputs, script) in _COPYING.items():
+        (reference,) = set(re.findall(rf"actions/{verb}-artifact@\w+", (bootstrap.ROOT / "action.yml").read_text()))
+        variables = {"NAME": "${{ inputs.name }}", "AT": "${{ inputs.path }}", "PATTERN": "${{ inputs.pattern }}"}
+        action = {
+            "name": verb,
+            "description": verb,
+            "inputs": {name: {"description": name, "default": ""} for name in inputs},
+            "runs": {"using": "composite", "steps": [{"shell": "bash", "env": variables, "run": script}]},
+        }
+        local[reference] = folder / verb
+        local[reference].mkdir()
+        (local[reference] / "action.yml").write_text(json.dumps(action))
+    return local
