@@ -1,0 +1,75 @@
+"""Turns a verdict into `expected-numerics` when the referee's measurements excuse all that was seen and reported."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from reprobot.judging.matrix import history, varied
+from reprobot.judging.verdict import JudgedCell, Verdict
+from reprobot_core.numerics import Measurements, Pair, is_rounding
+from reprobot_core.plan import Cell
+from reprobot_core.predicate.gaps import ALIKE, UNLIKE, quoted_gap
+from reprobot_core.report import Script
+from reprobot_core.results import Results
+from reprobot_core.vocabulary import Cause
+
+_NON_FINITE = re.compile(r"\b(nan|inf)\b", re.IGNORECASE)
+
+
+def refereed(script: Script, results: Sequence[Results], verdict: Verdict) -> Verdict:
+    showing = [found for found in history(verdict.cells) if found.outcome == "reproduced"]
+    if verdict.name not in ("reproduced", "regression") or not showing or script.test_command:
+        return verdict
+    by_cell = {
+        entry.cell: entry.measurements
+        for found in results
+        for entry in found.refereed
+        if entry.cell.device == found.device
+    }
+    measured = by_cell.get(showing[-1].cell)
+    if measured is None:
+        return verdict
+    widest = measured.widest
+    if widest is None or not is_rounding(measured):
+        return replace(verdict, numerics=measured)
+    if any(pair.tf32 for pair in measured.pairs) and (doubt := _without_tf32(verdict, showing[-1], by_cell)):
+        return replace(verdict, numerics=doubt)
+    if not _covers(script, showing, measured):
+        return verdict
+    causes = tuple(dict.fromkeys((*verdict.causes, *_causes(widest))))
+    return replace(verdict, name="expected-numerics", causes=causes, numerics=measured)
+
+
+def _without_tf32(verdict: Verdict, base: JudgedCell, by_cell: dict[Cell, Measurements]) -> Measurements | None:
+    """TF32's bound is wide enough to hide a fault, so the run without it must be clean or excused too."""
+    exact = varied(verdict.cells, base, tf32="off")
+    if exact is not None and exact.outcome == "clean":
+        return None
+    measured = by_cell.get(replace(base.cell, tf32="off"), Measurements("it was not repeated with TF32 off"))
+    return None if is_rounding(measured) or measured == Measurements() else measured
+
+
+def _covers(script: Script, showing: Sequence[JudgedCell], measured: Measurements) -> bool:
+    """A tight check fails on rounding too. The reporter, or an older torch, may have met something far worse."""
+    symptom = script.symptom
+    compared = [comparison for found in showing if found.run for comparison in found.run.comparisons]
+    if any(comparison.mismatch != "none" for comparison in compared):
+        return False
+    if any(map(_NON_FINITE.search, symptom.actual)):
+        return False
+    # The reported output may be about something else than a small gap that the script happens to measure.
+    about_a_gap = symptom.kind != "output" or symptom.disagreement or quoted_gap(symptom) or not compared
+    if not (about_a_gap or any(comparison.how == "checked" and not comparison.agree for comparison in compared)):
+        return False
+    # An amplified gap varies wildly with the draw.
+    factor = UNLIKE if any(pair.amplified for pair in measured.pairs) else ALIKE
+    seen = max([quoted_gap(symptom), *(comparison.gap for comparison in compared)])
+    return seen <= factor * max(pair.gap for pair in measured.pairs)
+
+
+def _causes(pair: Pair) -> Iterator[Cause]:
+    if pair.tf32:
+        yield "tf32"
+    yield "rounding"
+    if pair.amplified:
+        yield "ill-conditioned"

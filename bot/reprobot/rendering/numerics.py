@@ -1,0 +1,104 @@
+"""What the float64 check found, in a sentence or two."""
+
+from collections.abc import Iterator
+
+from reprobot.judging.matrix import history, varied
+from reprobot.judging.verdict import Verdict
+from reprobot.rendering.markdown import code
+from reprobot_core.numerics import Measurements, Pair, Side, Step, is_beyond_rounding, objection
+
+_TF32_OFF = "`torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False`"
+_CUDNN_TF32_OFF = "`torch.backends.cudnn.allow_tf32 = False`"
+_EMULATE_CASTS = "`torch._inductor.config.emulate_precision_casts = True`"
+
+
+def numerics(verdict: Verdict) -> Iterator[str]:
+    measured = verdict.numerics
+    if measured is None:
+        return
+    if verdict.name == "expected-numerics" and measured.widest is not None:
+        yield _errors(measured.widest)
+        if step := measured.widest.amplified:
+            yield _amplifier(step)
+        yield from _remedies(verdict, measured.widest)
+        yield from _unchecked(verdict)
+    elif sentence := _not_rounding(measured):
+        yield sentence
+
+
+def figure(number: float) -> str:
+    """One digit, such as 5e-7 or 0.3."""
+    mantissa, _, exponent = f"{number:.0e}".partition("e")
+    return f"{float(f'{number:.0e}'):g}" if -1 <= int(exponent or 0) <= 2 else f"{mantissa}e{int(exponent)}"
+
+
+def _named(side: Side) -> str:
+    return code(side.name, 40)
+
+
+def _placed(step: Step) -> str:
+    return code(step.name, 60) + (f", line {step.line}," if step.line > 0 else "")
+
+
+def _errors(pair: Pair) -> str:
+    if pair.dtype == "float64":
+        return (
+            f"{_named(pair.left)} and {_named(pair.right)} differ by {figure(pair.gap)}, which is float64's rounding."
+        )
+    # A side that is exact, such as the script's own float64 result, has nothing to tell.
+    sides = [side for side in (pair.left, pair.right) if side.error > 1e-12] or [pair.left]
+    errors = " and ".join(f"{figure(side.error)} for {_named(side)}" for side in sides)
+    source = f"TF32 in {_placed(pair.tf32).rstrip(',')}" if pair.tf32 else f"{pair.dtype} rounding"
+    return f"Against float64, the relative error is {errors}, from {source}."
+
+
+def _amplifier(step: Step) -> str:
+    if step.nearest:
+        why = f"; its {'divisor' if step.name == 'div' else 'input'} comes within {figure(step.nearest)} of zero"
+    else:
+        why = ", by cancellation" if step.name in ("sub", "rsub", "add", "sum", "mean") else ""
+    return f"{_placed(step)} turns an error of {figure(step.inherited)} into {figure(step.error)}{why}."
+
+
+def _remedies(verdict: Verdict, pair: Pair) -> Iterator[str]:
+    base = [found for found in history(verdict.cells) if found.outcome == "reproduced"][-1]
+    without_tf32, emulated = varied(verdict.cells, base, tf32="off"), varied(verdict.cells, base, tweak="emulate-casts")
+    if without_tf32 is not None and without_tf32.outcome == "clean":
+        only_convolutions = base.run is not None and base.run.conditions.tf32_matmul is False
+        yield f"{_CUDNN_TF32_OFF if only_convolutions else _TF32_OFF} removes the gap."
+    elif pair.tf32 and without_tf32 is not None and without_tf32.outcome == "reproduced":
+        yield "It shows with TF32 off too."
+    if emulated is not None and emulated.outcome == "clean":
+        yield f"{_EMULATE_CASTS} removes the gap."
+
+
+def _unchecked(verdict: Verdict) -> Iterator[str]:
+    others = {found.cell.script for found in verdict.cells if found.outcome == "reproduced" and found.cell.as_written}
+    for index in sorted(others - {0}):
+        yield f"**Script {index + 1} shows its symptom too**, and was not checked against float64."
+
+
+def _not_rounding(measured: Measurements) -> str:
+    if step := measured.wrong:
+        if step.dtype == "tf32":
+            return f"{code(step.inside, 60)} uses TF32 internally: its {_placed(step)} is off by {figure(step.error)}."
+        error = f"a relative error of {figure(step.error)}, too much" if step.error else "a NaN or inf, not"
+        return f"{_placed(step)} is wrong on its own inputs: against float64 it has {error} for {step.dtype} rounding."
+    if measured.failure:
+        return f"It could not be checked against float64: {code(measured.failure)}."
+    objected = [pair for pair in measured.pairs if objection(pair)]
+    return _objection(max(objected, key=lambda pair: (not pair.agree, pair.gap))) if objected else ""
+
+
+def _objection(pair: Pair) -> str:
+    why, both = objection(pair), f"{_named(pair.left)} and {_named(pair.right)}"
+    if why == "persists":
+        return f"Rounding was not found to explain it: the float64 references of {both} differ too."
+    if why == "both-wrong":
+        return f"{both} are both far from float64, by {figure(pair.left.error)} and {figure(pair.right.error)}."
+    if why == "unstable-formula" and pair.amplifier:
+        return f"Inside {code(pair.amplifier.inside, 60)}, {_amplifier(pair.amplifier)}"
+    off = next(filter(is_beyond_rounding, (pair.left, pair.right)), None)
+    if off is None:
+        return f"{both} differ by {figure(pair.gap)}, more than rounding explains."
+    return f"Against float64, {_named(off)} has a relative error of {figure(off.error)}, more than rounding explains."

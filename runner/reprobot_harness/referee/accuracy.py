@@ -1,0 +1,120 @@
+"""An operator's rounding: whether the real one stayed within it, and a random stand-in for it."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, NamedTuple
+
+import torch
+
+from reprobot_harness.referee.operations import Call, widen
+from reprobot_harness.referee.rounding import HUGE, TINY, UNIT, excess, precision
+
+_PROBES, _STEP = 3, 2.0**-30
+
+
+@functools.lru_cache(maxsize=None)
+def _generator(device: Any) -> Any:
+    """Our own, so that the script draws the numbers that it always does."""
+    return torch.Generator(device).manual_seed(0x5EED)
+
+
+def _noise(like: Any) -> Any:
+    return torch.randn(like.shape, generator=_generator(like.device), dtype=torch.float32, device=like.device).double()
+
+
+def _finite(tensor: Any) -> Any:
+    return torch.nan_to_num(tensor, 0.0, 0.0, 0.0)
+
+
+def _typical(sizes: Any) -> float:
+    sample = sizes.flatten()[:: max(1, sizes.numel() // 9973) | 1]
+    sample = sample[sample > 0]
+    return float(sample.median()) if len(sample) else 0.0
+
+
+def relative_error(value: Any, reference: Any) -> float:
+    norm = torch.linalg.vector_norm
+    value, reference = _finite(value), _finite(reference)
+    apart = float(norm(value - reference))
+    error = apart / max(float(norm(reference)), float(norm(value))) if apart else 0.0
+    return error if error < HUGE else 1.0
+
+
+class Allowance(NamedTuple):
+    """Standard deviations of one call's relative error."""
+
+    # From rounding the result to its dtype.
+    result: float
+    # From the arithmetic on the way, which half precision does in float32.
+    working: float
+
+    @classmethod
+    def of(cls, result: Any, growth: float, tf32: bool = False) -> Allowance:
+        unit = UNIT[precision(result.dtype)]
+        return cls(unit / 2, min(unit, UNIT["float32"]) * (1 + growth) + UNIT["tf32"] * tf32)
+
+    @property
+    def total(self) -> float:
+        return self.result + self.working
+
+
+class Audit:
+    """Holds a call's real results against its replay on the same inputs."""
+
+    def __init__(self, call: Call, inputs: list[Any]) -> None:
+        self._call, self._inputs = call, inputs
+        self.replayed = call.replay(inputs)
+        self._spreads: list[Any] = []
+
+    def passes(self, index: int, result: Any, allowance: Allowance) -> bool:
+        exact = self.replayed[index]
+        rounded = exact.to(result.dtype)
+        if torch.equal(rounded, result):
+            return True
+        settled = (rounded == result) | (rounded.isnan() & result.isnan())
+        errors = torch.where(settled, 0.0, (widen(result) - exact).abs())
+        # Kernels may round to the result's dtype a few times on the way.
+        unit, tiny = 3 * allowance.result + allowance.working, TINY[precision(result.dtype)]
+
+        def within(sizes: Any) -> bool:
+            sizes = sizes if self._call.kind.relative else sizes.clamp(min=_typical(sizes))
+            return excess((errors / (unit * sizes + tiny)).flatten()) <= 1
+
+        sizes = _finite(exact.abs())
+        return within(sizes) or within(torch.maximum(sizes, self._spread(index)))
+
+    def _spread(self, index: int) -> Any:
+        """How far a result moves for a relative change of the inputs. No kernel can be blamed for cancellation."""
+        if not self._spreads:
+            probes = [self._probe() for _ in range(_PROBES)]
+            self._spreads = [functools.reduce(torch.maximum, moves) for moves in zip(*probes)]
+        spread = self._spreads[index]
+        if self._call.kind.pointwise and len(self._call.given) == 1:
+            # A function of one number is expected to be accurate even where it is steep.
+            return torch.minimum(spread, (8 * _finite(self.replayed[index].abs())).clamp(min=1))
+        return spread
+
+    def _probe(self) -> list[Any]:
+        """The smaller move of two opposite ones, so that a jump, as of `floor` at a whole number, excuses nothing."""
+        steps = [_STEP * _noise(value) for value in self._inputs]
+        up, down = (
+            self._call.replay([value * (1 + sign * step) for value, step in zip(self._inputs, steps)])
+            for sign in (1, -1)
+        )
+        return [
+            _finite(torch.minimum((widen(one) - exact).abs(), (widen(other) - exact).abs())) / _STEP
+            for one, other, exact in zip(up, down, map(widen, self.replayed))
+        ]
+
+
+def jostle(value: Any, allowance: Allowance) -> Any:
+    """An input, as the arithmetic on the way might disturb it."""
+    return value * (1 + allowance.working * _noise(value))
+
+
+def blur(call: Call, value: Any, dtype: str, allowance: Allowance) -> Any:
+    """A result, as another correct kernel might have rounded it."""
+    sizes = _finite(value.abs())
+    floor = TINY[dtype] / 2 + (0.0 if call.kind.relative else allowance.working * _typical(sizes))
+    return value + (allowance.total * sizes + floor) * _noise(value) * (sizes > 0)

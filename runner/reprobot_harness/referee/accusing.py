@@ -1,0 +1,135 @@
+"""The plain run: the script as its cell ran it, with nothing traced. It yields the values that disagree."""
+
+from __future__ import annotations
+
+from typing import Any, Hashable, NamedTuple
+
+from reprobot_harness.referee.children import Unmeasurable
+from reprobot_harness.referee.recording import Keyed, Recorder
+from reprobot_harness.watching.instrument import Site
+from reprobot_harness.watching.values import Value, compare
+
+MOST_PAIRS = 1000
+MOST_ELEMENTS = 1 << 26
+# Stands where a key would, for a side that the plain run does not hold.
+TWIN, STATED = "with compile off", "expected"
+
+
+class Accused(NamedTuple):
+    name: str
+    key: Hashable
+    value: Value
+
+
+class Charge(NamedTuple):
+    line: int
+    left: Accused
+    right: Accused
+    # The script's own tolerance, or torch's default, passes them.
+    agree: bool
+
+
+class Charges(NamedTuple):
+    pairs: list[Charge]
+    mismatch: str
+
+
+def accuse(payload: dict[str, Any]) -> Charges:
+    accuser = _Accuser(payload["name"])
+    accuser.run(payload)
+    if not accuser.compared:
+        accuser.pair_printed(payload["against"], payload["expected"])
+    if accuser.trouble:
+        raise Unmeasurable(accuser.trouble)
+    return Charges(accuser.pairs, accuser.mismatch)
+
+
+class _Accuser(Recorder):
+    def __init__(self, script: str) -> None:
+        super().__init__(script)
+        self.pairs: list[Charge] = []
+        self.mismatch, self.trouble, self.compared = "none", "", False
+        self._elements = 0
+        self._last_line = 0
+
+    def on_failed_check(self, site: Site, error: AssertionError) -> None:
+        # `assert_close` looks at dtypes, devices and strides before it looks at any value.
+        if "values for attribute" in str(error) or "dtype" in str(error).partition("\n")[0]:
+            self.mismatch = "dtype"
+        elif self._last_line != site.line:
+            self.trouble = f"the check on line {site.line} fails on values that could not be read"
+
+    def on_comparison(self, site: Site, how: str, agree: bool, left: list[Value], right: list[Value]) -> None:
+        self.compared, self._last_line = True, site.line
+        first, second = (operand.text for operand in site.operands)
+        for one, other in zip(left, right):
+            if how == "printed" and _differ_in_dtype(one, other):
+                self.mismatch = "dtype"
+            self._charge(Charge(site.line, _accused(first, one), _accused(second, other), agree))
+        if not agree and self.mismatch == "none" and all(compare(*both).equal for both in zip(left, right)):
+            self.trouble = f"the check on line {site.line} fails on equal values"
+
+    def _charge(self, charge: Charge) -> None:
+        difference = compare(charge.left.value, charge.right.value)
+        if difference.mismatch != "none":
+            self.mismatch = difference.mismatch
+        elif difference.equal:
+            return
+        elif self.pairs and _restates(charge, self.pairs[-1]):
+            self.pairs[-1] = self.pairs[-1]._replace(agree=self.pairs[-1].agree and charge.agree)
+        else:
+            self._keep_pair(charge)
+
+    def _keep_pair(self, charge: Charge) -> None:
+        self._elements += charge.left.value.array.size
+        if len(self.pairs) < MOST_PAIRS and self._elements <= MOST_ELEMENTS:
+            self.pairs.append(charge)
+        else:
+            self.trouble = "it compares too many values"
+
+    def pair_printed(self, against: str, expected: list[float]) -> None:
+        """For a script that compares nothing itself. The report says what its printed values should equal."""
+        import numpy
+
+        if self._sent["dropped"]:
+            self.trouble = "it prints too many values"
+        printed = [(shown.line, _accused(shown.operand.text, value)) for shown in self._shown for value in shown.values]
+        for line, one in printed:
+            shape = one.value.array.shape
+            if against == "compile-off":
+                self._keep_pair(Charge(line, one, Accused(TWIN, TWIN, one.value), False))
+            elif against == "expected" and one.value.array.size == len(expected):
+                stated = Value(numpy.array(expected).reshape(shape), "float")
+                self._charge(Charge(line, one, Accused(STATED, STATED, stated), False))
+            elif against == "each-other":
+                alike = [other for _, other in printed if other.value.array.shape == shape]
+                if len(alike) == 1:
+                    self.trouble = f"nothing tells what line {line} should print"
+                self._charge(Charge(line, alike[0], one, False))
+
+
+def _accused(name: str, value: Any) -> Accused:
+    keyed: Keyed = value
+    return Accused(name, keyed.key, Value(*keyed))
+
+
+def _differ_in_dtype(one: Value, other: Value) -> bool:
+    """A float64 result beside another is the script's own reference."""
+    dtypes = {one.dtype, other.dtype}
+    return bool(one.device and other.device) and len(dtypes) == 2 and not dtypes & {"float64", "complex128"}
+
+
+def _restates(charge: Charge, earlier: Charge) -> bool:
+    """The same two values again, a few of their elements, or their gap set against zero."""
+    import numpy
+
+    new = [charge.left.value.array, charge.right.value.array]
+    old = [earlier.left.value.array, earlier.right.value.array]
+    if all(side.size == 1 for side in new) and charge.right.value.dtype in ("int", "float") and new[1] == 0:
+        return bool(0 < new[0] <= 1.01 * numpy.abs(old[0].astype("complex128") - old[1]).sum())
+
+    def is_part(part: Any, whole: Any) -> bool:
+        few = part.size <= 64 < whole.size
+        return bool(numpy.isin(part, whole).all() if few else numpy.array_equal(part, whole))
+
+    return all(map(is_part, new, old)) or all(map(is_part, new, old[::-1]))

@@ -1,0 +1,164 @@
+"""One call of an ATen operator: what kind it is, how much rounding it may gather, and its replay in float64."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from typing import Any, Callable, NamedTuple
+
+import torch
+
+# They compute nothing: they make views, change metadata, or leave memory as they find it.
+_INERT = re.compile(
+    r"(new_)?empty.*|_unsafe_view|lift_fresh|detach_?|set_|resize_.*|_resize.*|record_stream|_efficientz.*"
+)
+_PRODUCTS = re.compile(r"_?(add|badd)?b?mm.*|(add)?mv_?|v?dot|_trilinear")
+_CONVOLUTIONS = re.compile(r".*conv(olution|\dd|_).*")
+_FUSED_PRODUCTS = re.compile(r".*(attention|_rnn|transformer).*")
+# They add one term at a time, where other reductions keep a sum in each lane of a vector.
+_SEQUENTIAL = re.compile(r"(_unsafe)?_?(index_|scatter|_?embedding|cum|logcum|segment|.*pool).*")
+_LANES = 8
+# In eager mode these sum pairwise, so their error hardly grows with the length.
+_PAIRWISE = re.compile(r"(nan)?(sum|mean)|var.*|std.*|logsumexp|.*_loss|nll_loss.*")
+_MOST_PAIRWISE_GROWTH = 4.0
+_SOLVERS = re.compile(r"_?linalg_(?!vector_norm|cross).*|.*cholesky.*|triangular_solve|_fft_.*")
+# Signs, pivots or padding in their results may rightly differ from one precision to the next.
+_AMBIGUOUS = re.compile(r".*(svd|eig|_lu|_det|slogdet|solve_ex|lstsq|qr|ctc_loss).*")
+# Their usual formulas cancel in the tails, so they are accurate only beside their typical result.
+_CANCELLING = re.compile(r"(gelu|mish|softplus|log_sigmoid|hardswish|hardsigmoid).*|(silu|elu)_backward")
+# They share a workspace of raw bytes, which is laid out for the original dtype.
+_UNREPLAYABLE = re.compile(r"mkldnn_rnn_layer.*|_cudnn_rnn_backward")
+
+
+class Kind(NamedTuple):
+    name: str
+    inert: bool
+    # Each result is accurate in proportion to itself, however small it is.
+    relative: bool
+    pointwise: bool
+    ambiguous: bool
+    convolution: bool
+    # A matmul, a convolution, or a kernel that is built of them.
+    product: bool
+
+
+@functools.lru_cache(maxsize=None)
+def kind_of(op: Any) -> Kind:
+    name = op._schema.name.partition("::")[2]
+    pointwise = torch.Tag.pointwise in op.tags or name in ("_to_copy", "copy_") or name.startswith("_foreach_")
+    pointwise = pointwise and "norm" not in name
+    convolution = bool(_CONVOLUTIONS.fullmatch(name)) or "cudnn_rnn" in name
+    return Kind(
+        name=name,
+        inert=op.is_view or torch.Tag.inplace_view in op.tags or bool(_INERT.fullmatch(name)),
+        relative=(pointwise and not _CANCELLING.fullmatch(name)) or name in ("_softmax", "_safe_softmax"),
+        pointwise=pointwise,
+        ambiguous=bool(_AMBIGUOUS.fullmatch(name)),
+        convolution=convolution,
+        product=convolution or bool(_PRODUCTS.fullmatch(name) or _FUSED_PRODUCTS.fullmatch(name)),
+    )
+
+
+def is_inexact(thing: Any) -> bool:
+    return isinstance(thing, torch.Tensor) and (thing.is_floating_point() or thing.is_complex())
+
+
+def widen(tensor: Any) -> Any:
+    return tensor.to(torch.complex128 if tensor.is_complex() else torch.float64)
+
+
+def tensors_in(thing: Any) -> list[Any]:
+    if isinstance(thing, (list, tuple)):
+        return [tensor for item in thing for tensor in tensors_in(item)]
+    return [thing] if isinstance(thing, torch.Tensor) else []
+
+
+class Call:
+    """Made before the operator runs, since it may overwrite its inputs."""
+
+    def __init__(self, op: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        self.op, self.kind = op, kind_of(op)
+        self._positional = len(arguments)
+        declared = op._schema.arguments
+        self.given = {**{argument.name: value for argument, value in zip(declared, arguments)}, **keywords}
+        written = [argument.name for argument in declared if argument.alias_info and argument.alias_info.is_write]
+        # Batch norm updates its statistics without declaring it.
+        if "batch_norm" in self.kind.name and "backward" not in self.kind.name:
+            written += ["running_mean", "running_var"]
+        self._written = [name for name in dict.fromkeys(written) if name in self.given]
+        self.inputs = [tensor for tensor in tensors_in(list(self.given.values())) if is_inexact(tensor)]
+        self.overwritten = tensors_in([self.given[name] for name in self._written])
+        self._before = {id(tensor): tensor.clone() for tensor in self.overwritten}
+
+    def before(self, tensor: Any) -> Any:
+        return self._before.get(id(tensor), tensor)
+
+    @property
+    def draws(self) -> bool:
+        """Its results are random numbers, which the reference takes as they come."""
+        dropout = [
+            self.given.get(argument.name, 0) for argument in self.op._schema.arguments if "dropout" in argument.name
+        ]
+        idle = bool(dropout) and (not dropout[0] or self.given.get("train") is False)
+        return torch.Tag.nondeterministic_seeded in self.op.tags and not idle
+
+    def results(self, returned: Any, given: dict[str, Any] | None = None) -> list[Any]:
+        """Every tensor that it returned or wrote to, each once."""
+        written = tensors_in([(given or self.given)[name] for name in self._written])
+        return list({id(tensor): tensor for tensor in (*tensors_in(returned), *written)}.values())
+
+    def replay(self, values: list[Any]) -> list[Any]:
+        """The results in float64, with `values` in place of the floating-point inputs."""
+        if _UNREPLAYABLE.fullmatch(self.kind.name) or "c10d" in self.op._schema.name:
+            raise NotImplementedError
+        waiting = iter(values)
+
+        def substitute(tensor: Any) -> Any:
+            value = next(waiting) if is_inexact(tensor) else self.before(tensor)
+            return value.clone() if id(tensor) in self._before else value
+
+        given = {name: _promote(value, substitute) for name, value in self.given.items()}
+        if "half_to_float" in given:
+            given["half_to_float"] = False
+        items, default = list(given.items()), torch.get_default_dtype()
+        torch.set_default_dtype(torch.float64)
+        try:
+            returned = self.op(*(value for _, value in items[: self._positional]), **dict(items[self._positional :]))
+        finally:
+            torch.set_default_dtype(default)
+        return self.results(returned, given)
+
+    def growth(self, results: list[Any], eager: bool) -> float:
+        """The rounding that its sums gather, in units of the accumulator's: that of a random walk over their terms."""
+        name = self.kind.name
+        if self.kind.pointwise or not self.inputs:
+            return 0.0
+        growth = 0.3 * math.sqrt(self._terms(results))
+        if _SOLVERS.fullmatch(name) or self.kind.convolution:
+            return growth + 4
+        return min(growth, _MOST_PAIRWISE_GROWTH) if eager and _PAIRWISE.fullmatch(name) else growth
+
+    def _terms(self, results: list[Any]) -> float:
+        name, largest = self.kind.name, max(self.inputs, key=torch.numel)
+        if _PRODUCTS.fullmatch(name):
+            first = next((self.given[key] for key in ("mat1", "batch1", "mat") if key in self.given), self.inputs[0])
+            return float(first.shape[-1] / (_LANES if first.dim() == 1 else 1))
+        shrinkage = largest.numel() / min((result.numel() for result in results if result.numel()), default=1)
+        weight = self.given.get("weight")
+        if self.kind.convolution and isinstance(weight, torch.Tensor):
+            return float(max(weight.numel() / weight.shape[0], shrinkage / _LANES))
+        dim = self.given.get("dim")
+        along = largest.shape[dim if isinstance(dim, int) and dim < largest.dim() else -1] if largest.dim() else 1
+        terms = max(shrinkage, along) if shrinkage < 2 else shrinkage
+        return float(terms if _SEQUENTIAL.fullmatch(name) or _SOLVERS.fullmatch(name) else terms / _LANES)
+
+
+def _promote(value: Any, substitute: Callable[[Any], Any]) -> Any:
+    if isinstance(value, torch.Tensor):
+        return substitute(value)
+    if isinstance(value, (list, tuple)):
+        return [_promote(item, substitute) for item in value]
+    if isinstance(value, torch.dtype) and (value.is_floating_point or value.is_complex):
+        return torch.complex128 if value.is_complex else torch.float64
+    return value

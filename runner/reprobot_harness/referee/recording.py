@@ -1,0 +1,125 @@
+"""Runs a script past its failing checks, and gives each value that it looks at a key that holds in another run."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+import os
+from collections import Counter
+from typing import Any, Callable, Hashable, Iterator
+
+from reprobot_harness.cell.script import become_main
+from reprobot_harness.forcing import force
+from reprobot_harness.referee.children import Unmeasurable
+from reprobot_harness.watching.driver import last_name
+from reprobot_harness.watching.instrument import WATCHER, Site, instrument
+from reprobot_harness.watching.values import Value, capture
+from reprobot_harness.watching.watcher import Watcher
+
+
+class Keyed(Value):
+    key: Hashable
+
+
+class Recorder(Watcher):
+    def __init__(self, script: str) -> None:
+        super().__init__(script, lambda event: None)
+        self._visits: Counter[Hashable] = Counter()
+
+    def _record(self, site: int, thing: Any, operand: int = 0) -> list[Value]:
+        self._visits[site, operand] += 1
+        values: list[Value] = []
+        for leaf in _leaves(thing):
+            with contextlib.suppress(Exception):
+                for found in capture(leaf):
+                    value = Keyed(*found)
+                    value.key = (site, operand, self._visits[site, operand], len(values))
+                    self.on_value(self.sites[site], value, leaf)
+                    values.append(value)
+        return values
+
+    def check(self, site: int, checker: Any) -> Callable[..., Any]:
+        checked = super().check(site, checker)
+
+        def lenient(*arguments: Any, **keywords: Any) -> Any:
+            try:
+                return checked(*arguments, **keywords)
+            except AssertionError as error:
+                self.on_failed_check(self.sites[site], error)
+                return None
+
+        return lenient
+
+    def on_value(self, site: Site, value: Keyed, source: Any) -> None:
+        """`source` is the script's own object."""
+
+    def on_failed_check(self, site: Site, error: AssertionError) -> None:
+        """The script goes on after it."""
+
+    def run(self, payload: dict[str, Any]) -> None:
+        force(payload, lambda backend: None, lambda why: None)
+        path = os.path.abspath(payload["name"])
+        with open(path, encoding="utf-8") as file:
+            source = file.read()
+        tree = ast.parse(source, path)
+        self.sites = instrument(tree, source)
+        _Disarmer(tree, self.sites).visit(tree)
+        setattr(builtins, WATCHER, self)
+        code = compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True)
+        try:
+            with contextlib.suppress(SystemExit):
+                exec(code, become_main(path, payload["arguments"]))
+        except Exception as error:
+            raise Unmeasurable(f"the script also raises {type(error).__name__}: {error}"[:300]) from None
+        self.finish()
+
+
+def _leaves(thing: Any, depth: int = 0) -> Iterator[Any]:
+    """A list of plain numbers is one value."""
+    items = list(thing.values()) if isinstance(thing, dict) else thing
+    nested = isinstance(items, (list, tuple)) and len(items) <= 64 and depth < 3
+    if nested and (isinstance(thing, dict) or _holds_arrays(items, depth)):
+        for item in items:
+            yield from _leaves(item, depth + 1)
+    else:
+        yield thing
+
+
+def _holds_arrays(items: Any, depth: int) -> bool:
+    return depth < 3 and any(
+        _holds_arrays(item, depth + 1) if isinstance(item, (list, tuple)) else not isinstance(item, (int, float))
+        for item in items
+    )
+
+
+class _Disarmer(ast.NodeTransformer):
+    """Keeps an `assert` or `raise` that rests on a comparison from ending the run. Any other still does."""
+
+    def __init__(self, tree: ast.Module, sites: list[Site]) -> None:
+        self._sites = sites
+        self._names: set[str] = set()
+        assignments = [node for node in ast.walk(tree) if isinstance(node, ast.Assign)]
+        for node in sorted(assignments, key=lambda node: node.lineno):
+            if self._rests_on_a_comparison(node.value):
+                self._names.update(target.id for target in node.targets if isinstance(target, ast.Name))
+
+    def _rests_on_a_comparison(self, expression: ast.AST) -> bool:
+        return any(getattr(node, "id", None) in self._names or self._compares(node) for node in ast.walk(expression))
+
+    def _compares(self, node: Any) -> bool:
+        ours = isinstance(node, ast.Call) and last_name(getattr(node.func, "value", node)) == WATCHER
+        return (
+            ours
+            and last_name(node) in ("check", "left")
+            and self._sites[node.args[0].value].kind in ("check", "subtract", "equal")
+        )
+
+    def visit_Assert(self, node: ast.Assert) -> ast.AST:
+        return ast.copy_location(ast.Expr(node.test), node) if self._rests_on_a_comparison(node.test) else node
+
+    def visit_If(self, node: ast.If) -> ast.AST:
+        if self._rests_on_a_comparison(node.test):
+            for branch in (node.body, node.orelse):
+                branch[:] = [ast.Pass() if isinstance(line, ast.Raise) else line for line in branch]
+        return self.generic_visit(node)

@@ -1,0 +1,105 @@
+"""Has the referee measure values that disagree against a float64 reference."""
+
+import time
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+
+from reprobot_core.numerics import Measurements, is_rounding
+from reprobot_core.observation import Run
+from reprobot_core.plan import Cell, Plan
+from reprobot_core.predicate import Context, quotes, shows
+from reprobot_core.report import Script
+from reprobot_core.results import Refereed
+from reprobot_runner import tasks
+from reprobot_runner.investigations.history import history
+from reprobot_runner.investigations.repeat import settle
+from reprobot_runner.lab import Lab
+from reprobot_runner.observations import validated
+from reprobot_runner.sandboxes.interface import Execution, Task
+
+_MEASUREMENTS = TypeAdapter(Measurements)
+# The script runs two to four times, and all but once with float64 shadows.
+_SLOWDOWN = 3
+
+
+def investigate(lab: Lab) -> None:
+    decided = [(cell, found) for cell, found in history(lab).items() if found.decided]
+    if not decided or decided[-1][1].outcome != "reproduced":
+        return
+    cell, script = decided[-1][0], lab.plan.report.scripts[0]
+    run = _worst_run(lab, cell)
+    if not is_about_values(script, run):
+        return
+    lab.say(f"Checking the values against float64 on torch {cell.torch}")
+    measured = _referee(lab, cell, run)
+    if not is_rounding(measured):
+        return
+    if any(pair.tf32 for pair in measured.pairs):
+        # TF32's wide bound could hide a fault, which would then show without it.
+        exact = replace(cell, tf32="off")
+        settle(lab, [exact])
+        if lab.assessments()[exact].outcome != "clean":
+            _referee(lab, exact, run)
+    if "inductor" in run.conditions.backends and any(pair.dtype.endswith("16") for pair in measured.pairs):
+        settle(lab, [replace(cell, tweak="emulate-casts")])
+
+
+def _worst_run(lab: Lab, cell: Cell) -> Run:
+    """Of the runs that show the symptom, the one with the widest gap: a fault may need the right draw."""
+    script, typical = lab.plan.report.scripts[0], lab.assessments()[cell].run
+    assert typical is not None
+    runs = next(result.runs for result in lab.results.cells if result.cell == cell)
+    showing = [typical, *(run for run in runs if shows(script, run, Context(cell.device)).outcome == "reproduced")]
+    return max(showing, key=_badness)
+
+
+def _badness(run: Run) -> tuple[bool, float]:
+    return max(((found.mismatch != "none", found.gap) for found in run.comparisons), default=(False, 0.0))
+
+
+def is_about_values(script: Script, run: Run) -> bool:
+    symptom = script.symptom
+    if script.test_command or run.end != "exited" or not all(error.own for error in run.raised) or _badness(run)[0]:
+        return False
+    if symptom.kind == "output":
+        return bool(run.comparisons or _against(script))
+    failed_check = symptom.kind == "unknown" or symptom.name.endswith("AssertionError") or bool(run.raised)
+    return symptom.kind in ("exception", "unknown") and failed_check and bool(run.comparisons)
+
+
+def _expected(script: Script) -> list[float]:
+    """The numbers that the reporter calls good, if that is all that they call good."""
+    values = [token for line in quotes.lines(script.symptom.expected) for token in line if token.is_value]
+    numbers = [token.number for token in values if token.number is not None and abs(token.number) < 1e300]
+    return numbers if len(numbers) == len(values) else []
+
+
+def _against(script: Script) -> str:
+    """What the printed values of a script that compares nothing are to be held against."""
+    if script.symptom.disagreement:
+        return "compile-off" if script.compiles or script.torchscript else "each-other"
+    return "expected" if _expected(script) else ""
+
+
+def task(plan: Plan, script: Script, cell: Cell, seed: int) -> Task:
+    plain = tasks.task(plan, script, cell, seed)
+    extra = {"compiles": script.compiles, "against": _against(script), "expected": _expected(script)}
+    return replace(plain, entry="referee", payload={**plain.payload, **extra}, timeout=_SLOWDOWN * plain.timeout)
+
+
+def measurements(execution: Execution) -> Measurements:
+    if execution.end != "exited":
+        ends = {"timeout": "it hit the time limit", "out-of-memory": "it hit the memory limit"}
+        return Measurements(ends.get(execution.end, "it crashed"))
+    told = [event["measurements"] for event in execution.events if "measurements" in event]
+    found: Measurements | None = validated(_MEASUREMENTS, told[0]) if len(told) == 1 else None
+    return found or Measurements("its measurements could not be read")
+
+
+def _referee(lab: Lab, cell: Cell, run: Run) -> Measurements:
+    wanted = task(lab.plan, lab.plan.report.scripts[0], cell, run.seed)
+    left = max(1.0, lab.deadline - time.monotonic())
+    measured = measurements(lab.execute(cell, replace(wanted, timeout=min(wanted.timeout, left))))
+    lab.record(refereed=(*lab.results.refereed, Refereed(cell, measured)))
+    return measured
