@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from reprobot.action.artifacts import Errand
 from reprobot.action.desk import Desk
+from reprobot.config.labels import OWN_NAMES
 from reprobot.conversation import policy
 from reprobot.conversation.content import code_digest, meaning_digest
 from reprobot.conversation.retests import due_targets, runs_for
@@ -101,6 +102,9 @@ def _retest(desk: Desk, surveyed: _Surveyed, state: State, due: tuple[Target, ..
 def _backlog(desk: Desk, surveyed: list[_Surveyed]) -> Iterator[Errand]:
     """An old issue whose code may not run is passed over in silence: nobody has asked for it."""
     for issue, timeline, _ in (one for one in surveyed if not one.state):
+        if OWN_NAMES.intersection(issue.labels):
+            # It has been answered, and a maintainer has deleted the comment.
+            continue
         report = desk.read(issue, timeline, desk.job.now)
         if report.status == "not-applicable":
             continue

@@ -16,7 +16,7 @@ _QUOTING_TAG = re.compile(r"(?i)<(/?)(?:blockquote|code|pre)\b")
 _LONGEST_PARAGRAPH = 2000
 
 _BLOCKS = MarkdownIt("commonmark").disable("inline")
-_INLINE = MarkdownIt("commonmark")
+_INLINE = MarkdownIt("commonmark").disable(["link", "image", "emphasis"])
 
 
 @dataclass(frozen=True)

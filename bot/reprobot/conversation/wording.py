@@ -34,7 +34,8 @@ def unapproved(run_label: str) -> str:
 
 
 def held(devices: Sequence[Device], run_label: str) -> str:
-    return f"{listed([device.upper() for device in devices])} runs need a maintainer's approval. {_how_to_approve(run_label)}"
+    waiting = listed([device.upper() for device in devices])
+    return f"{waiting} runs need a maintainer's approval. {_how_to_approve(run_label)}"
 
 
 def over_quota(runs: int) -> str:

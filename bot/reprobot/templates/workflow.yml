@@ -25,6 +25,7 @@ jobs:
     name: Plan
     if: >-
       !github.event.issue.pull_request && !github.event.issue.locked
+      && (!github.event.issue || github.event.sender.type != 'Bot')
       && (github.event_name != 'issue_comment'
       || github.event.comment.user.login == github.event.issue.user.login
       || contains(github.event.comment.body, '/rerun') || contains(github.event.comment.body, '/triage')

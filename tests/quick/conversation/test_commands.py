@@ -119,7 +119,7 @@ def test_a_mistake_is_quoted_as_text(name, words):
 
 
 @pytest.mark.parametrize(
-    "piece", ["[", "> ", "*a ", "`", "<a ", "- ", "\n", "![[" * 600 + "\n\n"], ids=lambda piece: piece[:3]
+    "piece", ["[", "> ", "*a ", "` ``", "<a ", "- ", "\n", "![[" * 600 + "\n\n"], ids=lambda piece: piece[:3]
 )
 def test_a_hostile_comment_of_the_greatest_size_is_read_quickly(piece):
     started = time.process_time()

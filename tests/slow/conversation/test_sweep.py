@@ -122,6 +122,13 @@ def test_the_backlog_keeps_the_policy_and_is_silent_without_results(github, bot)
     assert (run.issues, github.writes) == ([own.number], [])
 
 
+def test_the_backlog_does_not_bring_back_a_deleted_comment(github, bot):
+    issue = answered(bot)
+    issue.timeline.remove(issue.comments[0])
+    configure(github, sweep={"backlog": True})
+    assert bot.start(github.schedule()).issues == []
+
+
 def test_a_dry_run_writes_a_report_and_posts_nothing(github, bot):
     github.add_issue(report())
     github.add_issue(INCOMPLETE)
