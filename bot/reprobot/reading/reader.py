@@ -11,6 +11,7 @@ from reprobot.reading.code import Code
 from reprobot.reading.gaps.absent import absent_script
 from reprobot.reading.limits import MOST_CHARACTERS, MOST_LINE_CHARACTERS, PastLimit
 from reprobot.reading.needs import needs_of
+from reprobot.reading.scripts.activity import only_defines
 from reprobot.reading.scripts.assembly import assemble
 from reprobot.reading.scripts.choice import repros_in
 from reprobot.reading.scripts.commands import Launch, launch_of
@@ -69,7 +70,8 @@ def _latest_repros(title: str, posts: list[list[Piece]]) -> tuple[Context, list[
         if candidates and candidates[0].missing and any(piece.kind == "code" for piece in reply):
             # The reply may hold just the part that was asked for.
             joined = repros_in(assemble([*code, *reply]), later_context, outputs)
-            later = joined if (not later or later[0].missing) and joined and not joined[0].missing else later
+            stands_alone = later and not later[0].missing and not only_defines(later[0].code)
+            later = joined if joined and not joined[0].missing and not stands_alone else later
         if later and (not later[0].missing or not candidates or (candidates[0].missing and later[0].code.modules)):
             context, candidates = later_context, later
     return context, candidates

@@ -81,7 +81,7 @@ def _take_block(fence: re.Match[str], pending: list[str]) -> tuple[str, str]:
     while True:
         if line is not None:
             if (end := _closing(mark, line, first=not lines and line in after)) is not None:
-                lines.append(line[: end.start()])
+                lines += [line[: end.start()]] if line[: end.start()].strip() else []
                 rest = line[end.end() :]
                 break
             lines.append(line)

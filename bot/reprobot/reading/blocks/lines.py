@@ -72,6 +72,8 @@ def look_of(line: str) -> Look:
         tree = parse(f"{text}\n pass")
     if not isinstance(tree, Problem):
         return _look_of_statement(tree.body[0]) if tree.body else "blank"
+    if tree.past_limit and re.match(r"[\w.]+ ?= |[\w.]+\(", text) and not _REPR.match(text):
+        return "broken"
     if _REPR.match(text):
         return "value"
     return "broken" if _MEANT_AS_CODE.match(text) and not re.match(r"\w+ *= *tensor\(", text) else "text"

@@ -24,7 +24,7 @@ def cut(post: str) -> list[Piece]:
     for stretch in stretches(normalised(post)):
         if stretch.fenced:
             found = block_pieces(stretch.text)
-            blocks += max(1, sum(piece.kind == "code" for piece in found))
+            blocks += max(1, sum(piece.kind in ("code", "command") for piece in found))
         else:
             found = _merged(unfenced_pieces(stretch.text, heading))
             blocks += sum(piece.kind in ("code", "output", "command") for piece in found)

@@ -9,6 +9,7 @@ from reprobot.reading.blocks.lines import logical_lines, look_of
 from reprobot.reading.blocks.marks import DEATH, EXCEPTION, PROMPT, WARNING, starts_failure
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.code import Problem, parse, parses
+from reprobot.reading.limits import MOST_BLOCKS
 from reprobot.reading.repairs.echo import ECHO_REPAIR, echo_last
 from reprobot.reading.repairs.failed_statements import RAISES
 
@@ -52,7 +53,7 @@ def transcript_pieces(text: str) -> list[Piece]:
         statements.append(source)
         output += [answer] if answer.strip() else []
     code = Piece("code", "\n".join(statements).strip("\n"), repairs=tuple(dict.fromkeys(repairs)))
-    return [code, *(Piece("output", answer) for answer in output)]
+    return [code, *(Piece("output", answer) for answer in output[-MOST_BLOCKS:])]
 
 
 def _preamble(lines: list[str]) -> list[str]:

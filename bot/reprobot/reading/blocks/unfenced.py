@@ -17,7 +17,8 @@ _FORM_HEADING = re.compile(
     r"|the feature, motivation and pitch|the doc issue|suggest a potential alternative/fix)[\s:*_]*+"
 )
 _HEADING = re.compile(r" {0,3}#{1,6} +(\S.*)")
-_LAYOUT_TAG = re.compile(r"(?i)</?(?:details|summary|p|br|b|strong|div|code|blockquote) ?/?>")
+_TAGS = r"(?:</?(?:details|summary|p|br|b|strong|div|code|blockquote)(?: open| ?/)?> ?){1,6}"
+_LAYOUT_TAG = re.compile(rf"(?im)^ {{0,8}}{_TAGS}|{_TAGS}$")
 _QUOTE = re.compile(r"(?m)^ {0,3}(?:> ){0,7}>(?: |$)")
 _TICKS = re.compile(r"(?m)^( {0,16})(`{1,2})(?:python\n)?([^`]++)\2\.?[ \t]*+$")
 _ENVIRONMENT_LINE = re.compile(r"[^:.!?]{1,60}:|\[|/|\s|$")

@@ -4,7 +4,13 @@ import ast
 import re
 
 from reprobot.reading.code import Code, Definition, Function, dotted, used_by
-from reprobot.reading.scripts.activity import definitions, idle_definitions, required_parameters, top_level_work
+from reprobot.reading.scripts.activity import (
+    definitions,
+    idle_definitions,
+    only_prepares,
+    required_parameters,
+    top_level_work,
+)
 from reprobot_core.report import Missing
 from reprobot_core.symptom import Symptom
 
@@ -24,7 +30,7 @@ def never_called(code: Code, symptom: Symptom) -> list[Missing]:
     own = {definition.name for definition in definitions(code)}
     if any(used_by(call) & own for call in work):
         return _built_only(code) if only_builds else []
-    if not _only_binds(code) and (work or not own):
+    if not only_prepares(code) and (work or not own):
         return []
     idle = idle_definitions(code)
     return [Missing("call", _request(definition), definition.lineno) for definition in idle[-3:]]
@@ -36,21 +42,9 @@ def _fails_when_defined(code: Code, symptom: Symptom) -> bool:
     return acts_at_once and symptom.kind not in _SHOWN_BY_RUNNING
 
 
-def _only_binds(code: Code) -> bool:
-    """Apart from settings, the script only gives names to things, and looks at none."""
-    acts = (
-        node for node in code.tree.body if not isinstance(node, Definition | ast.Assign | ast.Import | ast.ImportFrom)
-    )
-    return all(isinstance(node, ast.Expr) and _is_setting(node.value) for node in acts)
-
-
-def _is_setting(value: ast.expr) -> bool:
-    return isinstance(value, ast.Call) and re.search(r"seed|\.set_|\.eval$", dotted(value.func)) is not None
-
-
 def _built_only(code: Code) -> list[Missing]:
     """`model = Net()` as the last word on it."""
-    if not _only_binds(code):
+    if not only_prepares(code):
         return []
     models = {node.name: node for node in definitions(code) if isinstance(node, ast.ClassDef) and _has_forward(node)}
     runnable = {node.name for node in definitions(code) if isinstance(node, Function)} | code.defined - set(models)

@@ -2,7 +2,7 @@
 
 import ast
 
-from reprobot.reading.code import Code, Function, Problem, dotted, last_name, parse
+from reprobot.reading.code import Code, Function, Problem, dotted, last_name, parse, walk
 
 ECHO_REPAIR = "printed the value that the interpreter would echo"
 _SHOW_NOTHING = {
@@ -43,7 +43,7 @@ def _is_commented(code: Code, statement: ast.stmt) -> bool:
 
 
 def _returns(function: Function) -> bool:
-    return any(isinstance(node, ast.Return) and node.value for node in ast.walk(function))
+    return any(isinstance(node, ast.Return) and node.value for node in walk(function))
 
 
 def _has_value(statement: ast.stmt, silent: set[str]) -> bool:

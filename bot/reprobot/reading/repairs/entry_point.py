@@ -3,8 +3,8 @@
 import ast
 import re
 
-from reprobot.reading.code import Code, Definition, Function, dotted
-from reprobot.reading.scripts.activity import idle_definitions, required_parameters, runs_own_definitions
+from reprobot.reading.code import Code, Definition, Function, dotted, walk
+from reprobot.reading.scripts.activity import idle_definitions, only_prepares, required_parameters, runs_own_definitions
 
 _ENTRY_NAMES = ("main", "repro", "reproduce", "run", "demo")
 _TORCH_TEST_CASE = "from torch.testing._internal.common_utils import TestCase"
@@ -18,7 +18,8 @@ def call_entry_point(code: Code) -> tuple[Code, list[str]]:
     calls = [call for definition in idle for call in _test_calls(definition)][:_MOST_CALLS]
     if not calls and not runs_own_definitions(code):
         functions = [node for node in idle if isinstance(node, ast.FunctionDef) and _is_entry_point(node)]
-        named = [function for function in functions if function.name in _ENTRY_NAMES] or functions
+        named = [function for function in functions if function.name in _ENTRY_NAMES]
+        named = named or (functions if only_prepares(code) else [])
         calls = [f"{named[0].name}()"] if len(named) == 1 else []
     if not calls or runs_own_definitions(code, only_calls=True):
         return code, []
@@ -44,7 +45,7 @@ def _test_calls(definition: Definition) -> list[str]:
         return _call_over(grid, definition.name, parameters)
     if parameters != ["self"]:
         return [] if parameters else [f"{definition.name}()"]
-    on_self = {name for node in ast.walk(definition) if (name := dotted(node)).startswith("self.")}
+    on_self = {name for node in walk(definition) if (name := dotted(node)).startswith("self.")}
     if not all(name.startswith("self.assert") for name in on_self):
         return []
     return [f"{definition.name}({'TestCase()' if on_self else 'None'})"]

@@ -18,6 +18,25 @@ def top_level_work(code: Code) -> list[ast.Call]:
     return [call for call in calls if not _CONFIGURES.fullmatch(dotted(call.func))]
 
 
+def only_defines(code: Code) -> bool:
+    return not any(isinstance(node, ast.Expr | ast.Assert | ast.If | ast.For) for node in code.tree.body)
+
+
+def only_prepares(code: Code) -> bool:
+    """Apart from settings, the script only gives names to things, and looks at none."""
+    passive = Definition | ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom
+    return all(isinstance(node, passive) or _is_setting(node) for node in code.tree.body)
+
+
+def _is_setting(statement: ast.stmt) -> bool:
+    if not isinstance(statement, ast.Expr) or not isinstance(statement.value, ast.Call | ast.Constant):
+        return False
+    names = [dotted(call.func) for call in calls_in(statement)]
+    if names == ["print"]:
+        return used_by(statement) <= {"print", "torch"}
+    return all(_CONFIGURES.fullmatch(name) or name.endswith(".eval") for name in names)
+
+
 def definitions(code: Code) -> list[Definition]:
     return [statement for statement in code.tree.body if isinstance(statement, Definition)]
 

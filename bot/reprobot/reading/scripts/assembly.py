@@ -11,7 +11,7 @@ from reprobot.reading.limits import MOST_CANDIDATES
 from reprobot.reading.repairs.imports import WELL_KNOWN, imports_of
 from reprobot.reading.repairs.indentation import mend_indentation
 from reprobot.reading.repairs.pasting import restore_characters
-from reprobot.reading.scripts.activity import idle_definitions, top_level_work
+from reprobot.reading.scripts.activity import idle_definitions, only_defines, top_level_work
 from reprobot.reading.scripts.files import files_among
 from reprobot.reading.scripts.roles import Role, role_of
 from reprobot.reading.symptoms.errors import shows_failure
@@ -34,8 +34,8 @@ class Draft:
     failed: bool = False
 
     @property
-    def source(self) -> str:
-        return "\n\n".join(part.source.strip("\n") for part in self.parts)
+    def code(self) -> Code:
+        return self.parts[0] if len(self.parts) == 1 else Code("\n\n".join(part.source for part in self.parts))
 
     @property
     def outputs(self) -> list[Piece]:
@@ -83,7 +83,7 @@ def assemble(pieces: list[Piece]) -> Assembly:
 
 
 def _mended(piece: Piece) -> tuple[Code, list[str]]:
-    code, restored = restore_characters(Code(piece.text))
+    code, restored = restore_characters(Code(piece.text.strip("\n")))
     code, indented = mend_indentation(code)
     return code, [*piece.repairs, *restored, *indented]
 
@@ -126,8 +126,7 @@ def _place(code: Code, repairs: list[str], role: Role, drafts: list[Draft]) -> N
 def _supplies(code: Code, draft: Draft) -> bool:
     """It defines what an earlier block left undefined, and is no script in its own right."""
     wanted = draft.lacking & code.defined
-    only_defines = not any(isinstance(node, ast.Expr | ast.Assert | ast.If | ast.For) for node in code.tree.body)
-    return bool(wanted) and only_defines and not _lacks(code) & draft.defined
+    return bool(wanted) and only_defines(code) and not _lacks(code) & draft.defined
 
 
 def _continues(code: Code, draft: Draft, is_adjacent: bool) -> bool:
@@ -139,8 +138,8 @@ def _continues(code: Code, draft: Draft, is_adjacent: bool) -> bool:
         return True
     if not is_adjacent or draft.role == "control" or "torch" in code.modules:
         return False
-    only_prepares = not any(top_level_work(part) or idle_definitions(part) for part in draft.parts[-3:])
-    return only_prepares and all(part.problem is None for part in draft.parts[-3:])
+    is_preamble = not any(top_level_work(part) or idle_definitions(part) for part in draft.parts[-3:])
+    return is_preamble and all(part.problem is None for part in draft.parts[-3:])
 
 
 def _is_variant(code: Code, draft: Draft) -> bool:

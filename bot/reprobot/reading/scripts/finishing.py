@@ -13,8 +13,9 @@ from reprobot.reading.repairs.imports import add_imports, drop_unused_packages
 from reprobot.reading.scripts import traits
 from reprobot.reading.scripts.assembly import Assembly, Draft
 from reprobot.reading.scripts.commands import Launch
-from reprobot.reading.symptoms.evidence import Evidence, sort_outputs
+from reprobot.reading.symptoms.evidence import Evidence
 from reprobot.reading.symptoms.recognition import recognise
+from reprobot.reading.symptoms.sides import sort_outputs
 from reprobot.reading.versions import Versions
 from reprobot_core.report import Missing, Script
 from reprobot_core.symptom import Symptom
@@ -43,7 +44,7 @@ class Candidate:
 
 def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Context) -> Candidate:
     beside = {re.split(r"[/.]", file.name)[0] for file in assembly.files}
-    code, called = call_entry_point(Code(draft.source))
+    code, called = call_entry_point(draft.code)
     code, imported = add_imports(code, assembly.imports)
     code, dropped = drop_unused_packages(code, beside)
     outputs = [output for output in outputs if output not in context.launch.other_outputs]
@@ -60,7 +61,7 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Cont
     said = f"{context.title}\n{context.prose}"
     quoted = "\n".join(output.text for output in outputs)
     script = Script(
-        source=code.source.strip("\n") + "\n",
+        source=code.source.rstrip() + "\n",
         symptom=symptom,
         arguments=context.launch.arguments if re.search(r"argv|argparse|click|fire", code.mentions) else (),
         files=assembly.files,

@@ -60,7 +60,7 @@ def role_by_words(piece: Piece) -> Role:
         return "quotation"
     if says_it_fails(lead):
         return "repro"
-    trail = (clauses(piece.trail) or [""])[0]
+    trail = "" if piece.trail.endswith(":") else (clauses(piece.trail) or [""])[0]
     is_about_this = re.match(r"[a-z]|Th(?:is|at) (?:one )?(?:works|runs|is)|Works", trail) and len(trail) < 60
     if is_about_this and says_it_works(trail) and not says_it_fails(piece.trail) and not _names_a_setting(trail):
         return "control"

@@ -4,7 +4,7 @@ import ast
 import re
 import sys
 
-from reprobot.reading.code import Code, Function, dotted, last_name
+from reprobot.reading.code import Code, Function, dotted, last_name, walk
 from reprobot_core.vocabulary import Device
 
 _COMPILES = re.compile(
@@ -118,12 +118,12 @@ def _conditional_mentions(code: Code) -> set[int]:
     inside: set[int] = set()
     for node in code.nodes:
         if isinstance(node, ast.If | ast.IfExp) and id(node) not in inside and _asks(node.test, flags):
-            inside.update(map(id, ast.walk(node)))
+            inside.update(map(id, walk(node)))
     return inside
 
 
 def _asks(test: ast.expr, flags: set[str]) -> bool:
-    names = (dotted(node) for node in ast.walk(test))
+    names = (dotted(node) for node in walk(test))
     return any(name and (name.endswith(("cuda.is_available", "cuda.device_count")) or name in flags) for name in names)
 
 
@@ -134,6 +134,10 @@ def _also_on_cpu(code: Code, ignored: set[int], compares_devices: bool) -> bool:
     spelled_out = {id(node) for node in code.nodes if isinstance(node, ast.Constant) and node.value == "cpu"}
     names_cpu = bool(spelled_out - ignored - defaults - fetches)
     has_cpu_result = any(_CPU_NAME.search(name) for name in code.defined | code.used)
+    side_by_side = [node.elts for node in code.nodes if isinstance(node, ast.Tuple | ast.List)]
+    side_by_side += [call.args for name, call in code.calls if name in code.defined]
+    if any(id(value) in spelled_out - ignored for values in side_by_side for value in values):
+        return True
     if not compares_devices:
         return has_cpu_result and (names_cpu or "allclose" in code.mentions or "assert_close" in code.mentions)
     return names_cpu or has_cpu_result or _repeats_a_call(code)

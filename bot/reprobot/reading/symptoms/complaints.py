@@ -38,26 +38,31 @@ IS_WRONG = phrases(
     r"instead of|rather than|should (?:be|return|give|print)|ignor(?:es|ed)|overflows?|silently|precision|off by",
 )
 DISAGREES = phrases(
-    r"mis-?match\w*|inconsisten\w+|discrepanc\w+|differ(?:s|ent|ently|ences?)?|diverg\w+|disagree\w*|deviat\w+",
-    rf"{NOT} (?:\w+ )?(?:match|agree|equal|the same|identical|close)|non-?deterministic|apart|depends on",
-    r"should (?:\w+ )?(?:match|agree|be (?:the same|equal|identical|close))|identical results|other (?:numbers|values)",
+    r"mis-?match\w*|inconsisten\w+|discrepanc\w+|differ(?:s|ently|ences?)?|diverg\w+|disagree\w*|deviat\w+",
+    r"(?<!tried )(?<!with )(?<!for )(?<!\bon )different(?! (?:machines?|versions?|ways?|errors?|issues?|bugs?))",
+    rf"{NOT} (?:\w+ )?(?:match|agree|equal|the same|identical|close)|non-?deterministic|apart(?! from)|depends on",
+    r"should (?:\w+ )?(?:match|agree|be (?:the same|equal|identical|close))(?! to [-`\d])",
+    r"identical results|other (?:numbers|values)",
 )
 _SHOULD_RAISE = phrases(
-    r"(?:should|must|ought to|supposed to|expected to)(?: (?!not)\w+){0,2} (?:raise|throw|error|fail|reject)\w*",
-    rf"expect(?:ed|ing)?:?(?: \w+){{0,2}} `?{_AN_ERROR}`?(?! message)|should (?:not be|n't be) (?:accepted|allowed)",
+    r"(?:should|must|ought to|supposed to|expected(?: it| this)? to|expect (?:it|this) to)"
+    r"(?: (?:also|just|be|have|been|instead|either|still|at least|\w+ly)){0,2} (?:rais|throw|error|fail|reject)\w*",
+    r"expect(?:ed|ing)?:?(?: to (?:get|see))? (?:an? (?:\w+ )?`?(?:\w*error|exception)"
+    r"|`?\w+error)`?(?! (?:message|of))",
+    r"should(?: not|n't) be (?:accepted|allowed)|should (?:give|be|produce|result in) an? `?(?:\w*error|exception)",
 )
 _STAYS_SILENT = phrases(
     rf"(?:{NOT}|fails? to|without|stopped)(?: \w+)? (?:rais|throw|error|reject|complain)\w*",
     r"(?:no|without(?: any| an?)?) (?:\w*error|exception|complaint)s?(?! message)"
     r"|(?:accepted|succeeds|passes) silently",
-    r"silently (?:accept|succeed|pass|allow|run|work|return|comput|ignor|produc)\w*|instead of (?:raising|throwing)",
+    r"silently (?:accept|succeed|pass|allow|run|work)\w*|instead of (?:raising|throwing|an error)",
 )
 # Without a check, the error may also just come later, and be the complaint.
 _UNCHECKED = phrases(
     rf"(?:no|without(?: any| an?)?|missing|lacks?|skips?|bypass(?:es)?)(?: \S+){{0,2}} {_AN_ERROR}(?! message)",
     rf"{NOT} (?:check|validat)\w*|accepts?(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched)",
 )
-_GOES_THROUGH = phrases(r"succeeds?|passes|works|runs|accepts?|returns|does(?: not|n't)(?=\W*$)")
+_GOES_THROUGH = phrases(r"silently|succeeds?|passes|works|runs|accepts?|returns|does(?: not|n't)(?=\W*$)")
 _WANTS_ANOTHER_ERROR = phrases(
     r"instead|rather than|better|clear(?:er)?|proper|helpful|informative|meaningful|descriptive|ordinary"
     r"|normal|misleading"
@@ -73,9 +78,9 @@ def complains(pattern: re.Pattern[str], text: str) -> bool:
     return any(affirmed(pattern, clause) for clause in clauses(text))
 
 
-def lacks_an_error(title: str, prose: str, error_is_quoted: bool) -> bool:
-    """Whether the complaint is that nothing is raised."""
-    said = clauses(f"{title}\n{prose}")
+def lacks_an_error(title: str, text: str, error_is_quoted: bool) -> bool:
+    """Whether the complaint is that nothing is raised. `text` is all that the report says, the title included."""
+    said = clauses(text)
     demands = [clause for clause in said if _SHOULD_RAISE.search(clause)]
     is_about_values = re.search(r"(?i)wrong|incorrect|corrupt|garbage|nan\b|zeros|ignor", title) and not demands
     in_title = (_STAYS_SILENT.search(title) and any(map(_is_silent, clauses(title)))) or (

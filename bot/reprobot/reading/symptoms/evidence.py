@@ -1,37 +1,17 @@
-"""Sorts what a report quotes about one script into what went wrong and what would be right."""
+"""All that a report says about one script."""
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
 
-from reprobot.reading.blocks.marks import OUTPUT_LABEL
-from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.code import Code
-from reprobot.reading.scripts.roles import role_by_words
-from reprobot.reading.symptoms.errors import Output, shows_failure, take_apart
+from reprobot.reading.symptoms import complaints
+from reprobot.reading.symptoms.disagreement import is_disagreement
+from reprobot.reading.symptoms.errors import Output
+from reprobot.reading.symptoms.values import Quoted, values_in_comments, values_in_prose
 from reprobot.reading.versions import Versions
-from reprobot.reading.wording import REFERENCE, SUSPECT, clauses, phrases, says_it_fails
 
-_EXPECTED = phrases(r"expect(?:ed|ing)?|should|correct|desired|supposed|instead of|rather than|ought|used to")
-_ACTUAL = phrases(r"actual(?:ly)?|observed|got|get|instead(?! of)|current(?:ly)?|now")
-_SOMETHING_ELSE = phrases(
-    r"(?:similar|related|another|different|other|unrelated|separate) (?:\w+ )?(?:error|issue|problem|report"
-    r"|bug|traceback)",
-    r"someone|colleague",
-)
-
-
-_NOT_A_WISH = phrases(
-    r"(?:as|not|than|\w+n't) (?:what I )?(?:expected|correct)|you (?:should|will)|should (?:not|work|pass)"
-)
-_OTHER_RUN = phrases(
-    r"if|without|after|when|with|using|changing|removing|again|(?:another|second|next) (?:run|time|machine)"
-)
-_SIDE_LABEL = re.compile(
-    r"(?i)\W{0,4}(?:(expected|should be)|actual|got|observed)(?: (?:output|result|value)s?)?\W{0,2}: *"
-)
-
-Side = Literal["actual", "expected", "neither"]
+_MACHINE = re.compile(r"(?<![\d.])\d\.\d+\.\d|(?i:version)|NVIDIA|Tesla")
 
 
 @dataclass(frozen=True)
@@ -43,71 +23,39 @@ class Evidence:
     expected: Output
     versions: Versions
 
+    @cached_property
+    def said(self) -> str:
+        return "\n".join([self.title, self.prose, *self.code.comments.values()])
 
-def sort_outputs(outputs: list[Piece], code: Code, versions: Versions) -> tuple[Output, Output]:
-    """The actual and the expected. Output of some other run is on neither side."""
-    sides: dict[Side, list[str]] = {"actual": [], "expected": [], "neither": []}
-    has_suspect = any(SUSPECT.search(piece.lead) for piece in outputs)
-    runs_reference = re.search(r"(?i)compile|jit\.|cpu|numpy", code.source) is not None
-    prints_labels = any(re.search(r"(?i)expected|actual", text) for text in code.strings)
-    for piece in outputs:
-        lead = (clauses(piece.lead) or [""])[-1]
-        side = _side(piece, lead, versions)
-        is_reference = has_suspect and REFERENCE.search(lead) and not SUSPECT.search(lead)
-        if side == "actual" and is_reference and not (runs_reference or says_it_fails(lead)):
-            side = "neither"
-        if side == "actual" and sides["actual"] and _OTHER_RUN.search(lead) and not shows_failure(piece.text):
-            side = "neither"
-        for labelled, text in [(side, piece.text)] if prints_labels else _sections(piece.text, side):
-            sides[labelled].append(text)
-    return _merged(sides["actual"]), _merged(sides["expected"])
+    @cached_property
+    def is_about_values(self) -> bool:
+        """The title calls a result wrong, so whatever else the prose mentions is likely an aside."""
+        return complaints.IS_WRONG.search(self.title) is not None
 
+    @cached_property
+    def title_tells_of_error(self) -> bool:
+        return complaints.complains(complaints.RAISES, self.title)
 
-def _side(piece: Piece, lead: str, versions: Versions) -> Side:
-    introduces = not lead.endswith((".", "!", "?"))
-    fails = shows_failure(piece.text)
-    if introduces and _SOMETHING_ELSE.search(lead):
-        return "neither"
-    if introduces and versions.names_a_good_one(lead):
-        return "expected"
-    # An error is the expected side only where the words ask for one.
-    wishes = not fails or re.search(r"(?i)rais|throw|error|exception|^\W*expected", lead)
-    if introduces and (cue := _last_cue(lead)):
-        return cue if wishes and not _NOT_A_WISH.search(lead) else "actual"
-    if re.match(r"(?i)\W*expected(?!.*actual)", piece.heading) and not fails and not says_it_fails(lead):
-        return "expected"
-    is_aside = role_by_words(piece) in ("control", "workaround", "quotation")
-    return "neither" if is_aside and not fails else "actual"
+    @cached_property
+    def prints(self) -> bool:
+        return any(name == "print" for name, _ in self.code.calls)
 
+    @cached_property
+    def disagreement(self) -> bool:
+        return is_disagreement(self.said, self.code, self.actual.printed, self.versions)
 
-def _last_cue(lead: str) -> Side | None:
-    wish = max((found.end() for found in _EXPECTED.finditer(lead)), default=0)
-    seen = [found for found in _ACTUAL.finditer(lead) if not lead[: found.start()].endswith(("to ", "should "))]
-    sight = seen[-1].end() if seen else 0
-    if wish and sight and re.search(r"(?i)\b(?:vs|versus)\b|expected and|and expected", lead):
-        return "actual"  # one block with both
-    return "expected" if wish > sight else "actual" if sight else None
+    @cached_property
+    def values(self) -> Quoted:
+        """From blocks of output if there are any, or else from comments, or else from the prose."""
+        comments, prose = values_in_comments(self.code, self.versions), values_in_prose(self.prose, self.versions)
+        actual = self._own_lines(self.actual) or comments.actual or tuple(dict.fromkeys(prose.actual))
+        expected = self._own_lines(self.expected)
+        # A script that compares prints its reference in every run, so seeing that value would prove nothing.
+        if not expected and not self.disagreement:
+            expected = comments.expected or tuple(dict.fromkeys(prose.expected))
+        return Quoted(actual, () if expected == actual else expected)
 
-
-def _sections(text: str, side: Side) -> list[tuple[Side, str]]:
-    """A reporter may label the parts of a block with `Expected:` and `Actual:`."""
-    sections: list[tuple[Side, list[str]]] = [(side, [])]
-    for line in text.split("\n"):
-        if label := _SIDE_LABEL.match(line):
-            sections.append(("expected" if label[1] else "actual", [line[label.end() :]]))
-        elif len(line) > 60 or not OUTPUT_LABEL.fullmatch(line):
-            sections[-1][1].append(line)
-    # `assert_close` and numpy label their two sides in the same words.
-    return [(side, text)] if shows_failure(text) else [(name, "\n".join(lines)) for name, lines in sections]
-
-
-def _merged(texts: list[str]) -> Output:
-    whole = Output()
-    for part in map(take_apart, texts):
-        whole.printed += part.printed
-        whole.raised += part.raised
-        whole.warnings += part.warnings
-        whole.deaths += part.deaths
-        whole.has_log |= part.has_log
-        whole.has_traceback |= part.has_traceback
-    return whole
+    def _own_lines(self, output: Output) -> tuple[str, ...]:
+        """Without those about the reporter's machine, which no run of ours would print."""
+        asks = "__version__" in self.code.source or "get_device_name" in self.code.source
+        return tuple(line for line in output.printed if not (asks and _MACHINE.search(line)))

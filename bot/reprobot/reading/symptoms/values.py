@@ -79,7 +79,7 @@ def _value_at(clause: str, start: int) -> list[str]:
 
 
 def is_value(text: str) -> bool:
-    is_whole = parses(text) or text.endswith((")", "]", ">"))
+    is_whole = parses(text) or (text.endswith((")", "]", ">")) and not re.search(r"\),? +[a-z]+ ", text))
     return (is_whole and look_of(text) == "value") or re.fullmatch(_NUMBER, text.strip(), re.IGNORECASE) is not None
 
 

@@ -1,0 +1,62 @@
+"""Recognisers for warnings and logs. Either may also just happen to be in the pasted output."""
+
+import re
+
+from reprobot.reading.blocks.marks import LOG
+from reprobot.reading.symptoms import complaints
+from reprobot.reading.symptoms.evidence import Evidence
+from reprobot.reading.wording import affirmed, clauses
+from reprobot_core.symptom import Symptom
+
+_CATEGORY = re.compile(r"\b([A-Z]\w{2,40}Warning)\b(?:`?: ?`?([^`]+))?")
+_WISHES_FOR_ONE = re.compile(r"(?i)\b(?:should|missing|lacks?|add)\b(?! not)")
+_ABOUT_LOGS = re.compile(r"(?i)\blog(?:s|ged|ging)?\b|_logs|spam|stderr|nois[ey]|recompil|graph break|message")
+_SILENT_IN_DYNAMO = re.compile(r"(?i)graph[ -]?break|breaks? (?:the )?graph|(?:unnecessary|excessive) recompil")
+
+
+def warning(evidence: Evidence) -> Symptom | None:
+    if not _is_about_a_warning(evidence):
+        return None
+    if quoted := evidence.actual.warnings[:50]:
+        said = _words(evidence.said)
+        return Symptom("warning", *max(quoted, key=lambda one: len(said & _words(" ".join(one)))))
+    if evidence.actual.has_log:
+        return Symptom("log")
+    named = [found for clause in clauses(evidence.said) if (found := _CATEGORY.search(clause))]
+    if best := max(named, key=lambda found: bool(found[2]), default=None):
+        return Symptom("warning", best[1], (best[2] or "").strip())
+    return Symptom("warning", message="".join(evidence.values.actual) if len(evidence.values.actual) == 1 else "")
+
+
+def _is_about_a_warning(evidence: Evidence) -> bool:
+    title, quoted = evidence.title, evidence.actual.warnings
+    if any(len(message) > 20 and message[:20] in title for _, message in quoted):
+        return True
+    if affirmed(complaints.WARNS, title) and not _WISHES_FOR_ONE.search(title):
+        return bool(quoted) or "warn" in evidence.said.lower()
+    if evidence.values.actual or evidence.is_about_values or (evidence.title_tells_of_error and not quoted):
+        return False
+    return complaints.complains(complaints.WARNS if quoted else _CATEGORY, evidence.said)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w{4,}", text))
+
+
+def log(evidence: Evidence) -> Symptom | None:
+    if not evidence.actual.has_log:
+        return None
+    is_all_log = all(LOG.match(line.strip()) or line.startswith(" ") for line in evidence.values.actual)
+    said = evidence.title if evidence.is_about_values else f"{evidence.said}\n{evidence.code.source}"
+    return Symptom("log") if is_all_log or _ABOUT_LOGS.search(said) else None
+
+
+def graph_break(evidence: Evidence) -> Symptom | None:
+    """Its reason is worded like an exception, but unless the script forbids it, nothing is raised."""
+    output = evidence.actual
+    is_forbidden = re.search(r"fullgraph|nopython|export|error_on|assert", evidence.code.source)
+    if not _SILENT_IN_DYNAMO.search(evidence.title) or is_forbidden or output.has_traceback or output.warnings:
+        return None
+    if output.has_log:
+        return Symptom("log")
+    return None if evidence.values.actual and evidence.prints else Symptom("unknown")

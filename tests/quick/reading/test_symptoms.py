@@ -1,0 +1,189 @@
+"""What the reporter says goes wrong."""
+
+import pytest
+
+from tests.support.reading import SCRIPT, environment, fenced, symptom_of, traceback
+
+CODE = fenced(SCRIPT)
+BOTH = fenced("import torch\nx = torch.ones(1)\nprint(x.sin())\nprint(torch.compile(torch.sin)(x))")
+WARNING = "/lib/a.py:3: UserWarning: flip is slow here\n  return flip(x)"
+
+
+@pytest.mark.parametrize(
+    ("said", "name", "message"),
+    [
+        (fenced(traceback("KeyError: 'dims'")), "KeyError", "'dims'"),
+        (traceback("KeyError: 'dims'"), "KeyError", "'dims'"),
+        (fenced(traceback("lib.OddThing: no dims")), "lib.OddThing", "no dims"),
+        (fenced("[rank0]: ValueError: no dims"), "ValueError", "no dims"),
+        (fenced("Error: ValueError: no dims"), "ValueError", "no dims"),
+        (fenced("second try failed: ValueError: no dims"), "ValueError", "no dims"),
+        (fenced("ValueError: no dims\ncompiled: tensor(1)"), "ValueError", "no dims"),
+        (
+            fenced(
+                f"{traceback('KeyError: 1')}\n\nDuring handling of the above exception:\n\n{traceback('OSError: 2')}"
+            ),
+            "OSError",
+            "2",
+        ),
+        (
+            fenced(traceback("a.BackendCompilerFailed: backend='b' raised:\nKeyError: 1\n\nSet TORCH_LOGS=x\nmore")),
+            "a.BackendCompilerFailed",
+            "backend='b' raised:\nKeyError: 1",
+        ),
+        ("It fails with a `RuntimeError`.", "RuntimeError", ""),
+        ("I get `IndexError: dim out of range`.", "IndexError", "dim out of range"),
+        ('It fails with "the dims must be unique".', "", "the dims must be unique"),
+        ("Training aborts with a ValueError.", "ValueError", ""),
+        (f"It fails with:\n{fenced('the dims must be unique')}", "", "the dims must be unique"),
+        (f"This should work:\n{fenced('KeyError: 1')}", "KeyError", "1"),
+        (f"{fenced('KeyError: 1')}\nIt should raise a clear ValueError instead.", "KeyError", "1"),
+        (f"{fenced('KeyError: 1')}\nEager mode does not raise.", "KeyError", "1"),
+        ("It throws.", "", ""),
+    ],
+)
+def test_an_exception(said, name, message):
+    symptom = symptom_of(CODE, said)
+    assert (symptom.kind, symptom.name, symptom.message) == ("exception", name, message)
+
+
+def test_the_failing_line_is_counted_in_the_repaired_script():
+    assert symptom_of(fenced(SCRIPT.removeprefix("import torch\n\n")), fenced(traceback("KeyError: 1"))).line == 3
+
+
+def test_an_exception_in_a_comment():
+    symptom = symptom_of(fenced("import torch\ntorch.eye(-1)  # TypeError: no rows"), "It should raise a ValueError.")
+    assert (symptom.kind, symptom.name, symptom.message, symptom.line) == ("exception", "TypeError", "no rows", 2)
+
+
+@pytest.mark.parametrize(
+    ("title", "said", "kind", "name"),
+    [
+        ("flip", fenced("Segmentation fault (core dumped)"), "signal", "SIGSEGV"),
+        ("flip", fenced("fish: Job 1, 'python a.py' terminated by signal SIGFPE"), "signal", "SIGFPE"),
+        ("flip aborts", "It should raise an error instead.", "signal", "SIGABRT"),
+        ("flip", "I get a double free.", "signal", ""),
+        ("flip", "The kernel dies.", "signal", ""),
+        ("flip: segfault or FPE", "", "signal", ""),
+        ("flip", f"It does not segfault:\n{fenced('KeyError: 1')}", "exception", "KeyError"),
+        ("flip", f"It never returns.\n{fenced(WARNING)}", "hang", ""),
+        ("flip hangs", fenced(traceback("KeyboardInterrupt")), "hang", ""),
+        ("flip", "The loss is stuck at 3 and it freezes the weights.", "unknown", ""),
+        ("flip", fenced("torch.OutOfMemoryError: CUDA out of memory."), "out-of-memory", "torch.OutOfMemoryError"),
+        ("flip warns", fenced(WARNING), "warning", "UserWarning"),
+        ("flip", "Each call gives a DeprecationWarning.", "warning", "DeprecationWarning"),
+        ("flip is wrong", fenced(f"{WARNING}\ntensor([0])"), "output", ""),
+        ("flip", "This should raise a ValueError, but it returns.", "missing-error", "ValueError"),
+        ("flip does not check its dims", "", "missing-error", ""),
+        ("flip", f"Eager raises:\n{fenced('KeyError: 1')}\nThe compiled one returns.", "missing-error", "KeyError"),
+        (
+            "flip",
+            f"CPU rightly throws, but CUDA silently succeeds.\n{fenced('KeyError: 1')}",
+            "missing-error",
+            "KeyError",
+        ),
+        ("flip has no check of dims", fenced("RuntimeError: INTERNAL ASSERT FAILED"), "exception", "RuntimeError"),
+        ("flip gives NaN", fenced("tensor([nan])"), "non-finite", "nan"),
+        ("flip", "The result should be 0, not NaN.", "non-finite", "nan"),
+        ("flip overflows to inf", "", "non-finite", "inf"),
+        ("flip gives 0 instead of NaN", fenced("tensor([0.])"), "output", ""),
+        ("flip is wrong", fenced("tensor([nan, 3.])"), "output", ""),
+        ("flip fills the log", fenced("W0101 10:00:00.000 a.py:1] flipped\ntensor([1])"), "log", ""),
+        ("flip silently returns its input", fenced("tensor([0])"), "output", ""),
+        ("flip", f"It should run without error.\n{fenced('tensor([0])')}", "output", ""),
+        ("flip", f"I expected no error.\n{fenced('tensor([0])')}", "output", ""),
+        ("flip is wrong", "Sometimes there is even a NaN.", "output", ""),
+        ("flip crashes", fenced("starting"), "exception", ""),
+        ("flip causes a graph break", "The reason is `NotImplementedError: no flip`.", "unknown", ""),
+        ("flip is slow", fenced("3.2 s"), "unknown", ""),
+        ("Rounding error in flip", "", "unknown", ""),
+    ],
+)
+def test_kinds(title, said, kind, name):
+    symptom = symptom_of(CODE, said, title=title)
+    assert (symptom.kind, symptom.name) == (kind, name)
+
+
+@pytest.mark.parametrize(
+    ("said", "actual", "expected"),
+    [
+        (f"Expected:\n{fenced('1')}\nbut I got:\n{fenced('2')}", ("2",), ("1",)),
+        (f"{fenced('2')}\n### Expected behavior\n`tensor(1)`", ("2",), ("tensor(1)",)),
+        (fenced("Expected: [1]\nActual: [2]"), ("[2]",), ("[1]",)),
+        (f"On 2.4:\n{fenced('1')}\nOn 2.6:\n{fenced('2')}\n{environment()}", ("2",), ("1",)),
+        (f"{fenced('2')}\nWith `dims=1` it prints:\n{fenced('1')}", ("2",), ()),
+        (f"A colleague had a similar error:\n{fenced('KeyError: 1')}\nI get:\n{fenced('2')}", ("2",), ()),
+        (fenced("W0101 10:00:00.000 a.py:1] hello\ntensor(2)"), ("tensor(2)",), ()),
+        ("It prints `[2, 2]` instead of `[1, 1]`.", ("[2, 2]",), ("[1, 1]",)),
+        ("I get 3, but the gradient should be 0.5.", ("3",), ("0.5",)),
+        ("It should return `True` and it returns `False`.", ("False",), ("True",)),
+        (f"### Expected behavior\n{fenced('2')}\nAs you see, that is wrong.", (), ()),
+        ("It does not return `True`.", (), ()),
+        ("NumPy gives `2`, while torch gives `-1`.", ("-1",), ()),
+        ("It returns 3 elements.", (), ()),
+        (f"On 2.4 this printed `[1]`.\n{environment()}", (), ("[1]",)),
+        (f"On 2.4 this also printed `[1]`.\n{environment()}", ("[1]",), ()),
+    ],
+)
+def test_a_value_is_on_its_own_side_or_on_none(said, actual, expected):
+    symptom = symptom_of(CODE, said, title="flip is wrong")
+    assert (symptom.kind, symptom.actual, symptom.expected) == ("output", actual, expected)
+
+
+@pytest.mark.parametrize(
+    ("comment", "actual", "expected"),
+    [
+        ("  # tensor([2])", ("tensor([2])",), ()),
+        ("  # -> False", ("False",), ()),
+        ("  # 2, should be 1", ("2",), ("1",)),
+        ("  # tensor(2) instead of tensor(1)", ("tensor(2)",), ("tensor(1)",)),
+        ("  # expected 1, got 2", ("2",), ("1",)),
+        ("  # 1, correct", (), ()),
+        ("\n# tensor([[1],\n#         [2]])", ("tensor([[1],", "[2]])"), ()),
+        ("\n# Expected: [1]\n# Actual: [2]", ("[2]",), ("[1]",)),
+    ],
+)
+def test_values_in_comments(comment, actual, expected):
+    symptom = symptom_of(fenced(SCRIPT.rstrip() + comment), title="flip is wrong")
+    assert (symptom.actual, symptom.expected) == (actual, expected)
+
+
+def test_the_reporter_s_own_version_is_no_part_of_the_output():
+    assert symptom_of(fenced(f"{SCRIPT}print(torch.__version__)"), fenced("tensor(2)\n2.6.0+cpu")).actual == (
+        "tensor(2)",
+    )
+
+
+def test_two_sides_that_disagree():
+    symptom = symptom_of(BOTH, fenced("tensor(1)\ntensor(2)"), "I expected 1.", title="Compiled sin differs")
+    assert (symptom.kind, symptom.disagreement, symptom.expected) == ("output", True, ())
+    assert symptom.actual == ("tensor(1)", "tensor(2)")
+
+
+def test_one_value_has_nothing_to_disagree_with():
+    assert not symptom_of(CODE, fenced("tensor(1)"), title="flip differs from numpy").disagreement
+
+
+def test_a_script_s_own_comparison():
+    code = fenced("torch.testing.assert_close(torch.ones(1), torch.zeros(1))")
+    quoted, described = symptom_of(code, fenced("AssertionError: not close")), symptom_of(code, title="Wrong ones")
+    assert (quoted.kind, quoted.disagreement, described.kind, described.disagreement) == (
+        "exception",
+        True,
+        "output",
+        True,
+    )
+
+
+def test_an_error_that_only_the_eager_run_prints_is_the_right_one():
+    assert symptom_of(BOTH, fenced("eager: KeyError: 1\ncompiled: tensor(1)")).kind == "missing-error"
+
+
+def test_a_script_that_prints_only_whether_there_is_a_nan_shows_none():
+    symptom = symptom_of(fenced("print(torch.ones(1).isnan().any())"), fenced("tensor(True)"), title="ones gives NaN")
+    assert symptom.kind == "output"
+
+
+@pytest.mark.parametrize("said", ["It differs from 2.4.", "Each should be close to 0.", "I tried different sizes."])
+def test_words_that_set_no_two_results_side_by_side(said):
+    assert not symptom_of(fenced(f"{SCRIPT}print(counts)"), said).disagreement
