@@ -36,7 +36,6 @@ class _Seal:
     copy: str
     # A download folder keeps changing, and has none.
     files: inventory.Listing | None
-    size: int = 0
 
 
 def default_root() -> Path:
