@@ -32,7 +32,7 @@ class _Surveyed(NamedTuple):
 
 
 def sweep(desk: Desk) -> list[Errand]:
-    surveyed = list(_open_issues(desk))
+    surveyed = list(_open_issues(desk)) if desk.config.sweep.issues else []
     backlog = _backlog(desk, surveyed) if desk.config.sweep.backlog or desk.dry_run else iter(())
     # In turns, so that nightly re-tests, which are always due, leave room for the backlog.
     turns = (errand for pair in zip_longest(_retests(desk, surveyed), backlog) for errand in pair if errand)
@@ -111,7 +111,7 @@ def _backlog(desk: Desk, surveyed: list[_Surveyed]) -> Iterator[Errand]:
         planned = desk.plan(report, desk.config.defaults(), Options())
         held = _held(desk, issue, planned.devices)
         devices = tuple(device for device in planned.devices if device not in held)
-        if devices or not held:
+        if not held or (devices and report.scripts[0].device not in held):
             ticket = desk.ticket(
                 issue,
                 issue.updated_at,

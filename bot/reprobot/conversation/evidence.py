@@ -38,10 +38,10 @@ class Evidence:
 
     def text(self, notes: tuple[str, ...] = (), history: tuple[Entry, ...] = ()) -> str:
         ticket = self.ticket
+        if ticket.command_url:
+            notes = (wording.asked(ticket.reason, ticket.command_url), *notes)
         if ticket.held:
             notes += (wording.held(ticket.held, ticket.labels.run),)
-        if ticket.command_url:
-            notes += (wording.asked(ticket.reason, ticket.command_url),)
         folds = (wording.history(history),) if len(history) > 1 else ()
-        frame = Frame(notes=notes, folds=folds, run_url=ticket.run_url, reserve=RESERVE)
+        frame = Frame(notes=(" ".join(notes),) if notes else (), folds=folds, run_url=ticket.run_url, reserve=RESERVE)
         return render(self.plan, self.results, self.verdict, frame).strip()

@@ -32,7 +32,7 @@ def with_evidence(page: Page, evidence: Evidence) -> Page:
     ticket, shown = evidence.ticket, page.state.shown
     if shown and shown.ticket == ticket.name and not evidence.reported.issuperset(shown.reported):
         return page
-    if ticket.unasked and ticket.devices and not evidence.results:
+    if ticket.unasked and _says_nothing(evidence):
         return page
     if ticket.kind == "retest":
         return _with_retest(page, evidence)
@@ -43,8 +43,8 @@ def with_evidence(page: Page, evidence: Evidence) -> Page:
         state = _changed(state, notice=None)
     state = _changed(state, approved=ticket.approved or state.approved)
     if state.standing and _outlasts(state.standing, evidence):
-        notes = () if evidence.running else (wording.still_standing(state.standing),)
-        return _showing(state, evidence, notes)
+        differs = not evidence.running and evidence.verdict.name != state.standing.verdict
+        return _showing(state, evidence, (wording.still_standing(state.standing),) if differs else ())
     return _showing(_changed(state, standing=_standing(evidence)), evidence, ())
 
 

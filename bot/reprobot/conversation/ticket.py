@@ -33,7 +33,7 @@ class Ticket(Stored):
     spends: bool = False
     # Its options leave out versions or devices, so it cannot speak for the whole report.
     narrowed: bool = False
-    # It is from the backlog. Nobody is waiting, so a comment without results would be noise.
+    # It is from the backlog. Nobody is waiting, so a comment without a verdict would be noise.
     unasked: bool = False
     # For `retest`: the ticket of the standing verdict that it tests.
     retests: str = ""

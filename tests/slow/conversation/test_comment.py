@@ -20,13 +20,13 @@ def test_a_new_issue_gets_one_comment_and_its_label(github, bot):
     assert run.jobs["cpu"][0]["runs-on"] == ["self-hosted", "reprobot-cpu"]
 
 
-@pytest.mark.parametrize(("cuda", "by"), [(None, "reporter"), ("approved", "reporter"), ("approved", "maintainer")])
-def test_an_ordinary_triage_costs_at_most_twelve_requests(github, bot, cuda, by):
+@pytest.mark.parametrize(("cuda", "requests"), [(None, 4), ("everyone", 6), ("approved", 7)])
+@pytest.mark.parametrize("label_is_made", [True, False])
+def test_an_ordinary_triage_costs_few_requests(github, bot, cuda, requests, label_is_made):
     configure(github, cuda=cuda)
-    github.api.makes_labels = False
-    issue = answered(bot, by=by)
-    assert issue.labels == ["repro: reproduced"]
-    assert len(github.requests) <= 12, github.requests
+    github.api.makes_labels = label_is_made
+    assert answered(bot, by="maintainer").labels == ["repro: reproduced"]
+    assert len(github.requests) == requests + (0 if label_is_made else 2) <= 12, github.requests
 
 
 def test_the_comment_is_found_on_a_later_page_and_edited_in_place(github, bot):

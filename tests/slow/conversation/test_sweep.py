@@ -114,11 +114,13 @@ def test_the_backlog_is_worked_through_with_a_job_for_each_issue(github, bot):
 
 
 def test_the_backlog_keeps_the_policy_and_is_silent_without_results(github, bot):
-    configure(github, cpu="approved", sweep={"backlog": True})
+    configure(github, cpu="contributors", cuda="approved", sweep={"backlog": True})
     github.add_issue(report())
+    github.add_issue(report(device="cuda"), "contributor")
     own = github.add_issue(report(), "maintainer")
     run = bot.start(github.schedule())
     run.report("cpu")
+    run.report("cuda")
     assert (run.issues, github.writes) == ([own.number], [])
 
 
