@@ -15,7 +15,7 @@ class Raised:
     lines: tuple[int, ...] = ()
     # The script caught it and went on.
     caught: bool = False
-    # The script raised it itself, or through a library of assertions.
+    # It is the script's own doing: an `assert`, a `raise`, a library of assertions, or a name that it never defined.
     own: bool = False
     # Class and message of each exception behind this one, such as the one that a compiler error wraps.
     behind: tuple[tuple[str, str], ...] = ()

@@ -62,7 +62,7 @@ def _remedies(needs: Sequence[Need]) -> Iterator[str]:
     kinds = {need.kind for need in needs}
     if "test-tree" in kinds:
         yield (
-            "A maintainer can set `test_tree` in `.github/reprobot.yml`, to a git URL with a tag for each torch "
+            "A maintainer can set `test-tree` in `.github/reprobot.yml`, to a git URL with a tag for each torch "
             "version or to a folder."
         )
     if "package" in kinds:

@@ -25,6 +25,8 @@ _ABSENT = re.compile(
 )
 _INTERNAL = re.compile(r"INTERNAL ASSERT|please report a bug|CUDA error|illegal memory|std::|bad_alloc", re.IGNORECASE)
 _ARGUMENT_ERRORS = {"ValueError", "RuntimeError", "IndexError", "TypeError", "OverflowError", "ZeroDivisionError"}
+# Classes that say nothing by themselves, since a missing API raises them too.
+_EVERYDAY = {"", "Exception", "AttributeError", "AssertionError", "ImportError", "NameError", *_ARGUMENT_ERRORS}
 
 
 def _lines(message: str) -> list[str]:
@@ -81,7 +83,7 @@ def is_same_error(name: str, message: str, error: Raised) -> bool:
     count = len(words(gist(message)))
     if not count:
         # With no words to go by, any error of the class will do, short of a missing feature or a missing piece.
-        return same_class and not lacks_something(error)
+        return same_class and not (name in _EVERYDAY and lacks_something(error))
     share = max(resemblance(message, text) for text in texts)
     return share >= 0.7 if same_class else share >= 0.85 and count >= 4
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dis
 import re
 import traceback
 from typing import Any
@@ -18,9 +19,17 @@ def describe(error: BaseException, script: str) -> dict[str, Any]:
         "names": [kind.__name__ for kind in type(error).__mro__[:-1]],
         "message": _message(error),
         "lines": [line for name, line in frames if name == script][:50],
-        "own": deepest == script,
+        "own": deepest == script and (isinstance(error, NameError) or _comes_from_a_statement(error)),
         "behind": [[type(inner).__name__, _message(inner)] for inner in _behind(error)],
     }
+
+
+def _comes_from_a_statement(error: BaseException) -> bool:
+    """From a `raise` or an `assert`. An operator's error has no frame of its own, so it too ends in the script."""
+    last = error.__traceback__
+    while last is not None and last.tb_next is not None:
+        last = last.tb_next
+    return last is not None and dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
 
 
 def _message(error: BaseException) -> str:

@@ -69,7 +69,7 @@ def test_a_cpu_script_also_runs_on_the_gpu():
 def test_a_test_command_fails_with_tf32_on_and_passes_with_it_off(tmp_path):
     (tmp_path / "tree/test").mkdir(parents=True)
     (tmp_path / "tree/test/test_product.py").write_text(PRODUCT_TEST)
-    (tmp_path / "config.yml").write_text(f"test_tree:\n  path: {tmp_path / 'tree'}\n  packages: [pytest]\n")
+    (tmp_path / "config.yml").write_text(f"test-tree:\n  path: {tmp_path / 'tree'}\n  packages: [pytest]\n")
     text = "# It fails with TF32\n\n```\npytest test/test_product.py -k test_product_cuda\n```\n"
     answer = triage(text, "--config", tmp_path / "config.yml")
     assert (on_cuda(answer, tf32="on"), on_cuda(answer, tf32="off")) == ("reproduced", "clean")

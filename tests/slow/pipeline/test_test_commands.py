@@ -24,7 +24,7 @@ if __name__ == "__main__":
 
 def run_command(command, tree, tmp_path):
     config = tmp_path / "config.yml"
-    config.write_text(f"test_tree:\n  path: {tree}\nrun:\n  investigations: []\n")
+    config.write_text(f"test-tree:\n  path: {tree}\nrun:\n  investigations: []\n")
     return triage(f"# A test fails\n\nThis test fails:\n\n```\n{command}\n```\n", MIDDLE, flags=["--config", config])
 
 
@@ -54,4 +54,4 @@ def test_a_case_of_pytorchs_own(tmp_path):
 def test_with_no_tree_the_comment_says_how_to_set_one_up():
     answer = triage("# A test fails\n\nThis test fails:\n\n```\npytest test/test_sums.py -k wrong\n```\n", MIDDLE)
     assert answer["verdict"] == "unsupported"
-    assert "`test_tree`" in answer["comment"]
+    assert "`test-tree`" in answer["comment"]
