@@ -56,6 +56,11 @@ _BUILD_OUTPUT = re.compile(
 _COMPILER_OUTPUT = re.compile(r"\berror(?: C\d+)?: |ERROR: |FAILED: |undefined reference|\bmake(?:\[\d\])?: ")
 
 
+_ABOUT_WORDING = phrases(
+    r"typos?|(?:fix|update|correct|clarify) the (?:docs?|docstring|documentation)|(?:broken|dead) link"
+)
+
+
 def is_runtime_bug(thread: Thread, pieces: list[Piece], has_script: bool) -> bool:
     title, prose = thread.title[:500], prose_of(pieces)
     headings = [piece.text for piece in pieces if piece.kind == "heading"]
@@ -71,6 +76,8 @@ def is_runtime_bug(thread: Thread, pieces: list[Piece], has_script: bool) -> boo
     if not has_script and _BUILD.search(prose) and any(map(_COMPILER_OUTPUT.search, outputs)):
         return False
     if _DOCS.search(title) and not fails and not (has_script and _complains(prose) and not _is_about_wording(title)):
+        return False
+    if not has_script and not outputs and _ABOUT_WORDING.search(prose):
         return False
     if _WISH.match(title) and not says_it_fails(title) and not (is_bug_form and (fails or _complains(prose))):
         return False

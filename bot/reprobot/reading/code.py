@@ -10,7 +10,7 @@ from functools import cached_property
 from pyflakes import messages
 from pyflakes.checker import Checker
 
-from reprobot.reading.limits import MOST_BRACKETS, MOST_NESTING, MOST_SCRIPT_CHARACTERS, PastLimit
+from reprobot.reading.limits import MOST_BRACKETS, MOST_FIELDS, MOST_NESTING, MOST_SCRIPT_CHARACTERS, PastLimit
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -29,7 +29,9 @@ _MISPLACED = (
     messages.BreakOutsideLoop,
     messages.ContinueOutsideLoop,
 )
-_TOO_DEEP = f"a script with at most {MOST_BRACKETS} open brackets and {MOST_NESTING} levels of nesting"
+_TOO_DEEP = (
+    f"at most {MOST_BRACKETS} open brackets, {MOST_NESTING} levels of nesting and {MOST_FIELDS} braces in a string"
+)
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ def _too_many_brackets(source: str) -> bool:
     depth = 0
     for token in TOKEN.findall(source):
         depth = max(0, depth + (token in "([{") - (token in ")]}"))
-        if depth > MOST_BRACKETS:
+        # Python 3.11 parses an f-string in time that grows with the square of its fields.
+        if depth > MOST_BRACKETS or token.count("{") > MOST_FIELDS:
             return True
     return False
 

@@ -9,7 +9,7 @@ from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.post import cut, prose_of
 from reprobot.reading.code import Code
 from reprobot.reading.gaps.absent import absent_script
-from reprobot.reading.limits import MOST_CHARACTERS, MOST_LINE_CHARACTERS, PastLimit
+from reprobot.reading.limits import MOST_CHARACTERS, MOST_LINE_CHARACTERS, MOST_REPLIES, PastLimit
 from reprobot.reading.needs import needs_of
 from reprobot.reading.scripts.activity import only_defines
 from reprobot.reading.scripts.assembly import assemble
@@ -22,8 +22,6 @@ from reprobot.thread import Thread
 from reprobot_core.report import Missing, Need, Report, Script
 from reprobot_core.symptom import Symptom
 
-_MOST_REPLIES = 10
-
 
 def read(thread: Thread) -> Report:
     try:
@@ -35,11 +33,11 @@ def read(thread: Thread) -> Report:
 
 
 def _read(thread: Thread) -> Report:
-    replies = thread.replies[-_MOST_REPLIES:]
-    if len(thread.body) + sum(map(len, replies)) > MOST_CHARACTERS:
+    if len(thread.body) + sum(map(len, thread.replies)) > MOST_CHARACTERS:
         raise PastLimit(f"a report of at most {MOST_CHARACTERS:,} characters")
     thread = replace(thread, title=normalised(thread.title[:MOST_LINE_CHARACTERS]))
-    posts = [cut(post) for post in (thread.body, *replies)]
+    replies = [pieces for pieces in map(cut, thread.replies) if any(one.kind in ("code", "command") for one in pieces)]
+    posts = [cut(thread.body), *replies[-MOST_REPLIES:]]
     context, candidates = _latest_repros(thread.title, posts)
     report = Report("runnable", version=context.versions.reported, good_versions=context.versions.good)
     is_whole = bool(candidates) and not candidates[0].missing
@@ -72,7 +70,9 @@ def _latest_repros(title: str, posts: list[list[Piece]]) -> tuple[Context, list[
             joined = repros_in(assemble([*code, *reply]), later_context, outputs)
             stands_alone = later and not later[0].missing and not only_defines(later[0].code)
             later = joined if joined and not joined[0].missing and not stands_alone else later
-        if later and (not later[0].missing or not candidates or (candidates[0].missing and later[0].code.modules)):
+        if not later and not candidates and later_context.launch.test_command:
+            context = later_context
+        elif later and (not later[0].missing or not candidates or (candidates[0].missing and later[0].code.modules)):
             context, candidates = later_context, later
     return context, candidates
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from reprobot.reading.blocks.piece import Piece
+from reprobot.reading.blocks.post import prose_of
 from reprobot.reading.symptoms.errors import shows_failure
 from reprobot.reading.wording import clauses, phrases, says_it_fails, says_it_works
 
@@ -42,7 +43,7 @@ class Versions:
 
 
 def versions_in(title: str, pieces: list[Piece]) -> Versions:
-    prose = "\n".join([title, *(piece.text for piece in pieces if piece.kind == "prose")])
+    prose = f"{title}\n{prose_of(pieces)}"
     said = [(clause, named) for clause in clauses(prose) if (named := _named_in(clause))]
     good = [version for clause, named in said for version in _called_good(clause, named)]
     bad = [version for clause, named in said for version in named if version not in good]

@@ -34,7 +34,10 @@ FAILS = phrases(
 REFERENCE = phrases(
     r"eager(?:ly)?|cpu|numpy|scipy|reference|uncompiled|non-compiled|baseline|without `?(?:torch\.)?compil\w+"
 )
-SUSPECT = phrases(r"(?<!without )(?<!without torch\.)compil\w+|inductor|dynamo|jit|scripted|traced|export\w*|cuda|gpu")
+SUSPECT = phrases(
+    r"(?<!without )(?<!without torch\.)(?<!without `torch\.)compil\w+|inductor|dynamo|jit|scripted|traced"
+    r"|export\w*|cuda|gpu"
+)
 
 
 def sentences(text: str) -> list[str]:

@@ -25,6 +25,7 @@ MODEL = "class Gate(nn.Module):\n    def forward(self, x):\n        return x.rel
         ("torchvision.models.vgg11(pretrained=True)", [("download", "the data or weights of vgg11")]),
         ("from my_layers import Gate\nGate()", [("module", "my_layers")]),
         ("import torch\nfor n in range(3)\n    torch.ones(n)", [("syntax", "syntax error on line 2: expected ':'")]),
+        ("import torch\nx = 1 +\ntorch.eye(1)", [("syntax", "syntax error on line 2: invalid syntax")]),
         ("import torch\nreturn torch.ones(1)", [("syntax", "syntax error on line 2: 'return' outside function")]),
     ],
 )
@@ -82,6 +83,7 @@ def test_what_is_missing_outranks_a_second_gpu():
         ("flip for sparse", f"### The feature, motivation and pitch\n{fenced(SCRIPT)}\n{fenced('KeyError: 1')}"),
         ("Wrong shape given for flip", f"### The doc issue\n{fenced(SCRIPT)}"),
         ("Typo in the docs of flip", "### Describe the bug\nIt says flop."),
+        ("The flip example is broken", "### Describe the bug\nIt has a typo."),
         ("[RFC] A faster flip", fenced(SCRIPT)),
         ("Add a flop function", f"It would be nice to have.\n{fenced(SCRIPT)}"),
         ("How do I reverse a tensor?", f"### Describe the bug\n{fenced(SCRIPT)}\nIs this the usual way?"),

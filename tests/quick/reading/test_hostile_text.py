@@ -56,14 +56,16 @@ def test_any_text_gets_one_consistent_answer(body, reply, in_a_fence):
     ("body", "limit"),
     [
         ("a" * (limits.MOST_CHARACTERS + 1), "500,000 characters"),
+        ("a\n" * (limits.MOST_LINES + 1), "20,000 lines"),
         (f"{fenced('1')}\n" * (limits.MOST_BLOCKS + 1), "200 blocks"),
         (fenced("import torch\n" + f"x = '{'a' * 1000}'\n" * 101), "100,000 characters"),
         (fenced(f"import torch\nx = {'[' * 5000}{']' * 5000}"), "nesting"),
         (fenced(f"import torch\nx = {'-' * 50_000}1"), "nesting"),
         (fenced(f"import torch\nx = {'1+' * 20_000}1"), "nesting"),
         (fenced(f"import torch\nx = torch{'.a()' * 200}"), "nesting"),
+        (fenced("import torch\nx = f'" + "{x}" * 20_000 + "'"), "braces"),
     ],
-    ids=["report", "blocks", "script", "brackets", "signs", "sums", "calls"],
+    ids=["report", "lines", "blocks", "script", "brackets", "signs", "sums", "calls", "fields"],
 )
 def test_past_a_limit(body, limit):
     report = report_of(body)

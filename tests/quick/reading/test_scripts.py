@@ -90,6 +90,13 @@ def test_a_reply_may_give_only_what_was_missing():
     assert script.source.index("counts =") < script.source.index("print")
 
 
+def test_a_reply_may_give_a_test_command():
+    assert script_of("It fails.", replies=[fenced("pytest test/test_a.py")]).test_command == (
+        "pytest",
+        "test/test_a.py",
+    )
+
+
 def test_a_fragment_in_a_reply_replaces_nothing():
     assert script_of(fenced(SCRIPT), replies=[fenced("net(batch)")]).source == SCRIPT
 
@@ -141,6 +148,11 @@ def test_an_added_call_really_runs_the_test(posted):
     source = script_of(fenced(posted)).source
     with pytest.raises(AssertionError):
         exec(source, {})
+
+
+def test_an_f_string_of_a_newer_python_runs(capsys):
+    exec(script_of(fenced('sizes = dict(a=1)\nprint(f"got {sizes["a"]}")')).source, {})
+    assert capsys.readouterr().out == "got 1\n"
 
 
 def test_a_notebook_s_last_expression_is_printed():

@@ -95,6 +95,7 @@ def test_an_exception_in_a_comment():
         ("flip is wrong", "Sometimes there is even a NaN.", "output", ""),
         ("flip crashes", fenced("starting"), "exception", ""),
         ("flip causes a graph break", "The reason is `NotImplementedError: no flip`.", "unknown", ""),
+        ("flip nags", fenced(WARNING), "warning", "UserWarning"),
         ("flip is slow", fenced("3.2 s"), "unknown", ""),
         ("Rounding error in flip", "", "unknown", ""),
     ],
@@ -118,6 +119,7 @@ def test_kinds(title, said, kind, name):
         ("I get 3, but the gradient should be 0.5.", ("3",), ("0.5",)),
         ("It should return `True` and it returns `False`.", ("False",), ("True",)),
         (f"### Expected behavior\n{fenced('2')}\nAs you see, that is wrong.", (), ()),
+        ("I see 2 and would expect 1.", ("2",), ("1",)),
         ("It does not return `True`.", (), ()),
         ("NumPy gives `2`, while torch gives `-1`.", ("-1",), ()),
         ("It returns 3 elements.", (), ()),
@@ -177,6 +179,22 @@ def test_a_script_s_own_comparison():
 
 def test_an_error_that_only_the_eager_run_prints_is_the_right_one():
     assert symptom_of(BOTH, fenced("eager: KeyError: 1\ncompiled: tensor(1)")).kind == "missing-error"
+
+
+@pytest.mark.parametrize(("lead", "kind"), [("Without compile:", "missing-error"), ("Even in eager:", "exception")])
+def test_whose_error_it_is(lead, kind):
+    assert symptom_of(BOTH, lead, fenced("KeyError: 1")).kind == kind
+
+
+def test_a_function_run_both_ways_has_two_sides():
+    code = fenced("f = torch.sin\nx = torch.ones(1)\nprint(f(x), torch.compile(f)(x))")
+    assert symptom_of(code, title="sin is miscompiled").disagreement
+
+
+def test_output_pasted_bare_is_known_by_its_label():
+    assert symptom_of(fenced("print(f'the sum {torch.ones(1)}')"), "the sum 0.5\nthe sum is off").actual == (
+        "the sum 0.5",
+    )
 
 
 def test_a_script_that_prints_only_whether_there_is_a_nan_shows_none():

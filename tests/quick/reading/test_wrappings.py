@@ -43,6 +43,7 @@ WRAPPERS = {
 ENCODINGS = {
     "plain": lambda text: text,
     "crlf": lambda text: text.replace("\n", "\r\n"),
+    "trailing spaces": lambda text: text.replace("\n", " \n"),
     "bom": lambda text: f"\ufeff{text}",
     "no-break spaces": lambda text: text.replace(" ", "\xa0"),
 }

@@ -85,7 +85,7 @@ def _code_and_output(lines: list[Line], repairs: tuple[str, ...]) -> list[Piece]
     output: list[str] = []
     notes = list(repairs)
     in_failure = in_traceback = False
-    labelled = False
+    labelled = has_printed = False
     for line in lines:
         is_code = line.look in ("code", "broken")
         if not is_code and not line.indented and starts_failure(line.text) and line.look != "comment":
@@ -93,8 +93,9 @@ def _code_and_output(lines: list[Line], repairs: tuple[str, ...]) -> list[Piece]
         elif in_failure and not in_traceback and line.look == "code" and not line.indented:
             in_failure = False
         labelled = labelled or (line.look != "comment" and bool(code) and bool(OUTPUT_LABEL.fullmatch(line.text)))
-        if not (in_failure or labelled or _is_output(line, after_output=bool(output))):
+        if not (in_failure or labelled or _is_output(line, bool(output), has_printed)):
             code.append(line.text)
+            has_printed = has_printed or "print" in line.text
         elif code or in_failure:
             if (
                 line.look == "value"
@@ -113,7 +114,9 @@ def _code_and_output(lines: list[Line], repairs: tuple[str, ...]) -> list[Piece]
     return [*files, Piece("output", "\n".join(output))] if output else files
 
 
-def _is_output(line: Line, after_output: bool) -> bool:
+def _is_output(line: Line, after_output: bool, after_print: bool) -> bool:
+    if line.look == "text" and not (after_output or after_print) and re.match(r"[\w.]+ ?[-+*/]?=", line.text):
+        return False  # nothing could have printed it, so it is an assignment with a mistake in it
     if line.indented:
         return line.look == "text" and after_output
     if line.look == "bare":

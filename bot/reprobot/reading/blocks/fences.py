@@ -29,7 +29,8 @@ class Stretch:
 
 
 def normalised(text: str) -> str:
-    return _SPACES.sub(" ", plain(_INVISIBLE.sub("", text)))
+    lines = _SPACES.sub(" ", plain(_INVISIBLE.sub("", text))).split("\n")
+    return "\n".join(line.rstrip() for line in lines)
 
 
 def unescaped(text: str) -> str:

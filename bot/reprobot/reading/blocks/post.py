@@ -9,7 +9,7 @@ from reprobot.reading.blocks.fences import normalised, stretches
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.unfenced import unfenced_pieces
 from reprobot.reading.code import Code, parses
-from reprobot.reading.limits import MOST_BLOCKS, PastLimit
+from reprobot.reading.limits import MOST_BLOCKS, MOST_LINES, MOST_PROSE_CHARACTERS, PastLimit
 from reprobot.reading.repairs.imports import WELL_KNOWN
 from reprobot.reading.wording import clauses, says_it_works, sentences
 
@@ -19,9 +19,12 @@ _MENTIONS = re.compile(r"cc:? @")
 
 
 def cut(post: str) -> list[Piece]:
+    text = normalised(post)
+    if text.count("\n") > MOST_LINES:
+        raise PastLimit(f"a report of at most {MOST_LINES:,} lines")
     pieces: list[Piece] = []
     heading, blocks = "", 0
-    for stretch in stretches(normalised(post)):
+    for stretch in stretches(text):
         if stretch.fenced:
             found = block_pieces(stretch.text)
             blocks += max(1, sum(piece.kind in ("code", "command") for piece in found))
@@ -68,4 +71,4 @@ def _in_context(pieces: list[Piece], at: int) -> Piece:
 
 
 def prose_of(pieces: list[Piece]) -> str:
-    return "\n".join(piece.text for piece in pieces if piece.kind == "prose")
+    return "\n".join(piece.text for piece in pieces if piece.kind == "prose")[:MOST_PROSE_CHARACTERS]

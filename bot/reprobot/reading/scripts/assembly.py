@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.code import Code, bound_by, used_by
 from reprobot.reading.gaps.files import files_read
-from reprobot.reading.limits import MOST_CANDIDATES
+from reprobot.reading.limits import MOST_CANDIDATES, MOST_SCRIPT_CHARACTERS
+from reprobot.reading.repairs.f_strings import swap_inner_quotes
 from reprobot.reading.repairs.imports import WELL_KNOWN, imports_of
 from reprobot.reading.repairs.indentation import mend_indentation
 from reprobot.reading.repairs.pasting import restore_characters
@@ -67,6 +68,8 @@ def assemble(pieces: list[Piece]) -> Assembly:
     for at, piece in enumerate(pieces):
         if at in files:
             continue
+        if at in codes and _are_enough(drafts):
+            break
         if at in codes:
             code, repairs = codes[at]
             role = role_of(piece, code)
@@ -79,13 +82,19 @@ def assemble(pieces: list[Piece]) -> Assembly:
         elif drafts:
             drafts[-1].nearby.append(piece)
             drafts[-1].failed |= piece.kind == "output" and shows_failure(piece.text)
-    return Assembly(drafts[:MOST_CANDIDATES], shared, tuple(files.values()), imports)
+    return Assembly(drafts, shared, tuple(files.values()), imports)
+
+
+def _are_enough(drafts: list[Draft]) -> bool:
+    size = sum(len(part.source) for draft in drafts for part in draft.parts)
+    return len(drafts) >= MOST_CANDIDATES or (len(drafts) > 1 and size > MOST_SCRIPT_CHARACTERS)
 
 
 def _mended(piece: Piece) -> tuple[Code, list[str]]:
     code, restored = restore_characters(Code(piece.text.strip("\n")))
     code, indented = mend_indentation(code)
-    return code, [*piece.repairs, *restored, *indented]
+    code, swapped = swap_inner_quotes(code)
+    return code, [*piece.repairs, *restored, *indented, *swapped]
 
 
 def _is_shared(output: Piece, heading: str, last: Draft) -> bool:
@@ -99,8 +108,7 @@ def _lacks(code: Code) -> set[str]:
 
 
 def _place(code: Code, repairs: list[str], role: Role, drafts: list[Draft]) -> None:
-    recent = drafts[-MOST_CANDIDATES:]
-    last = recent[-1] if recent else None
+    last = drafts[-1] if drafts else None
     is_aside = role in ("control", "workaround")
     if last and not is_aside and last.role != "workaround" and _supplies(code, last):
         later = Draft(last.role, nearby=last.nearby, failed=last.failed, repairs=last.repairs)
@@ -109,7 +117,7 @@ def _place(code: Code, repairs: list[str], role: Role, drafts: list[Draft]) -> N
         later.repairs += [*repairs, "moved a later block's definitions to the top"]
         drafts[-1] = later
         return
-    base = next((draft for draft in reversed(recent) if _continues(code, draft, draft is last)), None)
+    base = next((draft for draft in reversed(drafts) if _continues(code, draft, draft is last)), None)
     if base is not None and base is last and not (is_aside or base.failed or _is_variant(code, base)):
         if base.role == "control":
             base.nearby = []  # what the control printed is not the symptom

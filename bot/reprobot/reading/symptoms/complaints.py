@@ -5,7 +5,7 @@ import re
 from reprobot.reading.symptoms.errors import SIGNAL_WORDS
 from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, affirmed, clauses, phrases, says_it_works
 
-_RAISE = r"(?:rais|throw|errors|error out|reject|fail|complain|validat|catch|detect)\w*"
+_RAISE = r"(?:rais|throw|errors|error out|reject|refus|fail|complain|validat|catch|detect)\w*"
 _AN_ERROR = r"(?:\w*error|exception|complaint|check|validation)s?"
 
 DIES = re.compile(
@@ -34,7 +34,8 @@ RAISES = phrases(
 # These could as well be said of a wrong value.
 GOES_WRONG = phrases(rf"fail(?:s|ed|ing|ure)?|error|breaks?|broken|cannot|can't|unable|{NOT} (?:work|support)\w*")
 IS_WRONG = phrases(
-    r"wrong(?:ly)?|incorrect(?:ly)?|inaccura\w+|garbage|corrupt\w*|unexpected (?:\w+ )?(?:results?|outputs?|values?)",
+    r"wrong(?:ly)?|incorrect(?:ly)?|miscompil\w+|stale|inaccura\w+|garbage|corrupt\w*"
+    r"|unexpected (?:\w+ )?(?:results?|outputs?|values?)",
     r"instead of|rather than|should (?:be|return|give|print)|ignor(?:es|ed)|overflows?|silently|precision|off by",
 )
 DISAGREES = phrases(

@@ -16,7 +16,7 @@ def is_disagreement(said: str, code: Code, printed: list[str], versions: Version
     if _COMPARES.search(code.mentions):
         return True
     labels = "\n".join([*printed, *code.defined, *(code.strings - {"cpu", "cuda"})]).replace("_", " ")
-    has_both_sides = bool(REFERENCE.search(labels) and SUSPECT.search(labels))
+    has_both_sides = bool(REFERENCE.search(labels) and SUSPECT.search(labels)) or _runs_both_ways(code)
     # What differs from one version to the next does not differ within one run.
     if any(complaints.DISAGREES.search(clause) and not versions.names_any(clause) for clause in clauses(said)):
         return has_both_sides or _shows_several_values(code)
@@ -24,6 +24,18 @@ def is_disagreement(said: str, code: Code, printed: list[str], versions: Version
         return any(isinstance(node, ast.Sub) for node in code.nodes)
     has_assert = any(isinstance(node, ast.Assert) for node in code.nodes)
     return bool(complaints.IS_WRONG.search(said)) and (has_both_sides or has_assert)
+
+
+def _runs_both_ways(code: Code) -> bool:
+    """It compiles a function, and also calls it as it is."""
+    compilers = ("torch.compile", "torch.jit.script", "torch.jit.trace")
+    compiled = {dotted(call.args[0]) for name, call in code.calls if name in compilers and call.args}
+    rebound = {
+        dotted(node.targets[0])
+        for node in code.nodes
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call) and dotted(node.value.func) in compilers
+    }
+    return any(name in compiled - rebound - {""} for name, _ in code.calls)
 
 
 def _shows_several_values(code: Code) -> bool:

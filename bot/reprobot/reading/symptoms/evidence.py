@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reprobot.reading.code import Code
+from reprobot.reading.limits import MOST_PROSE_CHARACTERS
 from reprobot.reading.symptoms import complaints
 from reprobot.reading.symptoms.disagreement import is_disagreement
 from reprobot.reading.symptoms.errors import Output
-from reprobot.reading.symptoms.values import Quoted, values_in_comments, values_in_prose
+from reprobot.reading.symptoms.values import Quoted, printed_lines_in, values_in_comments, values_in_prose
 from reprobot.reading.versions import Versions
 
 _MACHINE = re.compile(r"(?<![\d.])\d\.\d+\.\d|(?i:version)|NVIDIA|Tesla")
@@ -25,7 +26,7 @@ class Evidence:
 
     @cached_property
     def said(self) -> str:
-        return "\n".join([self.title, self.prose, *self.code.comments.values()])
+        return "\n".join([self.title, self.prose, *self.code.comments.values()])[: 2 * MOST_PROSE_CHARACTERS]
 
     @cached_property
     def is_about_values(self) -> bool:
@@ -48,7 +49,8 @@ class Evidence:
     def values(self) -> Quoted:
         """From blocks of output if there are any, or else from comments, or else from the prose."""
         comments, prose = values_in_comments(self.code, self.versions), values_in_prose(self.prose, self.versions)
-        actual = self._own_lines(self.actual) or comments.actual or tuple(dict.fromkeys(prose.actual))
+        pasted = self._own_lines(self.actual) or printed_lines_in(self.prose, self.code)
+        actual = pasted or comments.actual or tuple(dict.fromkeys(prose.actual))
         expected = self._own_lines(self.expected)
         # A script that compares prints its reference in every run, so seeing that value would prove nothing.
         if not expected and not self.disagreement:

@@ -39,6 +39,12 @@ def _is_about_a_warning(evidence: Evidence) -> bool:
     return complaints.complains(complaints.WARNS if quoted else _CATEGORY, evidence.said)
 
 
+def lone_warning(evidence: Evidence) -> Symptom | None:
+    """No word says what is wrong, and a warning is all that the report shows."""
+    quoted = evidence.actual.warnings
+    return Symptom("warning", *quoted[0]) if quoted and not evidence.title_tells_of_error else None
+
+
 def _words(text: str) -> set[str]:
     return set(re.findall(r"\w{4,}", text))
 

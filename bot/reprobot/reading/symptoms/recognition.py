@@ -25,6 +25,7 @@ _RECOGNISERS: tuple[Callable[[Evidence], Symptom | None], ...] = (
     raising.described,
     raising.bare_message,
     results.wrong_output,
+    notices.lone_warning,
     raising.unnamed,
     results.comparison,
 )

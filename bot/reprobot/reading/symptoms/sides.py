@@ -26,6 +26,8 @@ _NOT_A_WISH = phrases(
 _OTHER_RUN = phrases(
     r"if|without|after|when|with|using|changing|removing|again|(?:another|second|next) (?:run|time|machine)"
 )
+_EAGER = phrases(r"(?<!['\"])eager(?:ly)?(?! backend)|uncompiled|without `?(?:torch\.)?compil\w+")
+_AS_WELL = phrases(r"even|also|too|same|both|backend")
 _SIDE_LABEL = re.compile(
     r"(?i)\W{0,4}(?:(expected|should be)|actual|got|observed)(?: (?:output|result|value)s?)?\W{0,2}: *"
 )
@@ -45,6 +47,8 @@ def sort_outputs(outputs: list[Piece], code: Code, versions: Versions) -> tuple[
         is_reference = has_suspect and REFERENCE.search(lead) and not SUSPECT.search(lead)
         if side == "actual" and is_reference and not (runs_reference or says_it_fails(lead)):
             side = "neither"
+        if side == "actual" and "compile" in code.source and _is_eager_s_error(piece, lead):
+            side = "expected"
         if side == "actual" and sides["actual"] and _OTHER_RUN.search(lead) and not shows_failure(piece.text):
             side = "neither"
         for labelled, text in [(side, piece.text)] if prints_labels else _sections(piece.text, side):
@@ -70,6 +74,11 @@ def _side(piece: Piece, lead: str, versions: Versions) -> Side:
         return "neither" if _is_called_wrong(piece) else "expected"
     is_aside = role_by_words(piece) in ("control", "workaround", "quotation")
     return "neither" if is_aside and not fails else "actual"
+
+
+def _is_eager_s_error(piece: Piece, lead: str) -> bool:
+    is_only_eager = _EAGER.search(lead) and not SUSPECT.search(lead) and not _AS_WELL.search(lead)
+    return bool(is_only_eager) and bool(take_apart(piece.text).raised) and not take_apart(piece.text).printed
 
 
 def _is_called_wrong(piece: Piece) -> bool:

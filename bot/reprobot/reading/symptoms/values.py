@@ -26,7 +26,7 @@ _FILLER = re.compile(
     r"|just|only|here"
     r"|shape|dtype|gradient|behaviou?r|wrong|incorrect|equal|always)\b)*)"
 )
-_OTHER_CASE = phrases(r"if|unless|without|otherwise|would|docs?|documentation")
+_OTHER_CASE = phrases(r"if|unless|without|otherwise|would(?! (?:have )?expect)|docs?|documentation")
 _IS_FINE = phrases(r"ok|okay|fine|good|correct|right|works|as expected|\u2705|\u2713")
 
 
@@ -81,6 +81,16 @@ def _value_at(clause: str, start: int) -> list[str]:
 def is_value(text: str) -> bool:
     is_whole = parses(text) or (text.endswith((")", "]", ">")) and not re.search(r"\),? +[a-z]+ ", text))
     return (is_whole and look_of(text) == "value") or re.fullmatch(_NUMBER, text.strip(), re.IGNORECASE) is not None
+
+
+def printed_lines_in(prose: str, code: Code) -> tuple[str, ...]:
+    """Output that was pasted bare, known by the words that a `print` starts with."""
+    firsts = [call.args[0] for name, call in code.calls if name == "print" and call.args][:100]
+    parts = [first.values[0] if isinstance(first, ast.JoinedStr) and first.values else first for first in firsts]
+    texts = [part.value.strip() for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)]
+    labels = tuple(text for text in texts if len(text) > 3)
+    lines = (line for line in prose.split("\n") if line.startswith(labels))
+    return tuple(line for line in lines if re.search(r"(?:[\d)\]]|True|False|nan|inf)$", line[-5:]))
 
 
 def values_in_comments(code: Code, versions: Versions) -> Quoted:
