@@ -50,7 +50,7 @@ class Bubblewrap:
 
     def caveats(self) -> tuple[str, ...]:
         memory = (
-            "This runner has no cgroup of its own to hand out, so memory is limited by polling: a run can overshoot briefly, "
+            "No cgroup is delegated to this runner, so memory is limited by polling: a run can overshoot briefly, "
             "and memory that the kernel holds for it is not all counted."
         )
         processes = "This kernel is older than 5.14, so processes are limited by polling: a run can overshoot briefly."
@@ -158,6 +158,7 @@ class _Container:
                 self._start(backend.program, spec, cgroup, held)
             except OSError as error:
                 raise Fault(f"bubblewrap could not be started: {error}", "Run `reprobot doctor`.") from None
+            self._cgroup = cgroup
             self._held = held.pop_all()
 
     def _start(self, program: Path, spec: Spec, cgroup: cgroups.Cgroup | None, held: ExitStack) -> None:
@@ -213,6 +214,8 @@ class _Container:
         except subprocess.TimeoutExpired:
             self._process.kill()
 
-    def close(self) -> int | None:
+    def ran_out_of_memory(self) -> bool:
+        return self._cgroup is not None and self._cgroup.has_killed()
+
+    def close(self) -> None:
         self._held.close()
-        return self._process.returncode

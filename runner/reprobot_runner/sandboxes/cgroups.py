@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import secrets
 import subprocess
 from contextlib import suppress
@@ -45,8 +46,11 @@ def _home() -> Path | None:
         return own
     # In version 2, a cgroup that holds processes cannot have limited children. A sibling lies outside what the
     # runner was given, and so outside its limits and its clean-up, unless their parent was delegated to it.
-    places = (own, own.parent) if _is_delegated(own.parent) else (own,)
-    return next((place for place in places if "memory" in _read(place / "cgroup.subtree_control").split()), None)
+    home = own.parent if _is_delegated(own.parent) else own
+    if home != own:
+        with suppress(OSError):
+            (home / "cgroup.subtree_control").write_text("+memory")
+    return home if "memory" in _read(home / "cgroup.subtree_control").split() else None
 
 
 def _is_delegated(folder: Path) -> bool:
@@ -86,6 +90,10 @@ class Cgroup:
 
     def admit(self, pid: int) -> None:
         (self.folder / "cgroup.procs").write_text(str(pid))
+
+    def has_killed(self) -> bool:
+        events = _read(self.folder / ("memory.events" if self._unified else "memory.oom_control"))
+        return re.search(r"(?m)^oom_kill [1-9]", events) is not None
 
     def remove(self) -> None:
         self._remover.communicate()

@@ -3,7 +3,7 @@
 import select
 import socket
 import struct
-import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -141,8 +141,8 @@ class _Container:
     def __init__(self, backend: Docker, spec: Spec) -> None:
         self._frames = bytearray()
         self._complaint = b""
-        self._code: int | None = None
-        self._ended = False
+        self._client = backend.client
+        self._began = int(time.time())
         with _as_fault():
             self._container = backend.client.containers.create(backend.image, **_options(backend, spec))
             try:
@@ -150,17 +150,10 @@ class _Container:
                 self._attached = self._container.attach_socket(params=streams)
                 # The SDK wraps the socket for reading only.
                 self._socket: socket.socket = self._attached._sock  # type: ignore[union-attr]
-                self._waiter = threading.Thread(target=self._wait, daemon=True)
-                self._waiter.start()
                 self._container.start()
             except BaseException:
                 self._remove()
                 raise
-
-    def _wait(self) -> None:
-        # Asked for now, since the exit code goes with the container.
-        with suppress(DockerException, OSError):
-            self._code = self._container.wait(condition="removed")["StatusCode"]
 
     def _remove(self) -> None:
         with suppress(DockerException, OSError):
@@ -178,7 +171,6 @@ class _Container:
             if data := self._socket.recv(1 << 20):
                 self._frames += data
                 return self._unframe() or None
-        self._ended = True
         return b""
 
     def _unframe(self) -> bytes:
@@ -198,13 +190,15 @@ class _Container:
     def complaint(self) -> str:
         return self._complaint.decode(errors="replace")
 
-    def close(self) -> int | None:
-        if self._ended:
-            # Let it report its own exit code, and not the one that our kill would give it.
-            self._waiter.join(_PING_SECONDS)
-        code = self._code
+    def ran_out_of_memory(self) -> bool:
+        # The container's state goes with it, but the daemon keeps its recent events. This one may come a moment late.
+        with suppress(DockerException, OSError):
+            filters = {"container": str(self._container.id), "event": "oom"}
+            events = self._client.events(since=self._began, until=int(time.time()) + 3, filters=filters, decode=True)
+            return any(events)
+        return False
+
+    def close(self) -> None:
         self._attached.close()
         self._socket.close()
         self._remove()
-        self._waiter.join(_PING_SECONDS)
-        return code

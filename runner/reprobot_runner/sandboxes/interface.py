@@ -30,7 +30,7 @@ class Task:
     timeout: float
     files: Mapping[str, str] = field(default_factory=dict)
     variables: Mapping[str, str] = field(default_factory=dict)
-    # Modules to import before the fork. Empty asks for a new interpreter.
+    # Modules to import before the fork. Only the first must exist. Empty asks for a new interpreter.
     preload: tuple[str, ...] = ("torch",)
     # Past this, the events in the middle are dropped.
     events_kb: int = 2048

@@ -39,8 +39,11 @@ class Link(Protocol):
     def complaint(self) -> str:
         """The end of its standard error."""
 
-    def close(self) -> int | None:
-        """End everything in it. Returns the first process's exit code, as a shell gives it, if that is known."""
+    def ran_out_of_memory(self) -> bool:
+        """Whether the kernel is known to have killed something in it for want of memory."""
+
+    def close(self) -> None:
+        """End everything in it."""
 
 
 class _Supervisor:
@@ -103,13 +106,13 @@ class _Supervised:
             self._drop(task.preload)
             end = "timeout"
         except (EOFError, ValueError) as error:
-            killed = self._drop(task.preload) == 128 + signal.SIGKILL
-            if not (killed and isinstance(error, EOFError)):
+            starved = isinstance(error, EOFError) and supervisor.link.ran_out_of_memory()
+            self._drop(task.preload)
+            if not starved:
                 raise Fault(
                     f"The sandbox ended during a run: {_last_words(supervisor)}",
                     "Check that the runner and its Docker daemon are healthy, and run the issue again.",
                 ) from None
-            # Nothing inside can kill process 1, so the kernel did.
             end = "out-of-memory"
         return Execution(end, -signal.SIGKILL, "", time.monotonic() - began, "", ())
 
@@ -132,9 +135,9 @@ class _Supervised:
             )
         return supervisor
 
-    def _drop(self, preload: tuple[str, ...]) -> int | None:
-        supervisor = self._supervisors.pop(preload, None)
-        return supervisor.link.close() if supervisor else None
+    def _drop(self, preload: tuple[str, ...]) -> None:
+        if supervisor := self._supervisors.pop(preload, None):
+            supervisor.link.close()
 
     def close(self) -> None:
         for preload in list(self._supervisors):

@@ -178,7 +178,7 @@ LITTER = {
     "links": "os.rmdir('/tmp/home'); os.symlink('/usr', '/tmp/home'); os.mkfifo('/tmp/pipe')",
     "deep-folders": "[(os.mkdir('d'), os.chdir('d')) for _ in range(3000)]",
     "variables": "os.environ['POISON'] = '1'; os.umask(0o777)",
-    "system-v": "import ctypes; c = ctypes.CDLL(None); assert min(c.shmget(7, 99, 0o1600), c.semget(7, 1, 0o1600)) >= 0",
+    "system-v": "import ctypes; c = ctypes.CDLL(None); assert c.shmget(7, 9, 0o1600) | c.semget(7, 1, 0o1600) >= 0",
     "limits": "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))",
     "terminals": "os.system('chmod 0 /dev/pts/ptmx')",
     "priority": "os.setpriority(os.PRIO_PROCESS, 1, 19)",

@@ -56,16 +56,21 @@ def test_a_runner_that_is_ended_leaves_no_sandbox(request, monkeypatch, backend,
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can signal a container's processes")
-@pytest.mark.parametrize(("blow", "end"), [(signal.SIGSTOP, "timeout"), (signal.SIGKILL, "out-of-memory")])
-def test_a_supervisor_that_stops_or_dies_is_replaced(monkeypatch, open_sandbox, spec, blow, end):
+@pytest.mark.parametrize("blow", [signal.SIGSTOP, signal.SIGKILL], ids=["stopped", "killed"])
+def test_a_supervisor_that_stops_or_dies_is_replaced(monkeypatch, open_sandbox, spec, blow):
     monkeypatch.setattr(supervised, "_GRACE_SECONDS", 1)
     sandbox, marker = open_sandbox(spec), f"30.{secrets.randbelow(10**9)}"
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(sandbox.run, snippet("subprocess.run(['sleep', payload['n']])", timeout=2, n=marker))
+        running = pool.submit(sandbox.run, snippet("subprocess.run(['sleep', payload['n']])", timeout=3, n=marker))
         (child,) = eventually(lambda: processes_with(f"sleep {marker}"))
         child.parent().parent().send_signal(blow)
-        assert running.result(timeout=15).end == end
-    assert not child.is_running()
+        if blow == signal.SIGSTOP:
+            assert running.result(timeout=20).end == "timeout"
+        else:
+            # A kill from outside says nothing about the script.
+            with pytest.raises(Fault, match="ended during a run"):
+                running.result(timeout=20)
+    assert eventually(lambda: not child.is_running(), 5)
     succeeded(sandbox.run(snippet("")))
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.sandboxes import snippet, succeeded
+from tests.support.sandboxes import FORKED, snippet, succeeded
 
 
 def test_a_task_that_ignores_signals_times_out(run):
@@ -68,13 +68,17 @@ def test_a_memory_hog_is_out_of_memory(sandbox, hog):
     succeeded(sandbox.run(snippet("")))
 
 
-def test_memory_that_no_process_maps_is_limited_or_else_admitted(backend, sandbox):
+@pytest.mark.parametrize("score", ["1000", "0"], ids=["the-task-dies", "the-supervisor-dies"])
+def test_memory_that_no_process_maps_is_limited_or_else_admitted(backend, sandbox, score):
     source = """
-        import ctypes
-        for _ in range(24):
-            os.write(ctypes.CDLL(None).memfd_create(b"hog", 0), bytes(2**26))
+        with open("/proc/self/oom_score_adj", "w") as file:
+            file.write(payload["score"])
+        hog = "import ctypes, os; [os.write(ctypes.CDLL(None).memfd_create(b'', 0), bytes(2**22)) for _ in range(400)]"
+        os.execv(sys.executable, [sys.executable, "-c", hog])
     """
-    assert sandbox.run(snippet(source)).end == "out-of-memory" or "memory" in " ".join(backend.caveats())
+    seen = sandbox.run(snippet(source, FORKED, score=score))
+    assert seen.end == "out-of-memory" or "memory" in " ".join(backend.caveats())
+    succeeded(sandbox.run(snippet("", FORKED)))
 
 
 def test_a_large_tensor_is_out_of_memory(run):

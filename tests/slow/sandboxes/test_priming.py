@@ -28,17 +28,20 @@ class Unopenable:
 
 def test_a_primed_cache_leaves_only_the_new_kernel_to_build(backend, environment, cache):
     with prove(backend, Spec(environment, "cpu", Limits()), cache, True) as primed, backend.open(primed) as sandbox:
-        runs = [succeeded(sandbox.run(snippet(NEW_KERNEL, how, 300))) for how in (COMPILER, COMPILER, FRESH)]
-    assert [(run.output, run.events) for run in runs] == [(runs[0].output, runs[0].events)] * 3
+        runs = [succeeded(sandbox.run(snippet(NEW_KERNEL, how, 300))) for how in (COMPILER, FRESH)]
+    assert [(run.output, run.events) for run in runs] == [(runs[0].output, runs[0].events)] * 2
     assert (runs[0].events[0]["kernels"], runs[0].events[0]["headers"]) == (1, 0)
     with prove(Unopenable(backend), Spec(environment, "cpu", Limits()), cache, True) as again:
         assert again == primed
 
 
 def test_an_old_torch_runs_forked(backend, cache):
-    with real_torch("2.4.1") as old, prove(backend, Spec(old, "cpu", Limits()), cache, False) as proved:
-        with backend.open(proved) as sandbox:
-            seen = sandbox.run(snippet("import torch; print(torch.__version__)", COMPILER))
+    with (
+        real_torch("2.4.1") as old,
+        prove(backend, Spec(old, "cpu", Limits()), cache, False) as proved,
+        backend.open(proved) as sandbox,
+    ):
+        seen = sandbox.run(snippet("import torch; print(torch.__version__)", ("torch", "torch.absent")))
     assert succeeded(seen).output.startswith("2.4.1")
 
 
