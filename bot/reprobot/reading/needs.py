@@ -12,7 +12,7 @@ _DEVICE_PACKAGES = {"torch_xla": "TPU", "torch_npu": "NPU", "habana_frameworks":
 _DEVICE_WORDS = {"MPS": "mps", "XPU": "xpu", "ROCm": r"rocm|hip|amd gpus?|mi[23]\d0x?", "TPU": "tpu"}
 _PLATFORM_WORDS = {
     "Windows": r"(?<!sliding )(?<!pooling )(?-i:Windows)|(?:on|under) windows|win1[01]",
-    "macOS": r"mac ?os|macs?|os ?x|apple silicon|macbook",
+    "macOS": r"mac ?os|(?-i:[Mm]acs?)|os ?x|apple silicon|macbook",
     "ARM": r"aarch64|arm64|graviton\d?|raspberry pi|jetson",
     "Android": "android",
     "iOS": "ios",

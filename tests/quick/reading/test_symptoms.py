@@ -120,6 +120,7 @@ def test_kinds(title, said, kind, name):
         ("It should return `True` and it returns `False`.", ("False",), ("True",)),
         (f"### Expected behavior\n{fenced('2')}\nAs you see, that is wrong.", (), ()),
         ("I see 2 and would expect 1.", ("2",), ("1",)),
+        (f"### Expected behavior\n{fenced('1')}\nyet it gives:\n{fenced('2')}", ("2",), ("1",)),
         ("It does not return `True`.", (), ()),
         ("NumPy gives `2`, while torch gives `-1`.", ("-1",), ()),
         ("It returns 3 elements.", (), ()),

@@ -27,6 +27,7 @@ _NEEDS_CUDA = re.compile(
     r"(?m)\.cuda$(?<!torch\.cuda)(?<!backends\.cuda)(?<!version\.cuda)|^triton\.jit"
     r"|cuda\.(?:CUDAGraph|graph|Stream|Event|set_device|current_stream|\w+Tensor|\w*memory_\w+|make_graphed|init)"
 )
+_COMES_WITH_TORCH = {"torch", "numpy", "functorch", "torchgen", "typing_extensions", "sympy"}
 _CUDA_STRING = re.compile(r"cuda(?::\d*)?|torch\.cuda\.\w+Tensor")
 _CPU_NAME = re.compile(r"(?i)(?:^|_)cpu|cpu$")
 _ASKS_ABOUT_DEVICE = ("autocast", "GradScaler", "print", "startswith", "skipIf", "register_kernel", "custom_op", "impl")
@@ -62,7 +63,7 @@ def packages(code: Code, beside: set[str]) -> dict[str, int]:
         for child in node.body
         if isinstance(child, ast.Import | ast.ImportFrom)
     }
-    provided = sys.stdlib_module_names | beside | {"torch", "numpy", "functorch", "torchgen", "typing_extensions"}
+    provided = sys.stdlib_module_names | beside | _COMES_WITH_TORCH
     found = {module.partition(".")[0] or module: line for module, line in code.modules.items() if line not in optional}
     if any(module.startswith("torch.testing._internal.common") for module in code.modules):
         found["expecttest"] = 0

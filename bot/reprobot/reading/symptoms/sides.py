@@ -28,6 +28,8 @@ _OTHER_RUN = phrases(
 )
 _EAGER = phrases(r"(?<!['\"])eager(?:ly)?(?! backend)|uncompiled|without `?(?:torch\.)?compil\w+")
 _AS_WELL = phrases(r"even|also|too|same|both|backend")
+_TURNS_TO_WHAT_WAS_SEEN = phrases(r"(?:but|yet|however|whereas),? (?:it|this|that|I|we|torch|pytorch|the)|gives me")
+_TELLS_OF_A_RUN = phrases(r"gives|prints|returns|produces|shows|outputs")
 _SIDE_LABEL = re.compile(
     r"(?i)\W{0,4}(?:(expected|should be)|actual|got|observed)(?: (?:output|result|value)s?)?\W{0,2}: *"
 )
@@ -71,7 +73,9 @@ def _side(piece: Piece, lead: str, versions: Versions) -> Side:
     if introduces and (cue := _last_cue(lead)):
         return cue if wishes and not _NOT_A_WISH.search(lead) else "actual"
     if re.match(r"(?i)\W*expected(?!.*actual)", piece.heading) and not fails and not says_it_fails(lead):
-        return "neither" if _is_called_wrong(piece) else "expected"
+        if _TURNS_TO_WHAT_WAS_SEEN.search(piece.lead):
+            return "actual"
+        return "neither" if _is_called_wrong(piece) or _TELLS_OF_A_RUN.search(lead) else "expected"
     is_aside = role_by_words(piece) in ("control", "workaround", "quotation")
     return "neither" if is_aside and not fails else "actual"
 
