@@ -27,6 +27,8 @@ class Step:
     nearest: float | None = None
     # The function of torch's that made this call on its own account.
     inside: str = ""
+    # Its result is infinite or NaN where the reference is not.
+    overflows: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Measurements:
         return max(self.pairs, key=lambda pair: (not pair.agree, pair.gap), default=None)
 
 
-Objection = Literal["persists", "beyond-rounding", "both-wrong", "unstable-formula"]
+Objection = Literal["persists", "beyond-rounding", "both-wrong", "overflow", "unstable-formula"]
 
 
 def objection(pair: Pair) -> Objection | None:
@@ -95,6 +97,8 @@ def objection(pair: Pair) -> Objection | None:
         return "beyond-rounding"
     if pair.amplified is None:
         return "both-wrong" if min(pair.left.error, pair.right.error) > LOST else None
+    if pair.amplified.overflows:
+        return "overflow"
     return "unstable-formula" if pair.amplified.inside else None
 
 

@@ -93,9 +93,11 @@ def _not_rounding(measured: Measurements) -> str:
 def _objection(pair: Pair) -> str:
     why, both = objection(pair), f"{_named(pair.left)} and {_named(pair.right)}"
     if why == "persists":
-        return f"Rounding was not found to explain it: the float64 references of {both} differ too."
+        return f"{both} differ in float64 too."
     if why == "both-wrong":
         return f"{both} are both far from float64, by {figure(pair.left.error)} and {figure(pair.right.error)}."
+    if why == "overflow" and pair.amplifier:
+        return f"{_placed(pair.amplifier)} leaves the range of {pair.amplifier.dtype}."
     if why == "unstable-formula" and pair.amplifier:
         return f"Inside {code(pair.amplifier.inside, 60)}, {_amplifier(pair.amplifier)}"
     off = next(filter(is_beyond_rounding, (pair.left, pair.right)), None)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 
 from reprobot_harness.referee.operations import Call, widen
-from reprobot_harness.referee.rounding import HUGE, TINY, UNIT, excess, precision
+from reprobot_harness.referee.rounding import HUGE, TINY, UNIT, coarsest, excess, precision
 
 _PROBES, _STEP = 3, 2.0**-30
 
@@ -33,6 +33,17 @@ def _typical(sizes: Any) -> float:
     return float(sample.median()) if len(sample) else 0.0
 
 
+def _floor(call: Call, sizes: Any) -> Any:
+    """The size that errors stay in proportion to, however small a result is."""
+    if call.kind.relative:
+        return sizes.new_zeros(())
+    first = call.before(call.inputs[0]) if call.kind.cancelling else None
+    beside = (
+        2 * _finite(widen(first).abs()) if first is not None and first.shape == sizes.shape else sizes.new_zeros(())
+    )
+    return beside.clamp(min=_typical(sizes))
+
+
 def relative_error(value: Any, reference: Any) -> float:
     norm = torch.linalg.vector_norm
     value, reference = _finite(value), _finite(reference)
@@ -44,15 +55,18 @@ def relative_error(value: Any, reference: Any) -> float:
 class Allowance(NamedTuple):
     """Standard deviations of one call's relative error."""
 
+    dtype: str
     # From rounding the result to its dtype.
     result: float
     # From the arithmetic on the way, which half precision does in float32.
     working: float
 
     @classmethod
-    def of(cls, result: Any, growth: float, tf32: bool = False) -> Allowance:
-        unit = UNIT[precision(result.dtype)]
-        return cls(unit / 2, min(unit, UNIT["float32"]) * (1 + growth) + UNIT["tf32"] * tf32)
+    def of(cls, call: Call, results: list[Any], eager: bool, tf32: bool) -> Allowance:
+        """The float32 statistics of a half-precision kernel need be no better than its main result."""
+        dtype = coarsest(*(precision(result.dtype) for result in results))
+        working = min(UNIT[dtype], UNIT["float32"]) * (1 + call.growth(results, eager))
+        return cls(dtype, UNIT[dtype] / 2, working + UNIT["tf32"] * tf32)
 
     @property
     def total(self) -> float:
@@ -78,11 +92,13 @@ class Audit:
         unit, tiny = 3 * allowance.result + allowance.working, TINY[precision(result.dtype)]
 
         def within(sizes: Any) -> bool:
-            sizes = sizes if self._call.kind.relative else sizes.clamp(min=_typical(sizes))
+            sizes = torch.maximum(sizes, _floor(self._call, sizes))
             return excess((errors / (unit * sizes + tiny)).flatten()) <= 1
 
         sizes = _finite(exact.abs())
-        return within(sizes) or within(torch.maximum(sizes, self._spread(index)))
+        # Partial sums are as large as the spread. Without them, only the inputs' own rounding is amplified.
+        share = 2 * allowance.result / unit if self._call.kind.relative else 1
+        return within(sizes) or within(torch.maximum(sizes, share * self._spread(index)))
 
     def _spread(self, index: int) -> Any:
         """How far a result moves for a relative change of the inputs. No kernel can be blamed for cancellation."""
@@ -113,8 +129,8 @@ def jostle(value: Any, allowance: Allowance) -> Any:
     return value * (1 + allowance.working * _noise(value))
 
 
-def blur(call: Call, value: Any, dtype: str, allowance: Allowance) -> Any:
+def blur(call: Call, value: Any, allowance: Allowance) -> Any:
     """A result, as another correct kernel might have rounded it."""
     sizes = _finite(value.abs())
-    floor = TINY[dtype] / 2 + (0.0 if call.kind.relative else allowance.working * _typical(sizes))
+    floor = TINY[allowance.dtype] / 2 + allowance.working * _floor(call, sizes)
     return value + (allowance.total * sizes + floor) * _noise(value) * (sizes > 0)

@@ -20,6 +20,7 @@ class Step(NamedTuple):
     nearest: float | None = None
     # The function of torch's whose own formula this call is part of.
     inside: str = ""
+    overflows: bool = False
 
     @property
     def gain(self) -> float:

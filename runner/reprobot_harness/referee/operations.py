@@ -9,9 +9,9 @@ from typing import Any, Callable, NamedTuple
 
 import torch
 
-# They compute nothing: they make views, change metadata, or leave memory as they find it.
+# They compute nothing from their inputs: they make views, change metadata, or only take a shape from them.
 _INERT = re.compile(
-    r"(new_)?empty.*|_unsafe_view|lift_fresh|detach_?|set_|resize_.*|_resize.*|record_stream|_efficientz.*"
+    r"empty.*|new_.*|.*_like|_unsafe_view|lift_fresh|detach_?|set_|resize_.*|_resize.*|record_stream|_efficientz.*"
 )
 _PRODUCTS = re.compile(r"_?(add|badd)?b?mm.*|(add)?mv_?|v?dot|_trilinear")
 _CONVOLUTIONS = re.compile(r".*conv(olution|\dd|_).*")
@@ -23,10 +23,14 @@ _LANES = 8
 _PAIRWISE = re.compile(r"(nan)?(sum|mean)|var.*|std.*|logsumexp|.*_loss|nll_loss.*")
 _MOST_PAIRWISE_GROWTH = 4.0
 _SOLVERS = re.compile(r"_?linalg_(?!vector_norm|cross).*|.*cholesky.*|triangular_solve|_fft_.*")
+# They round coordinates, which are as large as the image.
+_RESAMPLING = re.compile(r"_?upsample_.*(linear|cubic).*|.*grid_sampler.*")
 # Signs, pivots or padding in their results may rightly differ from one precision to the next.
 _AMBIGUOUS = re.compile(r".*(svd|eig|_lu|_det|slogdet|solve_ex|lstsq|qr|ctc_loss).*")
-# Their usual formulas cancel in the tails, so they are accurate only beside their typical result.
-_CANCELLING = re.compile(r"(gelu|mish|softplus|log_sigmoid|hardswish|hardsigmoid).*|(silu|elu)_backward")
+# Their usual formulas cancel in the tails or at a root, so they are accurate only beside their first input.
+_CANCELLING = re.compile(
+    r"(gelu|mish|softplus|log_sigmoid|hardswish|hardsigmoid).*|(silu|elu)_backward|(di|l)gamma|sinc"
+)
 # They share a workspace of raw bytes, which is laid out for the original dtype.
 _UNREPLAYABLE = re.compile(r"mkldnn_rnn_layer.*|_cudnn_rnn_backward")
 
@@ -37,6 +41,7 @@ class Kind(NamedTuple):
     # Each result is accurate in proportion to itself, however small it is.
     relative: bool
     pointwise: bool
+    cancelling: bool
     ambiguous: bool
     convolution: bool
     # A matmul, a convolution, or a kernel that is built of them.
@@ -54,6 +59,7 @@ def kind_of(op: Any) -> Kind:
         inert=op.is_view or torch.Tag.inplace_view in op.tags or bool(_INERT.fullmatch(name)),
         relative=(pointwise and not _CANCELLING.fullmatch(name)) or name in ("_softmax", "_safe_softmax"),
         pointwise=pointwise,
+        cancelling=bool(_CANCELLING.fullmatch(name)),
         ambiguous=bool(_AMBIGUOUS.fullmatch(name)),
         convolution=convolution,
         product=convolution or bool(_PRODUCTS.fullmatch(name) or _FUSED_PRODUCTS.fullmatch(name)),
@@ -134,6 +140,8 @@ class Call:
         name = self.kind.name
         if self.kind.pointwise or not self.inputs:
             return 0.0
+        if _RESAMPLING.fullmatch(name):
+            return float(max(self.inputs[0].shape[2:])) / 2
         growth = 0.3 * math.sqrt(self._terms(results))
         if _SOLVERS.fullmatch(name) or self.kind.convolution:
             return growth + 4

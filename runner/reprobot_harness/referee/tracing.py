@@ -21,6 +21,8 @@ from reprobot_harness.referee.shadows import Shadow, Shadows
 LEAST_GAIN = 30
 # For each operator with a pole at zero, the argument that has it.
 _POLES = {"reciprocal": "self", "rsqrt": "self", "log": "self", "div": "other"}
+# A decomposition that is this far from its replay has chosen other signs or pivots.
+_ANOTHER_ANSWER = 0.1
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 
 
@@ -62,63 +64,59 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
                 return op(*arguments, **keywords)
             call = Call(op, arguments, keywords)
             returned = op(*arguments, **keywords)
-            results = call.results(returned)
-            if any(map(is_inexact, results)) and all(map(is_plain, results)) and not call.draws:
-                try:
-                    self._follow(call, results)
-                except Exception:  # the script must not feel it
-                    self.lacking = self.lacking or call.kind.name
+            self._observe(call, returned)
             return returned
 
-    def _follow(self, call: Call, results: list[Any]) -> None:
+    def _observe(self, call: Call, returned: Any) -> None:
+        results = call.results(returned)
+        floats = {index: result for index, result in enumerate(results) if is_inexact(result) and result.numel()}
+        if floats and all(map(is_plain, results)) and not call.draws:
+            try:
+                self._follow(call, floats)
+            except Exception:  # the script must not feel it
+                self.lacking = self.lacking or call.kind.name
+
+    def _follow(self, call: Call, results: dict[int, Any]) -> None:
+        """`results` are the floating-point ones, by their place among all."""
         inputs = [widen(call.before(tensor)) for tensor in call.inputs]
         known = [self._shadows.read(tensor, call.before(tensor)) for tensor in call.inputs]
-        lanes = [
+        audit = Audit(call, inputs)
+        rounded = {index: result for index, result in results.items() if _rounds(result, audit.replayed[index])}
+        if not (rounded or any(known)):
+            return
+        tf32 = self._check(call, audit, rounded) if rounded else None
+        allowance = Allowance.of(call, list(results.values()), eager=False, tf32=bool(tf32))
+        exact, *noisy = (
             [shadow.lanes[lane] if shadow else value for shadow, value in zip(known, inputs)]
             for lane in range(self._shadows.lanes)
-        ]
+        )
+        references = call.replay(exact) if any(known) else audit.replayed
+        simulated = [call.replay([jostle(value, allowance) for value in lane] if rounded else lane) for lane in noisy]
         lineage = functools.reduce(Lineage.merge, [shadow.lineage for shadow in known if shadow], Lineage())
-        audit = Audit(call, inputs)
-        references = call.replay(lanes[0]) if any(known) else audit.replayed
-        if [result.shape for result in results] != [reference.shape for reference in references]:
-            raise NotImplementedError
-        computed = {index: result for index, result in enumerate(results) if is_inexact(result) and result.numel()}
-        rounded = {index for index, result in computed.items() if _rounds(result, audit.replayed[index])}
-        if not (computed and (rounded or any(known))):
-            return
-        floats = list(computed.values())
-        growth, tf32 = call.growth(floats, eager=True), None
-        for index in sorted(rounded):
-            tf32 = self._audit(call, audit, index, results[index], growth) or tf32
-        noise = Allowance.of(floats[0], call.growth(floats, eager=False), bool(tf32))
-        jostled = [[jostle(value, noise) for value in lane] if rounded else lane for lane in lanes[1:]]
-        disturbed = [call.replay(lane) for lane in jostled]
-        for index, result in computed.items():
-            dtype = precision(result.dtype)
-            allowance = Allowance.of(result, call.growth(floats, eager=False), bool(tf32))
-            others = [lane[index] for lane in disturbed]
-            others = [blur(call, other, dtype, allowance) for other in others] if index in rounded else others
+        for index, result in results.items():
+            others = [blur(call, lane[index], allowance) if index in rounded else lane[index] for lane in simulated]
             values = [references[index], *others]
-            if call.kind.ambiguous and any(relative_error(widen(result), value) > 0.1 for value in values):
+            if call.kind.ambiguous and any(relative_error(widen(result), value) > _ANOTHER_ANSWER for value in values):
                 self.lacking = self.lacking or call.kind.name
                 continue
-            amplifier = self._amplifier(call, result, references[index], list(zip(inputs, lanes[0])), allowance)
-            own = Lineage(dtype if index in rounded else "float64", amplifier, tf32)
+            amplifier = self._amplifier(call, result, references[index], list(zip(inputs, exact)), allowance)
+            own = Lineage(allowance.dtype if index in rounded else "float64", amplifier, tf32)
             self._shadows.write(result, Shadow(values, lineage.merge(own)))
 
-    def _audit(self, call: Call, audit: Audit, index: int, result: Any, growth: float) -> Step | None:
+    def _check(self, call: Call, audit: Audit, results: dict[int, Any]) -> Step | None:
         """Notes a wrong result. Returns the step if it is right only by TF32's standard."""
-        if audit.passes(index, result, Allowance.of(result, growth)):
-            return None
-        step = self._step(call, result, relative_error(widen(result), audit.replayed[index]))
-        if call.kind.ambiguous and step.error > 0.1:
-            return None
-        if _may_use_tf32(call, result) and audit.passes(index, result, Allowance.of(result, growth, tf32=True)):
-            step = step._replace(dtype="tf32", inside=self._callers.other_than_a_product())
-            if not step.inside:
-                return step
-        self.wrong = self.wrong or step
-        return None
+        allowance, tf32 = functools.partial(Allowance.of, call, list(results.values()), eager=True), None
+        for index, result in results.items():
+            if audit.passes(index, result, allowance(tf32=False)):
+                continue
+            step = self._step(call, result, relative_error(widen(result), audit.replayed[index]))
+            if _may_use_tf32(call, result) and audit.passes(index, result, allowance(tf32=True)):
+                step = step._replace(dtype="tf32", inside=self._callers.other_than_a_product())
+            if step.dtype == "tf32" and not step.inside:
+                tf32 = step
+            elif not (call.kind.ambiguous and step.error > _ANOTHER_ANSWER):
+                self.wrong = self.wrong or step
+        return tf32
 
     def _amplifier(
         self, call: Call, result: Any, reference: Any, inputs: list[tuple[Any, Any]], allowance: Allowance
@@ -131,8 +129,12 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             return None
         step = self._step(call, result, error)
         pole = call.given.get(_POLES.get(step.name, ""))
-        nearest = float(call.before(pole).abs().nan_to_num(1.0).min()) if is_inexact(pole) else None
-        return step._replace(inherited=inherited, nearest=nearest, inside=self._callers.formula(call.kind.name))
+        return step._replace(
+            inherited=inherited,
+            nearest=float(call.before(pole).abs().nan_to_num(1.0).min()) if is_inexact(pole) else None,
+            inside=self._callers.formula(call.kind.name),
+            overflows=bool((reference.isfinite() & ~result.isfinite()).any()),
+        )
 
     def _step(self, call: Call, result: Any, error: float) -> Step:
         name = re.sub(r"^_+(native_)?|^native_|_+$", "", call.kind.name)
@@ -140,7 +142,9 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
 
 
 def _rounds(result: Any, replayed: Any) -> bool:
-    """In float64 the replay is no more exact than the result, so it is taken to."""
+    """In float64 the replay is no more exact than the result, so every operator counts as rounding."""
+    if result.shape != replayed.shape:
+        raise NotImplementedError
     return precision(result.dtype) == "float64" or not torch.equal(widen(result), widen(replayed))
 
 

@@ -60,6 +60,9 @@ class _Witness(Recorder):
 
         if self._method.simple_kernels:
             _use_simple_kernels(torch)
+        # Under a dispatch mode, TorchScript's tracer loses track of convolutions.
+        for name in ("trace", "trace_module"):
+            setattr(torch.jit, name, unobserved()(getattr(torch.jit, name)))
         self._shadows = Shadows(1 + NOISY_LANES * self._method.noise)
         callers = Callers(self._path, self._on_exit)
         self.tracer = Tracer(self._shadows, callers)

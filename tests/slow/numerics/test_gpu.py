@@ -1,0 +1,118 @@
+"""CPU against CUDA, and TF32."""
+
+import pytest
+
+from reprobot_core.numerics import is_rounding, objection
+from reprobot_runner.sandboxes.gpus import gpus
+from tests.support.operators import survey
+from tests.support.referee import DTYPES, UNIT, referee
+
+pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not gpus(), reason="there is no CUDA device")]
+
+BOTH_DEVICES = """
+def run(device):
+    torch.manual_seed(4)
+    net, x = {net}, torch.randn({shape})
+    net, x = net.to(device, torch.{dtype}), x.to(device, torch.{dtype}).requires_grad_()
+    y = net(x)
+    y = y[0] if isinstance(y, tuple) else y
+    y.backward(torch.randn(y.shape).to(y))
+    return [y.cpu(), x.grad.cpu(), next(net.parameters()).grad.cpu()]
+torch.testing.assert_close(run("cuda"), run("cpu"), rtol=0, atol=0)
+"""
+NETS = {
+    "convolutions": (
+        "nn.Sequential(nn.Conv2d(32, 64, 3), nn.BatchNorm2d(64), nn.GELU(), nn.AvgPool2d(2), nn.Conv2d(64, 32, 3))",
+        "8, 32, 24, 24",
+    ),
+    "transformer": ("nn.TransformerEncoderLayer(128, 4, 256, 0.0, 'gelu', batch_first=True)", "4, 32, 128"),
+    "lstm": ("nn.LSTM(32, 64, batch_first=True)", "8, 12, 32"),
+}
+
+
+@pytest.fixture(scope="module")
+def measure():
+    with referee(device="cuda", compiles=True) as function:
+        yield function
+
+
+def on_both(name, dtype="float32"):
+    return BOTH_DEVICES.format(net=NETS[name][0], shape=NETS[name][1], dtype=dtype)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", NETS)
+def test_cpu_against_cuda_forward_and_backward(measure, name, dtype):
+    measured = measure(on_both(name, dtype), tf32="off")
+    assert is_rounding(measured), measured
+    assert not any(pair.tf32 or pair.amplified for pair in measured.pairs)
+
+
+@pytest.mark.parametrize(
+    ("name", "tf32"), [("convolutions", "as-written"), ("transformer", "on"), ("lstm", "as-written")]
+)
+def test_tf32_in_the_scripts_own_products_is_excused_and_named(measure, name, tf32):
+    measured = measure(on_both(name), tf32=tf32)
+    assert is_rounding(measured), measured
+    assert measured.widest.tf32.line == 6
+    assert measured.widest.left.error > 30 * measured.widest.right.error
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_no_right_operator_is_called_wrong(measure, dtype):
+    measured = measure(survey(dtype, "cuda"), tf32="off")
+    assert is_rounding(measured), measured
+
+
+def test_tf32_does_not_excuse_an_op_that_only_uses_matmuls_internally(measure):
+    source = """
+        def gradient(device):
+            torch.manual_seed(0)
+            a = torch.randn(96, 64).to(device).requires_grad_()
+            inverse = torch.linalg.pinv(a)
+            return torch.autograd.grad(inverse, a, torch.randn(64, 96).to(device))[0].cpu()
+        torch.testing.assert_close(gradient("cuda"), gradient("cpu"), rtol=0, atol=0)
+    """
+    measured = measure(source, tf32="on")
+    assert not is_rounding(measured)
+    assert measured.wrong.dtype == "tf32"
+    assert "pinv" in measured.wrong.inside.lower()
+
+
+def test_tf32_in_a_backward_formula_alone_is_not_excused(measure):
+    measured = measure("""
+        def gradient(device):
+            torch.manual_seed(0)
+            torch.backends.cuda.matmul.allow_tf32 = False
+            a = torch.randn(96, 64).to(device).requires_grad_()
+            inverse = torch.linalg.pinv(a)
+            torch.backends.cuda.matmul.allow_tf32 = True
+            return torch.autograd.grad(inverse, a, torch.randn(64, 96).to(device))[0].cpu()
+        torch.testing.assert_close(gradient("cuda"), gradient("cpu"), rtol=0, atol=0)
+    """)
+    assert not is_rounding(measured)
+    assert measured.wrong.inside.startswith("LinalgPinvBackward")
+
+
+def test_an_error_of_tf32s_size_is_wrong_where_tf32_is_off(measure):
+    measured = measure("""
+        def kernel(a, b):
+            return torch.bmm(a[None], b[None])[0] * (1.0003 if a.dtype == torch.float32 else 1)
+        library = torch.library.Library("aten", "IMPL")
+        library.impl("mm", kernel, "CUDA")
+        a, b = torch.randn(2, 128, 128)
+        torch.testing.assert_close((a.cuda() @ b.cuda()).cpu(), a @ b)
+    """)
+    assert (measured.wrong.name, measured.wrong.dtype) == ("mm", "float32")
+
+
+def test_triton_kernels_round_in_their_own_way_and_hide_no_fault(measure):
+    measured = measure(f"""
+        def f(xs):
+            right = [F.layer_norm(F.silu(x) * 1.5 + 0.25, (512,)).softmax(-1) for x in xs]
+            units = {[UNIT[dtype] for dtype in DTYPES]}
+            return right + [y * (1 + 100 * unit * torch.compiler.is_compiling()) for y, unit in zip(right, units)]
+        xs = [torch.randn(64, 512, device="cuda").to(getattr(torch, dtype)) for dtype in {DTYPES}]
+        torch.testing.assert_close(torch.compile(f)(xs), f(xs), rtol=0, atol=0)
+    """)
+    assert [objection(pair) for pair in measured.pairs] == 3 * [None] + 3 * ["beyond-rounding"], measured

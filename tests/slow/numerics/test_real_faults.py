@@ -1,0 +1,130 @@
+"""What only looks like rounding, or comes with rounding, is never excused."""
+
+import pytest
+
+from reprobot_core.numerics import is_rounding, objection
+from reprobot_core.symptom import Symptom
+
+# Rounding that would be excused if it stood alone.
+HARMLESS = """
+x = torch.randn(64, 300)
+a, b = x.sum(1), x.flip(1).sum(1)
+print((a - b).abs().max())
+"""
+
+
+def test_the_harmless_part_is_excused_alone(measure):
+    assert is_rounding(measure(HARMLESS))
+
+
+@pytest.mark.parametrize(
+    ("check", "mismatch"),
+    [
+        ("assert torch.equal(a.argmax(), b.argmin())", "integer"),
+        ("assert torch.equal(a, b[1:])", "shape"),
+        ("torch.testing.assert_close(a.double(), b)", "dtype"),
+        ("assert a.dtype == b.half().dtype", "dtype"),
+        ("b[3] = math.nan; assert torch.allclose(a, b)", "non-finite"),
+        ("assert torch.equal(a, b); assert torch.equal(a.argmax(), b.argmin())", "integer"),
+    ],
+)
+def test_a_mismatch(measure, check, mismatch):
+    measured = measure(HARMLESS + check)
+    assert measured.mismatch == mismatch
+    assert not is_rounding(measured)
+
+
+@pytest.mark.parametrize(
+    ("rest", "failure"),
+    [
+        ("assert x.t().is_contiguous()", "also raises AssertionError"),
+        ("assert torch.equal(a, b)\nx.view(7)", "also raises RuntimeError"),
+        ("torch.testing.assert_close(x.t().contiguous().t(), x, check_stride=True)", "fails on equal values"),
+        ("assert torch.equal(a, b)\nimport os; os.abort()", "died"),
+    ],
+)
+def test_another_failure_leaves_no_reference(measure, rest, failure):
+    measured = measure(HARMLESS + rest)
+    assert failure in measured.failure or measured.mismatch != "none"
+    assert not is_rounding(measured)
+
+
+@pytest.mark.parametrize(
+    ("source", "why"),
+    [
+        # Another formula, by less than bfloat16's rounding.
+        ("x = torch.randn(999).bfloat16()\nassert torch.equal(F.gelu(x), F.gelu(x, approximate='tanh'))", "persists"),
+        ("x = torch.randn(9, 4000)\nassert torch.equal(x.var(1), x.var(1, unbiased=False))", "persists"),
+        ("x = torch.randn(99)\nassert torch.equal(F.dropout(x * 3.3), F.dropout(x * 3.3))", "persists"),
+        (
+            "x = torch.rand(99) * 3.3\na, b = x.exp(), x.exp()\nb.numpy()[5] *= 1.001\nassert torch.equal(a, b)",
+            "persists",
+        ),
+        ("x = torch.rand(99)\nassert np.allclose(x.exp().numpy(), np.exp(x.numpy()) * 1.0001)", "beyond-rounding"),
+        ("x = torch.rand(99).double()\nassert torch.equal(x.exp(), x.exp() * (1 + 1e-12))", "beyond-rounding"),
+        (
+            "x = torch.full((9,), 300.0).half()\ny = x * x\nassert torch.equal(1 / y + 1e-5, 1 / x / x + 1e-5)",
+            "overflow",
+        ),
+    ],
+)
+def test_a_difference_that_is_not_rounding(measure, source, why):
+    measured = measure(source)
+    assert not is_rounding(measured), measured
+    assert [objection(pair) for pair in measured.pairs] == [why]
+
+
+def test_two_sides_that_have_both_lost_every_digit(measure):
+    measured = measure("""
+        a = b = torch.rand(50)
+        for _ in range(80):
+            a, b = 3.9 * a * (1 - a), 3.9 * (b - b * b)
+        assert torch.allclose(a, b)
+    """)
+    assert not is_rounding(measured)
+
+
+def test_two_compiled_sides_that_share_a_fault(measure):
+    measured = measure("""
+        backend = lambda graph, inputs: lambda x: [graph(x)[0] * 1.001]
+        f, x = torch.compile(lambda x: x.sum(1), backend=backend), torch.rand(64, 300)
+        assert torch.equal(f(x), f(x.flip(1)))
+    """)
+    assert [objection(pair) for pair in measured.pairs] == ["beyond-rounding"]
+
+
+def test_cancellation_in_a_formula_of_torchs_own_is_torchs_to_answer_for(measure):
+    measured = measure("""
+        def log_probability(dtype):
+            poisson = torch.distributions.Poisson(torch.tensor(1e5, dtype=dtype))
+            return poisson.log_prob(torch.arange(99990, 100010).to(dtype))
+        assert torch.allclose(log_probability(torch.float32).double(), log_probability(torch.float64))
+    """)
+    assert [objection(pair) for pair in measured.pairs] == ["unstable-formula"]
+    assert measured.widest.amplified.inside == "log_prob"
+
+
+def test_a_jump_excuses_no_kernel(measure):
+    measured = measure("""
+        def kernel(x):
+            shifted = x.numpy() + (1e-3 if x.dtype == torch.float32 else 0)
+            return torch.from_numpy(np.round(shifted))
+        library = torch.library.Library("aten", "IMPL")
+        library.impl("round", kernel, "CPU")
+        x = torch.arange(8) + 0.5
+        assert torch.equal(x.round(), x.double().round().float())
+    """)
+    assert measured.wrong.name == "round"
+
+
+@pytest.mark.parametrize(("change", "mismatch"), [("* 1.5", "none"), (".float()", "dtype")])
+def test_a_wrong_compiled_result_alone(measure, change, mismatch):
+    measured = measure(
+        f"""
+        backend = lambda graph, inputs: lambda x: [graph(x)[0]{change}]
+        print(torch.compile(lambda x: x.cos(), backend=backend)(torch.rand(20).half()))
+        """,
+        symptom=Symptom("output", disagreement=True),
+    )
+    assert (measured.failure, measured.mismatch) == ("", mismatch)
+    assert not is_rounding(measured)
