@@ -104,6 +104,27 @@ def test_deleting_the_comment_neither_resets_nor_widens_an_approval(github, bot,
     assert bot.play(github.comment(issue, "/rerun")).devices == (["cpu", "cuda"] if change == "none" else [])
 
 
+@pytest.mark.parametrize("how", ["edited", "deleted"])
+def test_taking_away_the_approved_reply_does_not_approve_the_script_behind_it(github, bot, how):
+    issue = github.add_issue(report(size=666))
+    reply = github.add_comment(issue, code(3), "reporter")
+    bot.play(github.label(issue, "reprobot: run"))
+    if how == "edited":
+        issue.timeline.remove(issue.comments[-1])
+        github.edit_comment(issue, reply, "Never mind.")
+    else:
+        issue.timeline.remove(reply)
+    assert bot.play(github.comment(issue, "/rerun")).devices == []
+
+
+def test_a_late_notice_does_not_come_back_after_the_approval(github, bot):
+    issue = github.add_issue(report())
+    late = bot.start(github.opened(issue))
+    bot.play(github.label(issue, "reprobot: run"))
+    late.finish()
+    assert WAITING not in shown(issue)
+
+
 def test_an_edit_that_is_taken_back_before_its_job_starts_does_not_run(github, bot):
     issue = github.add_issue(report())
     github.label(issue, "reprobot: run")
