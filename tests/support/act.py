@@ -19,7 +19,7 @@ from tests.support.github_site import REPOSITORY
 from tests.support.sandboxes import program
 
 ACTION = f"example/reprobot@{'0' * 40}"
-ACT_CACHE = CACHE / "act"
+_TOOL_CACHE = CACHE / "act/tool_cache"
 _PORT = 8080
 _CHATTER = re.compile("git repository|git revision|LocalRepositoryCache| (Pre|Post) ")
 
@@ -47,7 +47,7 @@ _COPYING = {
 
 def action_python(side):
     """Built while there still is a network, where the action will look for it."""
-    return bootstrap.provide(side, ACT_CACHE / "tool_cache" / "reprobot")
+    return bootstrap.provide(side, _TOOL_CACHE / "reprobot")
 
 
 class Act:
@@ -58,6 +58,9 @@ class Act:
         self._local = {ACTION: _copy_action(folder / "action"), **_artifact_actions(folder)}
         for side in bootstrap.SOURCES:
             action_python(side)
+        # act leaves a failed job's files behind, so only its tool cache outlives the test.
+        (folder / "act").mkdir()
+        (folder / "act/tool_cache").symlink_to(_TOOL_CACHE)
         (folder / "repository").mkdir()
         with chdir(folder / "repository"):
             assert main(["init", "--action", ACTION]) == 0
@@ -110,7 +113,7 @@ class Act:
             *("-P", "ubuntu-latest=-self-hosted", "-P", "self-hosted=-self-hosted"),
             *("--secret", f"GITHUB_TOKEN={TOKEN}", "--github-instance", "gh.localhost"),
             *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
-            *("--action-cache-path", str(ACT_CACHE)),
+            *("--action-cache-path", str(self.folder / "act")),
             *(f"--env={name}={value}" for name, value in variables.items()),
             *(f"--local-repository={name}={path}" for name, path in self._local.items()),
         ]
