@@ -32,5 +32,7 @@ class Symptom:
     expected: tuple[str, ...] = ()
     # The report says that two results should agree and do not (eager and compiled, CPU and CUDA, batched and single).
     disagreement: bool = False
+    # The class of exception that the reporter would like in place of the reported one.
+    wanted: str = ""
     # The line of the script that fails, or that should; 0 if the report does not show it.
     line: int = 0

@@ -89,4 +89,5 @@ def environments_fold(plan: Plan, results: Sequence[Results], verdict: Verdict) 
 
 def _machine(runs: Sequence[Conditions]) -> str:
     telling = max(runs, key=lambda conditions: (conditions.used_cuda, conditions.threads))
-    return code(f"{telling.hardware}, {telling.threads} threads", 100)
+    threads = f", {telling.threads} threads" if telling.threads else ""
+    return code(f"{telling.hardware or 'unknown hardware'}{threads}", 100)

@@ -52,7 +52,7 @@ def _change(plan: Plan, verdict: Verdict, turn: Change[JudgedCell]) -> str:
 def _inconclusive(plan: Plan, verdict: Verdict, main: list[JudgedCell], turn: Change[JudgedCell] | None) -> str:
     device = plan.report.scripts[0].device
     if device in verdict.pending:
-        return f"**No verdict yet: waiting for the {device.upper()} runner.**"
+        return f"**No verdict yet: it has still to run on {device.upper()}.**"
     if turn and contradicts_report(plan, turn.after):
         return (
             f"**Inconclusive:** it shows on torch {names.version(turn.before.version)} and not on "

@@ -30,7 +30,7 @@ def looked_for(plan: Plan, script: Script) -> str:
 def _output(symptom: Symptom) -> str:
     actual, expected = _values(symptom.actual), _values(symptom.expected)
     if symptom.disagreement:
-        return "results that should agree and do not" + (f", as in {actual}" if actual else "")
+        return "results that should agree and do not" + (f", as in {actual}" if actual and "…" not in actual else "")
     if actual:
         return f"the output {actual}" + (f" in place of {expected}" if expected else "")
     return f"any other output than {expected}" if expected else "wrong results"

@@ -56,6 +56,8 @@ def exception(script: Script, run: Run, context: Context) -> Sighting:
         return Sighting("reproduced", "it printed the reported error")
     if "INTERNAL ASSERT" in symptom.message and (orderly := _crash_became_an_error(script, run, context)):
         return orderly
+    if wanted := _wanted(script, run, context):
+        return Sighting("clean", f"the error that the report asks for: {headline(wanted)}")
     if not run.finished:
         return _passed_the_failing_line(script, run, context) or cut_short(run)
     if unexpected := _unexpected(script, run, context):
@@ -65,6 +67,14 @@ def exception(script: Script, run: Run, context: Context) -> Sighting:
     if symptom.name.endswith("AssertionError") and any(not found.agree for found in gaps.deciding(run)):
         return Sighting("inconclusive", "no assertion failed, yet the values that it compares differ")
     return Sighting("clean", "it ran to its end without the error")
+
+
+def _wanted(script: Script, run: Run, context: Context) -> Raised | None:
+    name = script.symptom.wanted.rpartition(".")[2]
+    error = next((error for error in reversed(run.raised) if name and name in error.names[:1]), None)
+    if error is None or not messages.is_argument_error(error):
+        return None
+    return error if error.caught or _fails_at_the_same_place(script, run, error, context) else None
 
 
 def _passed_the_failing_line(script: Script, run: Run, context: Context) -> Sighting | None:
@@ -141,6 +151,8 @@ def missing_error(script: Script, run: Run, context: Context) -> Sighting:
         return _raised_somewhere(script, run, error, as_quoted)
     if not run.raised:
         return Sighting("reproduced", "it raised no error")
+    if not run.unraised and _unexpected(script, run, Context()) is None and context.witness is None:
+        return Sighting("inconclusive", "it raises only errors that the reporter saw too")
     if not run.unraised and not as_quoted:
         return Sighting("clean", f"it now raises {headline(run.raised[-1])}")
     if as_quoted or not symptom.actual:

@@ -15,16 +15,18 @@ _BOILERPLATE = re.compile(
     r"|CUDA kernel errors might|For debugging consider|Compile with `TORCH|Search for `cuda|Traceback |File \""
     r"|Original Traceback|The following operation failed|Caught \w+ in|Exception raised from|frame #|[\^~ ]+$"
 )
-_FILLER = re.compile(r"please report a bug to PyTorch|INTERNAL ASSERT FAILED at|\bat 0x[0-9a-f]+", re.IGNORECASE)
+_FILLER = re.compile(r"please report a bug to PyTorch|INTERNAL ASSERT FAILED(?: at)?|\bat 0x[0-9a-f]+", re.IGNORECASE)
 _PATH = re.compile(r"(?<![\w.~:/\\-])[\w.~:-]*[/\\][\w./\\:+-]*[/\\][\w./\\:+-]*|\b[\w-]{1,80}\.(?:cpp|cuh?|h|py)\b")
 _QUOTED = re.compile(r"""['"`]([A-Za-z_][\w.:]{0,80})['"`]|\b((?:aten|prims)(?:::|\.)\w{1,80})""")
 _ABSENT = re.compile(
-    r"has no attribute|unexpected keyword|invalid combination of arguments|not implemented|not supported|unsupported"
+    r"has no attribute|unexpected keyword|invalid combination of arguments|not implemented for"
     r"|not compiled with|No CUDA GPUs|no NVIDIA driver|Could not run|positional argument|requires .{0,40}version",
     re.IGNORECASE,
 )
 _INTERNAL = re.compile(r"INTERNAL ASSERT|please report a bug|CUDA error|illegal memory|std::|bad_alloc", re.IGNORECASE)
 _ARGUMENT_ERRORS = {"ValueError", "RuntimeError", "IndexError", "TypeError", "OverflowError", "ZeroDivisionError"}
+# A compiler or a backend that cannot go on has not judged the arguments.
+_GIVING_UP = {"Unsupported", "BackendCompilerFailed", "InductorError", "InternalTorchDynamoError", "UserError"}
 # Classes that say nothing by themselves, since a missing API raises them too.
 _EVERYDAY = {"", "Exception", "AttributeError", "AssertionError", "ImportError", "NameError", *_ARGUMENT_ERRORS}
 
@@ -122,4 +124,4 @@ def is_argument_error(error: Raised) -> bool:
     orderly = bool(_ARGUMENT_ERRORS & set(error.names)) or (
         "AssertionError" in error.names and not error.own and bool(error.message.strip())
     )
-    return orderly and not lacks_something(error) and not is_internal(error.message)
+    return orderly and not (lacks_something(error) or is_internal(error.message) or _GIVING_UP & set(error.names))

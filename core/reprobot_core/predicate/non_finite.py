@@ -10,7 +10,9 @@ from reprobot_core.report import Script
 from reprobot_core.text import plain
 
 # As a value, and not as a word in a label such as "has nan: False".
-_AS_VALUE = re.compile(r"(?:^|[\[(,:=]) *[-+]?(nan|inf)(?:[-+][\w.]+j)?(?= *(?:[,\])]|$))", re.IGNORECASE)
+_AS_VALUE = re.compile(
+    r"(?:(?:^|[\[(,:=]) *+[-+]?|(?<=[\w.])[-+])(nan|inf)(?=j|[-+][\w.]+j| *+(?:[,\])]|$))", re.IGNORECASE
+)
 _ON_PURPOSE = re.compile(r"""float\(\s*['"][-+]?(nan|inf)|\b(?:torch|np|numpy|math)\.(nan|inf)\b""", re.IGNORECASE)
 
 

@@ -15,7 +15,7 @@ _TOKEN = re.compile(
 )
 # Parts of a tensor's repr that change with the version or the device and are never the point.
 _DECORATION = re.compile(
-    r"grad_fn=<[^>\n]{0,200}>+|device='[\w:]+'|requires_grad=True|\b(?:tensor|array|np\.\w+)(?=\()"
+    r"grad_fn=<[^>\n]{0,200}>+|device='[\w:]+'|requires_grad=True|dtype=(?!torch)\w+|\btorch\.(?=\w)|\b(?:tensor|array|np\.\w+)(?=\()"
 )
 _VERSION = re.compile(r"\b\d+\.\d+\.\d+|^\W*(\w+ )?version\b", re.IGNORECASE)
 _TIMING = re.compile(r"\d ?(ms|us|s|sec|seconds|it/s)\b|\btime\b|elapsed", re.IGNORECASE)
@@ -73,6 +73,9 @@ def same(quoted: Token, seen: Token) -> bool:
     """Equal to the digits that were quoted. A short number such as 1.0 is exact: 0.99999994 may be the whole bug."""
     if quoted.number is None or seen.number is None:
         return quoted.text == seen.text
+    # Newer numpy prints 65504 in float16 as 6.55e+04.
+    if re.fullmatch(r"-?\d\.\d\d+e\+\d+", seen.text) and "e" not in quoted.text:
+        return f"{quoted.number:.{seen.text.lstrip('-').index('e') - 2}e}" == seen.text
     mantissa, _, exponent = quoted.text.partition("e")
     decimals = len(mantissa.partition(".")[2])
     if quoted.number == seen.number or decimals < 3 or not (quoted.is_fraction or exponent):

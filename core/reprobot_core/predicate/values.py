@@ -140,6 +140,12 @@ def _against_witness(script: Script, run: Run, context: Context) -> Sighting | N
     if context.witness is None or not context.witness_is_exact:
         return None
     before, after = quotes.printed_lines(context.witness), quotes.printed_lines(run)
+    if _takes_another_branch(context.witness, run):
+        return (
+            Sighting("clean", "it no longer takes the branch that prints the reported lines")
+            if context.steady
+            else None
+        )
     if len(before) != len(after):
         return None
     changes = [change for old, new in zip(before, after, strict=True) for change in _changes(old, new)]
@@ -154,6 +160,12 @@ def _against_witness(script: Script, run: Run, context: Context) -> Sighting | N
     if not context.steady:
         return Sighting("inconclusive", "its output differs from the reported one, but was not seen to be steady")
     return Sighting("clean", "the reported value has changed, and steadily")
+
+
+def _takes_another_branch(witness: Run, run: Run) -> bool:
+    """As a script does that prints only when it finds something wrong."""
+    skipped = set(witness.reached) - set(run.reached)
+    return bool(skipped) and not run.raised and not witness.raised and all(found.agree for found in gaps.deciding(run))
 
 
 def _changes(old: Line, new: Line) -> list[str]:

@@ -22,7 +22,8 @@ LONG_SCRIPT, UNASKED_SECONDS = 40, 90
 def investigate(lab: Lab) -> None:
     script, cell = lab.plan.report.scripts[0], newest_showing(lab)
     asked = "reduce" in lab.plan.requested
-    if not asked and (cell is None or len(script.source.splitlines()) < LONG_SCRIPT):
+    lines = sum(bool(line.strip()) for line in script.source.splitlines())
+    if not asked and (cell is None or lines < LONG_SCRIPT):
         return
     if cell is None:
         raise Fault("No cell shows the symptom as written", "There is nothing to shrink against.")

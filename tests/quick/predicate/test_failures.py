@@ -147,3 +147,26 @@ def test_a_test_command(tally, raised, expected):
     run = ran("", *raised, tests=observation.TestTally(**tally))
     symptom = Symptom("test-failure", "AssertionError", "tensors differ")
     assert outcome(symptom, run, {"test_command": ("pytest", "test/test_a.py")}) == expected
+
+
+def test_an_internal_assert_may_be_quoted_without_its_place():
+    seen = error(message='plan INTERNAL ASSERT FAILED at "/a/b/c.cpp":7, please report a bug to PyTorch.')
+    assert outcome(Symptom("exception", "RuntimeError", "plan INTERNAL ASSERT FAILED"), ran("", seen)) == "reproduced"
+
+
+def test_a_refusal_ends_a_crash_but_a_compiler_giving_up_does_not():
+    crash = Symptom("signal")
+    giving_up = observation.Raised(("Unsupported", "RuntimeError"), "cannot trace it", (2,))
+    assert outcome(crash, ran("", error(message="an empty view is not supported"))) == "clean"
+    assert outcome(crash, ran("", giving_up)) == "other-error"
+
+
+def test_the_error_that_the_reporter_asks_for_is_clean():
+    symptom = Symptom("exception", "KeyError", "no such axis", wanted="ValueError")
+    assert outcome(symptom, ran("", error("ValueError", "the axis must be 0 or 1"))) == "clean"
+    assert outcome(symptom, ran("", error("TypeError", "the axis must be an int"))) == "other-error"
+
+
+def test_an_error_that_the_reporter_saw_is_not_the_missing_one():
+    symptom = Symptom("missing-error", actual=(f"caught {MESSAGE}", "a line of prose"))
+    assert outcome(symptom, ran(f"caught {MESSAGE}", error(caught=True))) == "inconclusive"

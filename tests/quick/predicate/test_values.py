@@ -21,6 +21,7 @@ def compared(how, agree, gap, output="", *raised):
         ("tensor([2., 3.], grad_fn=<MulBackward0>)", "tensor([2.0000,\n  3.0000], device='cuda:0')", True),
         ("loss 1.2346", "loss 1.23458", True),
         ("1e-05", "0.00001", True),
+        ("array([65504.], dtype=float16)", "array([6.55e+04])", True),
         ("0.123456791", "0.123456784", True),
         ("0.99999994", "1.0", False),
         ("1.0", "0.99999994", False),
@@ -138,3 +139,19 @@ def test_a_log_must_come_where_it_was_reported():
     assert outcome(symptom, there, script) == "reproduced"
     assert outcome(symptom, ran(f"first\n{entry.format(2)}\nsecond"), script) == "inconclusive"
     assert outcome(symptom, ran("first\nsecond"), script, witness=there) == "clean"
+
+
+def test_a_script_that_speaks_only_of_faults_is_clean_when_it_falls_silent():
+    symptom, witness = Symptom("output", actual=("bad at 7",)), ran("bad at 7", reached=(1, 2, 3, 4))
+    context = {"witness": witness, "witness_is_exact": True, "steady": True}
+    assert outcome(symptom, ran("", reached=(1, 2, 4)), **context) == "clean"
+    assert outcome(symptom, ran("", reached=(1, 2, 3, 4)), **context) == "inconclusive"
+
+
+def test_a_stray_word_of_the_report_does_not_outweigh_sides_that_agree():
+    symptom = Symptom("output", actual=("torch.int8",), disagreement=True)
+    assert outcome(symptom, compared("printed", True, 0.0, "tensor(1, dtype=torch.int8)")) == "clean"
+
+
+def test_nan_in_a_complex_number():
+    assert outcome(Symptom("non-finite", "nan"), ran("[(2+nanj)]")) == "reproduced"

@@ -40,6 +40,7 @@ def test_a_convolution_fails_as_written_and_is_clean_with_tf32_off_whatever_the_
     answer = triage(issue("The GPU's result differs.", CONVOLUTION, "AssertionError: Tensor-likes are not close!"))
     assert (on_cuda(answer), on_cuda(answer, tf32="off")) == ("reproduced", "clean")
     assert "tf32" in answer["causes"]
+    assert not any(cell["ported"] for cell in answer["cells"])
     had = {
         cell["tf32"]: (cell["conditions"]["tf32_matmul"], cell["conditions"]["tf32_conv"]) for cell in answer["cells"]
     }

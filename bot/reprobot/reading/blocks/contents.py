@@ -61,9 +61,11 @@ def _is_foreign(text: str, lines: list[Line]) -> bool:
 
 
 def _holds_python(lines: list[Line]) -> bool:
-    filled = []
+    filled: list[Line] = []
     for line in lines:
         if line.look != "code" and starts_failure(line.text):
+            if all(earlier.indented for earlier in filled):
+                return False  # the last lines of a traceback
             break
         if line.look not in ("blank", "comment"):
             filled.append(line)

@@ -27,8 +27,9 @@ class _Exchange:
 
 
 def is_transcript(text: str) -> bool:
-    # In a script that parses, a prompt can only be part of a docstring.
-    return any(PROMPT.match(line) for line in text.split("\n")) and not parses(textwrap.dedent(text))
+    prompts = [PROMPT.match(line) is not None for line in text.split("\n") if line.strip()]
+    # In a script that parses, a later prompt is part of a docstring. But `In [1]: x = 2` parses too, as an annotation.
+    return any(prompts) and (prompts[0] or not parses(textwrap.dedent(text)))
 
 
 def transcript_pieces(text: str) -> list[Piece]:

@@ -1,10 +1,12 @@
 """Prints the bare expressions whose value an interpreter or a notebook would have shown."""
 
 import ast
+import re
 
 from reprobot.reading.code import Code, Function, Problem, dotted, last_name, parse, walk
 
 ECHO_REPAIR = "printed the value that the interpreter would echo"
+_PURE = re.compile(r"(?:torch|np|numpy|F)(?:\.(?:linalg|special|fft|nn\.functional))?\.(?!use_|_|compile)\w*[^\W_]")
 _SHOW_NOTHING = {
     *("print", "pprint", "display", "backward", "step", "zero_grad", "save", "manual_seed", "seed", "synchronize"),
     *("append", "main", "exit", "show", "print_readable", "print_tabular", "reset", "run_tests", "warn", "write"),
@@ -31,10 +33,15 @@ def echo_bare_expressions(code: Code) -> tuple[Code, list[str]]:
         and (
             not isinstance(statement.value, ast.Call)
             or (statement is code.tree.body[-1] and (not prints or _is_commented(code, statement)))
-            or (not prints and _is_commented(code, statement))
+            or (not prints and (_is_commented(code, statement) or _is_pure(statement.value)))
         )
     ]
     return (Code(_printed(code.source, chosen)), [ECHO_REPAIR]) if chosen else (code, [])
+
+
+def _is_pure(call: ast.Call) -> bool:
+    """One of torch's or numpy's functions of tensors, which nobody calls but for its value."""
+    return _PURE.fullmatch(dotted(call.func)) is not None and not any(word.arg == "out" for word in call.keywords)
 
 
 def _is_commented(code: Code, statement: ast.stmt) -> bool:

@@ -73,10 +73,11 @@ def _does_something(code: Code) -> bool:
     return bool(top_level_work(code) or definitions(code)) or prints or (computes and "environ" not in code.source)
 
 
-def _merit(draft: Draft, candidate: Candidate) -> tuple[bool, bool, bool, bool, int]:
+def _merit(draft: Draft, candidate: Candidate) -> tuple[bool, bool, bool, bool, bool, int]:
     is_shown = bool(draft.outputs) or draft.role == "repro"
     imports = any(part.modules for part in draft.parts)
     is_whole = not candidate.missing
     # A one-line illustration can be whole without being the repro.
     is_script = imports or is_shown or len(candidate.code.tree.body) > 3
-    return is_whole and is_script, is_shown, is_script, draft.failed, 0 if is_whole else len(candidate.code.source)
+    size = 0 if is_whole else len(candidate.code.source)
+    return "torch" in candidate.code.source, is_whole and is_script, is_shown, is_script, draft.failed, size

@@ -60,6 +60,8 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Cont
     missing = gaps_in(code, symptom, assembly.files, packages)
     said = f"{context.title}\n{context.prose}"
     quoted = "\n".join(output.text for output in outputs)
+    names_cpu = bool(_ON_CPU.search(f"{said}\n{quoted}"))
+    only_devices_differ = symptom.disagreement and "cpu" in whole.source and not traits.compiles(whole)
     script = Script(
         source=code.source.rstrip() + "\n",
         symptom=symptom,
@@ -69,9 +71,7 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Cont
         torchrun=context.launch.processes == 1,
         imports=tuple(name for name in packages if Missing("module", name, packages[name]) not in missing),
         repairs=tuple(dict.fromkeys([*draft.repairs, *imported, *dropped, *called, *skipped, *echoed])),
-        devices=traits.devices_of(
-            whole, _ran_on_cuda(said, quoted, context), bool(_ON_CPU.search(f"{said}\n{quoted}"))
-        ),
+        devices=traits.devices_of(whole, _ran_on_cuda(said, quoted, context), names_cpu or only_devices_differ),
         portable=traits.is_portable(whole),
         compiles=traits.compiles(whole),
         torchscript=traits.uses_torchscript(whole),

@@ -47,7 +47,8 @@ DISAGREES = phrases(
 )
 _SHOULD_RAISE = phrases(
     r"(?:should|must|ought to|supposed to|expected(?: it| this)? to|expect (?:it|this) to)"
-    r"(?: (?:also|just|be|have|been|instead|either|still|at least|\w+ly)){0,2} (?:rais|throw|error|fail|reject)\w*",
+    r"(?: (?:also|just|be|have|been|instead|either|still|at least|\w+ly)){0,2}"
+    r" (?:rais|throw|error|fail|reject|check|validat)\w*",
     r"expect(?:ed|ing)?:?(?: to (?:get|see))? (?:an? (?:\w+ )?`?(?:\w*error|exception)"
     r"|`?\w+error)`?(?! (?:message|of))",
     r"should(?: not|n't) be (?:accepted|allowed)|should (?:give|be|produce|result in) an? `?(?:\w*error|exception)",
@@ -61,7 +62,7 @@ _STAYS_SILENT = phrases(
 # Without a check, the error may also just come later, and be the complaint.
 _UNCHECKED = phrases(
     rf"(?:no|without(?: any| an?)?|missing|lacks?|skips?|bypass(?:es)?)(?: \S+){{0,2}} {_AN_ERROR}(?! message)",
-    rf"{NOT} (?:check|validat)\w*|accepts?(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched)",
+    rf"{NOT} (?:check|validat)\w*|(?:accepts?|allows?)(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched)",
 )
 _GOES_THROUGH = phrases(r"silently|succeeds?|passes|works|runs|accepts?|returns|does(?: not|n't)(?=\W*$)")
 _WANTS_ANOTHER_ERROR = phrases(
@@ -69,6 +70,7 @@ _WANTS_ANOTHER_ERROR = phrases(
     r"|normal|misleading"
     r"|confusing|cryptic|graceful(?:ly)?|internal assert\w*"
 )
+_ADVICE = phrases(r"(?:you|we|I|someone|one) (?:should|must) (?:check|validate)")
 _RIGHTLY = phrases(r"correctly|rightly|properly|as (?:expected|it should|intended)")
 _EAGER = re.compile(r"(?i)(?<!['\"])\beager\b")
 _ASKS_IF = re.compile(r"(?i)^(?:if|when|with|using|after|once|removing|changing|replacing|setting)\b")
@@ -82,7 +84,7 @@ def complains(pattern: re.Pattern[str], text: str) -> bool:
 def lacks_an_error(title: str, text: str, error_is_quoted: bool) -> bool:
     """Whether the complaint is that nothing is raised. `text` is all that the report says, the title included."""
     said = clauses(text)
-    demands = [clause for clause in said if _SHOULD_RAISE.search(clause)]
+    demands = [clause for clause in said if _SHOULD_RAISE.search(clause) and not _ADVICE.search(clause)]
     is_about_values = re.search(r"(?i)wrong|incorrect|corrupt|garbage|nan\b|zeros|ignor", title) and not demands
     in_title = (_STAYS_SILENT.search(title) and any(map(_is_silent, clauses(title)))) or (
         not error_is_quoted and _UNCHECKED.search(title)

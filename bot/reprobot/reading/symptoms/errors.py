@@ -31,6 +31,10 @@ _NOISE = re.compile(
     r"|Process finished with exit code \d|Python \d\.\d+\.\d+ .*)$"
 )
 _CAUGHT = re.compile(r"(?<![\w.])((?:[a-z_]\w{0,30}\.){0,6}[A-Z]\w{1,50}(?:Error|Exception))(?:: ?|\(['\"])(.+)")
+# As `print(type(error).__name__, error)` and `print(type(error), error)` give it.
+_CLASS_THEN_MESSAGE = re.compile(
+    r"(?:<class '[\w.]{0,80}?)?([A-Z]\w{1,50}Error)(?:'>)? (?!(?:not|is|was|raised)\b)(.+)"
+)
 _FRAME = re.compile(r"\s*+(?:File \"|File \S+:\d+|Cell In|<ipython-input|\S+ in \S+\()")
 _ARROW = re.compile(r"-*+> ?\d+ (.*)")
 _MOST_MESSAGE_LINES = 30
@@ -166,5 +170,7 @@ def _add_printed(output: Output, line: str, previous: str) -> None:
         output.warnings.append((warning[1], warning[2]))
     elif caught := _CAUGHT.search(line):
         output.raised.append(Raised(caught[1], [caught[2]], label=line[: caught.start()]))
+    elif caught := _CLASS_THEN_MESSAGE.fullmatch(line):
+        output.raised.append(Raised(caught[1], [caught[2]]))
     elif line.strip() and not _NOISE.match(line.strip()) and not (line[0] == " " and WARNING.search(previous)):
         output.printed.append(line)

@@ -9,7 +9,7 @@ from reprobot.reading.limits import MOST_PROSE_CHARACTERS
 from reprobot.reading.symptoms import complaints
 from reprobot.reading.symptoms.disagreement import is_disagreement
 from reprobot.reading.symptoms.errors import Output
-from reprobot.reading.symptoms.values import Quoted, printed_lines_in, values_in_comments, values_in_prose
+from reprobot.reading.symptoms.values import Quoted, is_value, printed_lines_in, values_in_comments, values_in_prose
 from reprobot.reading.versions import Versions
 
 _MACHINE = re.compile(r"(?<![\d.])\d\.\d+\.\d|(?i:version)|NVIDIA|Tesla")
@@ -60,4 +60,15 @@ class Evidence:
     def _own_lines(self, output: Output) -> tuple[str, ...]:
         """Without those about the reporter's machine, which no run of ours would print."""
         asks = "__version__" in self.code.source or "get_device_name" in self.code.source
-        return tuple(line for line in output.printed if not (asks and _MACHINE.search(line)))
+        return tuple(self._unlabelled(line) for line in output.printed if not (asks and _MACHINE.search(line)))
+
+    def _unlabelled(self, line: str) -> str:
+        """Without a label that the reporter added, as in `On my machine: tensor(3)`."""
+        label, colon, value = line.partition(": ")
+        words = re.findall(r"[a-z]{2,}", label.lower())
+        is_added = colon and len(label) < 40 and not any(word in self._printable for word in words)
+        return value.strip() if is_added and re.fullmatch(r"[\w .]*", label) and is_value(value.strip()) else line
+
+    @cached_property
+    def _printable(self) -> set[str]:
+        return set(re.findall(r"[a-z]{2,}", " ".join(self.code.strings).lower()))

@@ -8,7 +8,10 @@ from reprobot.reading.symptoms.errors import Raised
 from reprobot.reading.symptoms.evidence import Evidence
 from reprobot.reading.wording import affirmed, clauses, phrases, says_it_works
 
-_NAMED = re.compile(r"(?<![\w.])((?:[a-z_]\w{0,30}\.){0,6}[A-Z]\w{1,50}(?:Error|Exception))\b(?:`?: ?`?([^`]+))?")
+_NAMED = re.compile(
+    r"(?<![\w.])((?:[a-z_]\w{0,30}\.){0,6}"
+    r"(?:[A-Z]\w{1,50}(?:Error|Exception)|(?:(?<=\w )|(?<=\.))Unsupported(?=:)))\b(?:`?: ?`?([^`]+))?"
+)
 _QUOTED_MESSAGE = re.compile(
     r"(?i)\b(?:fails?|failed|failing|errors?|raises?|raised|throws?|exception|message|crashes|says|saying|complains)"
     r"(?>(?: (?:with|out|is|the|an?|that|error|message))*):? (?:`([^`]{12,400})`"
@@ -64,6 +67,15 @@ def described_exception(evidence: Evidence, wished_for: bool = False) -> Raised 
         text = text if len(text.split()) > 1 else ""
         found.append(Raised(named[1] if named else "", [text.strip(' "\u201c\u201d')]))
     return max(found, key=lambda one: (bool(one.name and one.message), bool(one.message)), default=None)
+
+
+def wanted_exception(evidence: Evidence, reported: str) -> str:
+    """The class that the reporter would like in place of the reported one."""
+    names = [one.name for one in evidence.expected.raised]
+    for clause in clauses(evidence.said):
+        if wish := _WISHED_FOR.search(clause):
+            names += [named[1] for named in _NAMED.finditer(clause, wish.end())]
+    return next((name for name in names if name and not reported.endswith(name)), "")
 
 
 def only_eager_raises(evidence: Evidence) -> bool:

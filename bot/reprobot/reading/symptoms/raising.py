@@ -17,6 +17,7 @@ from reprobot.reading.wording import says_it_fails
 from reprobot_core.symptom import Symptom
 
 _SAYS_IT_RAISES = re.compile(r"(?i)\b(?:raises|throws|fails with|(?:confusing|unclear|misleading|cryptic) error)\b")
+_ANOTHER_CLASS = re.compile(r"[A-Z]\w+Error`? (?:instead of|rather than|and not) (?:an? )?`?[A-Z]\w+Error")
 _NEVER_RIGHT = re.compile(r"INTERNAL ASSERT|illegal memory access|backend=\S+ raised")
 _FAILS = re.compile(r"(?i)\b(?:fails?|failing|errors?|breaks|broken)\b")
 
@@ -24,6 +25,8 @@ _FAILS = re.compile(r"(?i)\b(?:fails?|failing|errors?|breaks|broken)\b")
 def missing_error(evidence: Evidence) -> Symptom | None:
     code, raised = evidence.code, quoted_exception(evidence)
     if raised and (_NEVER_RIGHT.search(raised.message) or _is_own_check(raised, evidence)):
+        return None
+    if _ANOTHER_CLASS.search(evidence.title):
         return None
     is_quoted = bool(raised or commented_exception(code) or _SAYS_IT_RAISES.search(evidence.title))
     is_shown = (evidence.expected.raised and raised is None) or only_eager_raises(evidence)

@@ -7,6 +7,7 @@ from reprobot.reading.blocks.marks import LOG
 from reprobot.reading.limits import MOST_OUTPUT_LINES
 from reprobot.reading.symptoms import endings, notices, raising, results
 from reprobot.reading.symptoms.evidence import Evidence
+from reprobot.reading.symptoms.exceptions import wanted_exception
 from reprobot_core.symptom import Symptom
 
 _RECOGNISERS: tuple[Callable[[Evidence], Symptom | None], ...] = (
@@ -39,5 +40,6 @@ def recognise(evidence: Evidence) -> Symptom:
         symptom,
         actual=actual[:MOST_OUTPUT_LINES],
         expected=evidence.values.expected[:MOST_OUTPUT_LINES],
+        wanted=wanted_exception(evidence, symptom.name) if symptom.kind == "exception" else "",
         disagreement=evidence.disagreement and is_about_values,
     )

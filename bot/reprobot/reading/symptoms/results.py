@@ -61,6 +61,9 @@ def wrong_output(evidence: Evidence) -> Symptom | None:
     # What a script prints before it fails is not the symptom.
     if evidence.actual.has_traceback or evidence.title_tells_of_error:
         return None
+    shows_values = evidence.prints or evidence.values.actual or "assert" in evidence.code.source
+    if not shows_values and complaints.complains(complaints.GOES_WRONG, evidence.title):
+        return None
     prose = evidence.prose
     says_wrong = complaints.complains(complaints.IS_WRONG, prose) or complaints.DISAGREES.search(prose)
     return Symptom("output") if evidence.values.actual or says_wrong else None

@@ -1,6 +1,7 @@
 """Sorts blocks of output into what went wrong and what would be right."""
 
 import re
+from dataclasses import replace
 from typing import Literal
 
 from reprobot.reading.blocks.marks import OUTPUT_LABEL
@@ -16,7 +17,7 @@ _ACTUAL = phrases(r"actual(?:ly)?|observed|got|get|instead(?! of)|current(?:ly)?
 _SOMETHING_ELSE = phrases(
     r"(?:similar|related|another|different|other|unrelated|separate) (?:\w+ )?(?:error|issue|problem|report"
     r"|bug|traceback)",
-    r"someone|colleague",
+    r"someone|colleague|(?:docs?|documentation)\b.{0,200} (?:says?|states?|shows?)",
 )
 
 
@@ -24,7 +25,8 @@ _NOT_A_WISH = phrases(
     r"(?:as|not|than|\w+n't) (?:what I )?(?:expected|correct)|you (?:should|will)|should (?:not|work|pass)"
 )
 _OTHER_RUN = phrases(
-    r"if|without|after|when|with|using|changing|removing|again|(?:another|second|next) (?:run|time|machine)"
+    r"if|without|after|when|with|using|changing|removing|again|(?:another|second|next) (?:run|time|machine)",
+    r"mac\w*|windows|arm|aarch64",
 )
 _EAGER = phrases(r"(?<!['\"])eager(?:ly)?(?! backend)|uncompiled|without `?(?:torch\.)?compil\w+")
 _AS_WELL = phrases(r"even|also|too|same|both|backend")
@@ -43,7 +45,9 @@ def sort_outputs(outputs: list[Piece], code: Code, versions: Versions) -> tuple[
     has_suspect = any(SUSPECT.search(piece.lead) for piece in outputs)
     runs_reference = re.search(r"(?i)compile|jit\.|cpu|numpy", code.source) is not None
     prints_labels = any(re.search(r"(?i)expected|actual", text) for text in code.strings)
-    for piece in outputs:
+    for given in outputs:
+        # What stands in parentheses is a remark on one of the values, and does not introduce the block.
+        piece = replace(given, lead=re.sub(r"(?<=\w) \([^()]{1,60} is [^()]{1,60}\)", "", given.lead))
         lead = (clauses(piece.lead) or [""])[-1]
         side = _side(piece, lead, versions)
         is_reference = has_suspect and REFERENCE.search(lead) and not SUSPECT.search(lead)

@@ -1,0 +1,83 @@
+"""Text that looks like one thing and is another."""
+
+import pytest
+
+from tests.support.reading import SCRIPT, fenced, missing_of, report_of, script_of, symptom_of
+
+CODE = fenced(SCRIPT)
+CATCHING = fenced(
+    "import torch\ntry:\n    torch.ones(2).fold(0)\nexcept Exception as e:\n    print(type(e).__name__, e)"
+)
+
+
+def test_an_ipython_session_that_happens_to_parse():
+    script = script_of(fenced("In [1]: ramp = torch.arange(2)\n\nIn [2]: ramp.flip(0)\nOut[2]: tensor([0, 1])"))
+    assert script.source.endswith("ramp = torch.arange(2)\nprint(repr(ramp.flip(0)))\n")
+    assert script.symptom.actual == ("tensor([0, 1])",)
+
+
+def test_the_tail_of_a_traceback_is_no_script():
+    script = "import torch\nif torch.load('ramp.pt').sum():\n    raise KeyError('odd')"
+    assert missing_of(fenced(script), fenced("    raise KeyError('odd')\nKeyError: 'odd'")) == [("file", "ramp.pt")]
+
+
+def test_a_whole_script_without_torch_does_not_stand_in_for_the_one_with_it():
+    assert (
+        missing_of(fenced("import torch\nprint(torch.flip(ramp))"), fenced("import math\nprint(math.pi)"))[0][1]
+        == "ramp"
+    )
+
+
+def test_a_remark_in_parentheses_does_not_make_the_output_the_expected_one():
+    symptom = symptom_of(CODE, "It prints this (the first is correct):", fenced("tensor([4, 0, 0, 0, 0])"))
+    assert (symptom.actual, symptom.expected) == (("tensor([4, 0, 0, 0, 0])",), ())
+
+
+def test_neither_the_docs_nor_another_platform_is_this_runs_output():
+    docs = ["The docs of `flip` say:", fenced("dims    the axes to turn")]
+    elsewhere = ["On my Mac:", fenced("tensor([4, 3])")]
+    assert symptom_of(*docs, CODE, "On Linux:", fenced("tensor([0, 1])"), *elsewhere).actual == ("tensor([0, 1])",)
+
+
+def test_a_label_that_the_script_does_not_print_is_the_reporters():
+    assert symptom_of(CODE, fenced("my laptop: tensor([0, 1])")).actual == ("tensor([0, 1])",)
+    labelling = fenced("import torch\nprint('flipped:', torch.arange(2).flip(0))")
+    assert symptom_of(labelling, fenced("flipped: tensor([0, 1])")).actual == ("flipped: tensor([0, 1])",)
+
+
+@pytest.mark.parametrize("printed", ["KeyError no such axis", "<class 'KeyError'> no such axis"])
+def test_the_wrong_class_of_error_is_not_a_missing_error(printed):
+    symptom = symptom_of(
+        CATCHING, fenced(printed), "It should raise.", title="fold raises KeyError instead of ValueError"
+    )
+    assert (symptom.kind, symptom.name, symptom.message) == ("exception", "KeyError", "no such axis")
+    assert symptom.wanted == "ValueError"
+
+
+def test_an_error_that_only_the_title_gives():
+    quiet = fenced("import torch\ntorch.compile(sorted, fullgraph=True)([2, 1])")
+    assert symptom_of(quiet, title="Dynamo Unsupported: builtin sorted on a list").message == "builtin sorted on a list"
+    assert symptom_of(quiet, "Also `difference`.", title="Dynamo does not support sorted").kind == "exception"
+
+
+def test_a_demand_for_a_check_is_a_missing_error():
+    assert symptom_of(CODE, "It should check the axis first.", title="flip takes any axis").kind == "missing-error"
+    assert symptom_of(CODE, "It is wrong. You should check this.", title="flip is wrong").kind == "output"
+
+
+def test_behaviour_against_the_docs_is_no_docs_issue():
+    assert (
+        report_of("### Describe the bug", CODE, title="flip takes a float, contrary to the docs").status == "runnable"
+    )
+
+
+def test_every_discarded_result_is_shown():
+    source = script_of(
+        fenced("import torch\ntorch.manual_seed(0)\ntorch.arange(2)\ntorch.ones(2)"), title="wrong"
+    ).source
+    assert source.count("print(") == 2
+
+
+def test_a_script_compares_devices_even_if_the_report_names_only_one():
+    code = "import torch\na = torch.rand(3)\ntorch.testing.assert_close(a.cuda().cumsum(0).cpu(), a.cumsum(0))"
+    assert script_of(fenced(code), title="wrong on my GPU").devices == ("cpu", "cuda")
