@@ -29,10 +29,12 @@ EVERY_DTYPE = """
 """
 SINGLE_ONLY = """
     torch.fft.fft(x).abs(); torch.fft.rfft2(x + 5).real; torch.linalg.inv(square); torch.linalg.solve(square, x)
-    torch.linalg.cholesky(square @ square.T); torch.linalg.qr(square).R; torch.linalg.svdvals(square)
+    torch.linalg.cholesky(square @ square.T); torch.linalg.qr(square).R
     square.slogdet()[1]; torch.linalg.eigvalsh(square + square.T); torch.cdist(x, x.flip(1))
     F.grid_sample(image, image[..., :2].tanh(), align_corners=False); x.logcumsumexp(1); x.quantile(0.3, 1); x.i0()
 """
+# cuSOLVER's iterations stop short of full precision.
+CPU_ONLY = "torch.linalg.svdvals(square); torch.linalg.eigvalsh(square + square.T)"
 _SCRIPT = """
 for expression in {expressions}:
     shapes = [(64, 256), (4, 16, 16, 16), (64, 64)]
@@ -46,11 +48,11 @@ assert torch.equal(x.exp().double(), x.double().exp())
 """
 
 
-def expressions(dtype):
-    text = EVERY_DTYPE + SINGLE_ONLY * (dtype == "float32")
+def expressions(dtype, device):
+    text = EVERY_DTYPE + (SINGLE_ONLY + CPU_ONLY * (device == "cpu")) * (dtype == "float32")
     return [part.strip() for line in text.strip().splitlines() for part in line.split(";") if part.strip()]
 
 
 def survey(dtype, device="cpu", chosen=None):
     """Runs each forward and backward, and ends with a difference for the referee to look into."""
-    return _SCRIPT.format(expressions=chosen or expressions(dtype), dtype=dtype, device=device)
+    return _SCRIPT.format(expressions=chosen or expressions(dtype, device), dtype=dtype, device=device)

@@ -57,9 +57,13 @@ def _covers(script: Script, showing: Sequence[JudgedCell], measured: Measurement
         return False
     if any(map(_NON_FINITE.search, symptom.actual)):
         return False
-    # The reported output may be about something else than a small gap that the script happens to measure.
-    about_a_gap = symptom.kind != "output" or symptom.disagreement or quoted_gap(symptom) or not compared
-    if not (about_a_gap or any(comparison.how == "checked" and not comparison.agree for comparison in compared)):
+    # The symptom may be about something else than a small gap that the script happens to measure.
+    if symptom.kind == "output":
+        failed = any(comparison.how == "checked" and not comparison.agree for comparison in compared)
+        about_the_gap = failed or symptom.disagreement or bool(quoted_gap(symptom)) or not compared
+    else:
+        about_the_gap = not all(pair.agree for pair in measured.pairs)
+    if not about_the_gap:
         return False
     # An amplified gap varies wildly with the draw.
     factor = UNLIKE if any(pair.amplified for pair in measured.pairs) else ALIKE

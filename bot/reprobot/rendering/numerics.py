@@ -82,8 +82,8 @@ def _not_rounding(measured: Measurements) -> str:
     if step := measured.wrong:
         if step.dtype == "tf32":
             return f"{code(step.inside, 60)} uses TF32 internally: its {_placed(step)} is off by {figure(step.error)}."
-        error = f"a relative error of {figure(step.error)}, too much" if step.error else "a NaN or inf, not"
-        return f"{_placed(step)} is wrong on its own inputs: against float64 it has {error} for {step.dtype} rounding."
+        how = f"off by {figure(step.error)} against float64, more than {step.dtype} rounding explains"
+        return f"{_placed(step)} is wrong on its own inputs{f': {how}' if step.error else ''}."
     if measured.failure:
         return f"It could not be checked against float64: {code(measured.failure)}."
     objected = [pair for pair in measured.pairs if objection(pair)]

@@ -96,8 +96,8 @@ class Audit:
             return excess((errors / (unit * sizes + tiny)).flatten()) <= 1
 
         sizes = _finite(exact.abs())
-        # Partial sums are as large as the spread. Without them, only the inputs' own rounding is amplified.
-        share = 2 * allowance.result / unit if self._call.kind.relative else 1
+        # Partial sums are as large as the spread, except in softmax, whose terms cannot cancel.
+        share = 3 * allowance.result / unit if self._call.kind.relative and not self._call.kind.pointwise else 1
         return within(sizes) or within(torch.maximum(sizes, share * self._spread(index)))
 
     def _spread(self, index: int) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Hashable, NamedTuple
+from typing import Any, Hashable, NamedTuple, cast
 
 from reprobot_harness.referee.children import Unmeasurable
 from reprobot_harness.referee.recording import Keyed, Recorder
@@ -50,35 +50,47 @@ class _Accuser(Recorder):
         self.pairs: list[Charge] = []
         self.mismatch, self.trouble, self.compared = "none", "", False
         self._elements = 0
-        self._last_line = 0
+        # For each line whose last comparison could make a check fail, the pairs that it came to.
+        self._apart: dict[int, list[int]] = {}
 
     def on_failed_check(self, site: Site, error: AssertionError) -> None:
         # `assert_close` looks at dtypes, devices and strides before it looks at any value.
         if "values for attribute" in str(error) or "dtype" in str(error).partition("\n")[0]:
             self.mismatch = "dtype"
-        elif self._last_line != site.line:
-            self.trouble = f"the check on line {site.line} fails on values that could not be read"
+        self.demanded(False, site.line)
+
+    def demanded(self, holds: Any, *lines: int) -> None:
+        if holds:
+            return
+        failed = [index for line in lines for index in self._apart.get(line, ())]
+        for index in failed:
+            self.pairs[index] = self.pairs[index]._replace(agree=False)
+        if not failed and self.mismatch == "none":
+            self.trouble = f"the check on line {lines[-1]} fails on something else than its values"
 
     def on_comparison(self, site: Site, how: str, agree: bool, left: list[Value], right: list[Value]) -> None:
-        self.compared, self._last_line = True, site.line
+        self.compared = True
         first, second = (operand.text for operand in site.operands)
+        charged = []
         for one, other in zip(left, right):
             if how == "printed" and _differ_in_dtype(one, other):
                 self.mismatch = "dtype"
-            self._charge(Charge(site.line, _accused(first, one), _accused(second, other), agree))
-        if not agree and self.mismatch == "none" and all(compare(*both).equal for both in zip(left, right)):
-            self.trouble = f"the check on line {site.line} fails on equal values"
+            if self._charge(Charge(site.line, _accused(first, one), _accused(second, other), agree)):
+                charged.append(len(self.pairs) - 1)
+        if how == "subtracted" or not agree:
+            self._apart[site.line] = charged
+        self.demanded(agree, site.line)
 
-    def _charge(self, charge: Charge) -> None:
+    def _charge(self, charge: Charge) -> bool:
+        """Whether the last pair now stands for it."""
         difference = compare(charge.left.value, charge.right.value)
         if difference.mismatch != "none":
             self.mismatch = difference.mismatch
-        elif difference.equal:
-            return
-        elif self.pairs and _restates(charge, self.pairs[-1]):
-            self.pairs[-1] = self.pairs[-1]._replace(agree=self.pairs[-1].agree and charge.agree)
-        else:
+        if difference.mismatch != "none" or difference.equal:
+            return False
+        if not (self.pairs and _restates(charge, self.pairs[-1])):
             self._keep_pair(charge)
+        return bool(self.pairs)
 
     def _keep_pair(self, charge: Charge) -> None:
         self._elements += charge.left.value.array.size
@@ -108,9 +120,8 @@ class _Accuser(Recorder):
                 self._charge(Charge(line, alike[0], one, False))
 
 
-def _accused(name: str, value: Any) -> Accused:
-    keyed: Keyed = value
-    return Accused(name, keyed.key, Value(*keyed))
+def _accused(name: str, value: Value) -> Accused:
+    return Accused(name, cast(Keyed, value).key, Value(*value))
 
 
 def _differ_in_dtype(one: Value, other: Value) -> bool:

@@ -59,8 +59,10 @@ class Callers(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
 
     def formula(self, operator: str) -> str:
         """The function of torch's that chose to compute this way. If that is unstable, it is torch's to answer for."""
-        if torch._C._current_autograd_node() is not None:
-            return ""
+        node = torch._C._current_autograd_node()
+        if node is not None:
+            # An `add` there may be the gradients of two branches coming together.
+            return str(node.name()) if "sub" in operator else ""
         for file, function, _ in self._stack():
             if file == self._script:
                 break

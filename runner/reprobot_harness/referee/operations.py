@@ -22,6 +22,8 @@ _LANES = 8
 # In eager mode these sum pairwise, so their error hardly grows with the length.
 _PAIRWISE = re.compile(r"(nan)?(sum|mean)|var.*|std.*|logsumexp|.*_loss|nll_loss.*")
 _MOST_PAIRWISE_GROWTH = 4.0
+# What factorisations and Winograd or Fourier transforms add, by whether they run on CUDA.
+_TRANSFORM_GROWTH = {False: 4, True: 12}
 _SOLVERS = re.compile(r"_?linalg_(?!vector_norm|cross).*|.*cholesky.*|triangular_solve|_fft_.*")
 # They round coordinates, which are as large as the image.
 _RESAMPLING = re.compile(r"_?upsample_.*(linear|cubic).*|.*grid_sampler.*")
@@ -31,8 +33,8 @@ _AMBIGUOUS = re.compile(r".*(svd|eig|_lu|_det|slogdet|solve_ex|lstsq|qr|ctc_loss
 _CANCELLING = re.compile(
     r"(gelu|mish|softplus|log_sigmoid|hardswish|hardsigmoid).*|(silu|elu)_backward|(di|l)gamma|sinc"
 )
-# They share a workspace of raw bytes, which is laid out for the original dtype.
-_UNREPLAYABLE = re.compile(r"mkldnn_rnn_layer.*|_cudnn_rnn_backward")
+# These take float64 without complaint, yet read it, or a workspace of raw bytes, as if it were the original dtype.
+_UNREPLAYABLE = re.compile(r"mkldnn_rnn_layer.*|_cudnn_rnn_backward|.*(flash|efficient|cudnn)_attention(?!_for_cpu).*")
 
 
 class Kind(NamedTuple):
@@ -141,10 +143,10 @@ class Call:
         if self.kind.pointwise or not self.inputs:
             return 0.0
         if _RESAMPLING.fullmatch(name):
-            return float(max(self.inputs[0].shape[2:])) / 2
+            return float(max(self.inputs[0].shape[2:]))
         growth = 0.3 * math.sqrt(self._terms(results))
         if _SOLVERS.fullmatch(name) or self.kind.convolution:
-            return growth + 4
+            return growth + _TRANSFORM_GROWTH[self.inputs[0].is_cuda]
         return min(growth, _MOST_PAIRWISE_GROWTH) if eager and _PAIRWISE.fullmatch(name) else growth
 
     def _terms(self, results: list[Any]) -> float:
@@ -155,7 +157,9 @@ class Call:
         shrinkage = largest.numel() / min((result.numel() for result in results if result.numel()), default=1)
         weight = self.given.get("weight")
         if self.kind.convolution and isinstance(weight, torch.Tensor):
-            return float(max(weight.numel() / weight.shape[0], shrinkage / _LANES))
+            gradient = self.given.get("grad_output")
+            positions = 0 if gradient is None else gradient.numel() / gradient.shape[1]
+            return float(max(weight.numel() / weight.shape[0], positions))
         dim = self.given.get("dim")
         along = largest.shape[dim if isinstance(dim, int) and dim < largest.dim() else -1] if largest.dim() else 1
         terms = max(shrinkage, along) if shrinkage < 2 else shrinkage

@@ -12,7 +12,7 @@ from typing import Any, Callable, Hashable, Iterator
 from reprobot_harness.cell.script import become_main
 from reprobot_harness.forcing import force
 from reprobot_harness.referee.children import Unmeasurable
-from reprobot_harness.watching.driver import last_name
+from reprobot_harness.referee.disarming import disarm
 from reprobot_harness.watching.instrument import WATCHER, Site, instrument
 from reprobot_harness.watching.values import Value, capture
 from reprobot_harness.watching.watcher import Watcher
@@ -51,6 +51,9 @@ class Recorder(Watcher):
 
         return lenient
 
+    def demanded(self, holds: Any, *lines: int) -> None:
+        """Stands for an `assert` or a `raise` that rests on the comparisons on these lines."""
+
     def on_value(self, site: Site, value: Keyed, source: Any) -> None:
         """`source` is the script's own object."""
 
@@ -64,7 +67,7 @@ class Recorder(Watcher):
             source = file.read()
         tree = ast.parse(source, path)
         self.sites = instrument(tree, source)
-        _Disarmer(tree, self.sites).visit(tree)
+        disarm(tree, self.sites)
         setattr(builtins, WATCHER, self)
         code = compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True)
         try:
@@ -91,35 +94,3 @@ def _holds_arrays(items: Any, depth: int) -> bool:
         _holds_arrays(item, depth + 1) if isinstance(item, (list, tuple)) else not isinstance(item, (int, float))
         for item in items
     )
-
-
-class _Disarmer(ast.NodeTransformer):
-    """Keeps an `assert` or `raise` that rests on a comparison from ending the run. Any other still does."""
-
-    def __init__(self, tree: ast.Module, sites: list[Site]) -> None:
-        self._sites = sites
-        self._names: set[str] = set()
-        assignments = [node for node in ast.walk(tree) if isinstance(node, ast.Assign)]
-        for node in sorted(assignments, key=lambda node: node.lineno):
-            if self._rests_on_a_comparison(node.value):
-                self._names.update(target.id for target in node.targets if isinstance(target, ast.Name))
-
-    def _rests_on_a_comparison(self, expression: ast.AST) -> bool:
-        return any(getattr(node, "id", None) in self._names or self._compares(node) for node in ast.walk(expression))
-
-    def _compares(self, node: Any) -> bool:
-        ours = isinstance(node, ast.Call) and last_name(getattr(node.func, "value", node)) == WATCHER
-        return (
-            ours
-            and last_name(node) in ("check", "left")
-            and self._sites[node.args[0].value].kind in ("check", "subtract", "equal")
-        )
-
-    def visit_Assert(self, node: ast.Assert) -> ast.AST:
-        return ast.copy_location(ast.Expr(node.test), node) if self._rests_on_a_comparison(node.test) else node
-
-    def visit_If(self, node: ast.If) -> ast.AST:
-        if self._rests_on_a_comparison(node.test):
-            for branch in (node.body, node.orelse):
-                branch[:] = [ast.Pass() if isinstance(line, ast.Raise) else line for line in branch]
-        return self.generic_visit(node)

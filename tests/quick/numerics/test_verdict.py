@@ -13,7 +13,7 @@ from reprobot_core.observation import Comparison, Conditions
 from reprobot_core.report import Script
 from reprobot_core.results import Refereed, Results
 from reprobot_core.symptom import Symptom
-from tests.support.runs import cell, matrix, ran
+from tests.support.runs import cell, error, matrix, ran
 
 SCRIPT = Script("import torch\ncompare()\n", Symptom("output", disagreement=True))
 ON_CUDA = replace(SCRIPT, devices=("cpu", "cuda"))
@@ -114,6 +114,13 @@ def test_a_small_gap_does_not_excuse_other_reported_output():
     script = replace(SCRIPT, symptom=Symptom("output", actual=("strides 3 1",)))
     runs = {"2.13.0": apart(how="subtracted", output="strides 3 1")}
     assert answer(of(PAIR), runs, script)[0].name == "reproduced"
+
+
+@pytest.mark.parametrize(("agree", "name"), [(False, "expected-numerics"), (True, "reproduced")])
+def test_a_failed_assertion_is_excused_only_by_values_that_fail_it(agree, name):
+    script = replace(SCRIPT, symptom=Symptom("exception", "AssertionError"))
+    runs = {"2.13.0": replace(apart(), raised=(error("AssertionError", "", own=True),))}
+    assert answer(of(replace(PAIR, agree=agree)), runs, script)[0].name == name
 
 
 AS_WRITTEN, TF32_OFF = cell("2.13.0", "cuda"), cell("2.13.0", "cuda", tf32="off")

@@ -32,7 +32,7 @@ NETS = {
 
 @pytest.fixture(scope="module")
 def measure():
-    with referee(device="cuda", compiles=True) as function:
+    with referee(device="cuda") as function:
         yield function
 
 

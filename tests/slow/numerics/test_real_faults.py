@@ -39,13 +39,16 @@ def test_a_mismatch(measure, check, mismatch):
     [
         ("assert x.t().is_contiguous()", "also raises AssertionError"),
         ("assert torch.equal(a, b)\nx.view(7)", "also raises RuntimeError"),
-        ("torch.testing.assert_close(x.t().contiguous().t(), x, check_stride=True)", "fails on equal values"),
+        ("torch.testing.assert_close(x.t().contiguous().t(), x, check_stride=True)", "something else"),
+        ("assert str(a.layout) == 'sparse'", "something else than its values"),
+        ("assert torch.allclose(a, b, atol=1) and x.t().is_contiguous()", "also raises AssertionError"),
+        ("if not torch.equal(a.to_sparse().values(), a) or x.is_cuda is False:\n    raise ValueError", "also raises"),
         ("assert torch.equal(a, b)\nimport os; os.abort()", "died"),
     ],
 )
 def test_another_failure_leaves_no_reference(measure, rest, failure):
     measured = measure(HARMLESS + rest)
-    assert failure in measured.failure or measured.mismatch != "none"
+    assert failure in measured.failure
     assert not is_rounding(measured)
 
 
@@ -102,6 +105,28 @@ def test_cancellation_in_a_formula_of_torchs_own_is_torchs_to_answer_for(measure
     """)
     assert [objection(pair) for pair in measured.pairs] == ["unstable-formula"]
     assert measured.widest.amplified.inside == "log_prob"
+
+
+def test_cancellation_in_a_gradient_formula_is_torchs_to_answer_for(measure):
+    measured = measure("""
+        def gradient(x):
+            return torch.autograd.grad(x.requires_grad_().sinc().sum(), x)[0]
+        x = torch.linspace(1e-4, 1e-3, 50)
+        assert torch.allclose(gradient(x.clone()).double(), gradient(x.double()))
+    """)
+    assert [objection(pair) for pair in measured.pairs] == ["unstable-formula"]
+    assert measured.widest.amplified.inside.startswith("SincBackward")
+
+
+def test_a_wrong_custom_operator_is_named(measure):
+    measured = measure("""
+        @torch.library.custom_op("ours::swish", mutates_args=())
+        def swish(x: torch.Tensor) -> torch.Tensor:
+            return x * x.sigmoid() * (1 + 50 * torch.finfo(x.dtype).eps)
+        x = torch.randn(64, 64)
+        assert torch.equal(swish(x), F.silu(x))
+    """)
+    assert (measured.wrong.name, measured.wrong.line) == ("swish", 6)
 
 
 def test_a_jump_excuses_no_kernel(measure):
