@@ -67,7 +67,7 @@ def test_a_pipe_or_a_linked_folder_is_not_opened(run, tmp_path):
 def test_the_cpu_runner_cannot_speak_for_the_gpu(issue, run, claimed):
     run.results_file("cpu").write_bytes(honest(run, device=claimed))
     run.report("cpu")
-    assert "waiting for the CUDA runner" in shown(issue)
+    assert "still to run on CUDA" in shown(issue)
 
 
 @pytest.mark.parametrize(("name", "key", "value"), [("ticket.json", "issue", 2), ("plan.json", "timeout", 5)])

@@ -97,7 +97,7 @@ def test_cpu_results_do_not_wait_for_the_gpu(github, bot):
     issue = github.add_issue(report(device="cuda"))
     run = bot.start(github.opened(issue))
     assert json.loads(run.run("cpu", failing=()).report("cpu").outputs["pending"]) == ["cuda"]
-    assert "waiting for the CUDA runner" in shown(issue)
+    assert "still to run on CUDA" in shown(issue)
     assert "clean" in shown(issue)
     assert issue.labels == []
     run.run("cuda").report("cuda")
