@@ -40,6 +40,8 @@ class Issue:
     locked: bool = False
     pull_request: bool = False
     deleted: bool = False
+    # Comments that are counted and not shown.
+    unlisted: int = 0
     # The repository that it was transferred to.
     home: str = REPOSITORY
     labels: list = field(default_factory=list)
@@ -150,6 +152,7 @@ class Site:
             "state": issue.state,
             "locked": issue.locked,
             "updated_at": stamp(issue.updated),
+            "comments": len(issue.comments) + issue.unlisted,
             "repository_url": f"https://gh.localhost/repos/{issue.home}",
             **({"pull_request": {}} if issue.pull_request else {}),
         }

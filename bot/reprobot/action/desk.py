@@ -59,8 +59,8 @@ class Desk:
         return known_releases((*settings.cpu_sources, *(settings.cuda_sources if self.config.runners.cuda else ())))
 
     def read(self, issue: Issue, timeline: Timeline, at: datetime) -> Report:
-        """What was written after `at` is another event's business, and no approval at `at` covers it."""
-        earlier = (one for one in timeline.comments if one.updated_at <= at)
+        """What was posted after `at` is another event's business, and no approval at `at` covers it."""
+        earlier = (one for one in timeline.comments if one.created_at <= at)
         return read(thread_of(issue, earlier, self.roles.is_maintainer))
 
     def state(self, issue: Issue, timeline: Timeline) -> State | None:
@@ -90,15 +90,18 @@ class Desk:
         """A `run` ticket, or a `wait` ticket that says why not."""
         issue, at, options = request.issue, request.at, request.options
         planned = self.plan(report, self.config.defaults(), options)
-        state = self.state(issue, request.timeline) or State(issue=issue.number)
+        state = self.state(issue, request.timeline)
         guarded = policy.needing_approval(planned.devices, issue, self.config)
-        approved = request.approves or (bool(guarded) and self._is_approved(request, report, state))
+        vouched = request.approves and self._replies_stand(request)
+        approved = vouched or (bool(guarded) and self._is_approved(request, report, state))
         held = () if approved else guarded
         devices = tuple(device for device in planned.devices if device not in held)
+        waiting = code_digest(report) if held else ""
         if held and not devices:
-            return Errand(self.ticket(issue, at, kind="wait", reason=wording.unapproved(self.config.labels.run)))
+            reason = wording.unapproved(self.config.labels.run, overtaken=request.approves)
+            return Errand(self.ticket(issue, at, kind="wait", reason=reason, waiting=waiting))
         spends = bool(devices) and request.by_reporter and not self.roles.is_maintainer(issue.user.login)
-        if spends and not policy.within_quota(at, issue, request.timeline, state.spent, self.config):
+        if spends and not policy.within_quota(at, issue, request.timeline, state.spent if state else (), self.config):
             reason = wording.over_quota(self.config.commands.reporter_runs_per_day)
             return Errand(self.ticket(issue, at, kind="wait", reason=reason))
         ticket = self.ticket(
@@ -113,6 +116,7 @@ class Desk:
             held=held,
             meaning=meaning_digest(report),
             approved=code_digest(report) if approved else "",
+            waiting=waiting,
             spends=spends,
             narrowed=bool(options.torch or options.devices or options.bisect_range),
         )
@@ -120,7 +124,7 @@ class Desk:
 
     def stood_at(self, moment: datetime, issue: Issue, timeline: Timeline, report: Report) -> bool:
         """The issue held just this code at `moment`."""
-        if policy.touched_since(moment, issue, timeline):
+        if policy.reply_edited_since(moment, issue, timeline) or policy.renamed_since(moment, timeline):
             return False
         if code_digest(self.read(issue, timeline, moment)) != code_digest(report):
             return False
@@ -130,12 +134,23 @@ class Desk:
             self.job.annotate("warning", f"Cannot tell whether an approval still holds. {fault}")
             return False
 
-    def _is_approved(self, request: Request, report: Report, state: State) -> bool:
-        issue, timeline = request.issue, request.timeline
-        if state.approved == code_digest(report) or self.roles.is_maintainer(issue.user.login):
-            return True
-        if state.approved:
+    def _replies_stand(self, request: Request) -> bool:
+        """An event holds the issue's body but not its replies, and one that is taken away uncovers an older script."""
+        issue = request.issue
+        if policy.reply_edited_since(request.at, issue, request.timeline):
             return False
-        # The comment may have been deleted, or the approved run may not have reported yet.
+        if not policy.lacks_comments(request.at, issue, request.timeline):
+            return True
+        # GitHub may count a comment that it does not show, such as a spammer's. Then the issue is as it was.
+        current = self.repository.issue(issue.number)
+        return current.comment_count == issue.comment_count and current.updated_at <= max(request.at, issue.updated_at)
+
+    def _is_approved(self, request: Request, report: Report, state: State | None) -> bool:
+        issue, timeline = request.issue, request.timeline
+        if (state and state.approved == code_digest(report)) or self.roles.is_maintainer(issue.user.login):
+            return True
+        if state:
+            return False
+        # The timeline does not show a deleted reply, so it serves only where the comment is gone.
         moment = policy.last_approval(timeline, self.config, self.roles.is_maintainer)
         return moment is not None and self.stood_at(moment, issue, timeline, report)

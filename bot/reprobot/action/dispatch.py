@@ -8,8 +8,10 @@ from datetime import timedelta
 from reprobot.action.artifacts import Errand
 from reprobot.action.desk import Desk, Request
 from reprobot.config.model import MOST_ISSUES
+from reprobot.conversation.content import code_digest
 from reprobot.github.repository import Gone
 from reprobot_core.errors import Fault
+from reprobot_core.report import Report
 
 # This event does not carry the issue's text, so it approves only what stood well before the job began.
 _SETTLED = timedelta(minutes=5)
@@ -45,5 +47,12 @@ def _errand(desk: Desk, number: int) -> Errand | None:
         desk.job.annotate("warning", f"#{number} does not read as a report of a bug at run time, and was left out.")
         return None
     request = Request(issue, timeline, now, "a manual run")
-    approves = report.status == "runnable" and desk.stood_at(now - _SETTLED, issue, timeline, report)
-    return desk.grant(replace(request, approves=approves), report)
+    return desk.grant(replace(request, approves=_is_settled(desk, request, report)), report)
+
+
+def _is_settled(desk: Desk, request: Request, report: Report) -> bool:
+    state = desk.state(request.issue, request.timeline)
+    # Deleting a reply changes the script without an edit.
+    if report.status != "runnable" or (state and state.waiting not in ("", code_digest(report))):
+        return False
+    return desk.stood_at(request.at - _SETTLED, request.issue, request.timeline, report)

@@ -120,6 +120,7 @@ def _backlog(desk: Desk, surveyed: list[_Surveyed]) -> Iterator[Errand]:
                 plan=plan_hash(planned),
                 devices=devices,
                 held=held,
+                waiting=code_digest(report) if held else "",
                 meaning=meaning_digest(report),
                 unasked=True,
             )

@@ -34,12 +34,19 @@ def last_approval(timeline: Timeline, config: Config, is_maintainer: IsMaintaine
     return next((at for at, person in acts if not person.is_bot and is_maintainer(person.login)), None)
 
 
-def touched_since(moment: datetime, issue: Issue, timeline: Timeline) -> bool:
-    """The title, or a reply that was there at `moment`, has been edited. The timeline does not tell of the body."""
+def reply_edited_since(moment: datetime, issue: Issue, timeline: Timeline) -> bool:
     replies = (comment for comment in timeline.comments if comment.user.is_called(issue.user.login))
-    return any(reply.created_at <= moment < reply.updated_at for reply in replies) or any(
-        happening.created_at >= moment for happening in timeline.of_kind("renamed")
-    )
+    return any(reply.created_at <= moment < reply.updated_at for reply in replies)
+
+
+def renamed_since(moment: datetime, timeline: Timeline) -> bool:
+    return any(happening.created_at >= moment for happening in timeline.of_kind("renamed"))
+
+
+def lacks_comments(moment: datetime, issue: Issue, timeline: Timeline) -> bool:
+    """`issue` counts comments that are not in the timeline. A deleted one leaves no other trace."""
+    counted_at = max(moment, issue.updated_at)
+    return sum(comment.created_at <= counted_at for comment in timeline.comments) < issue.comment_count
 
 
 def within_quota(now: datetime, issue: Issue, timeline: Timeline, spent: Iterable[datetime], config: Config) -> bool:

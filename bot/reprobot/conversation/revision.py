@@ -21,7 +21,7 @@ def with_notice(page: Page, ticket: Ticket) -> Page:
     state = page.state
     if any(newer and newer.order > ticket.order for newer in (state.shown, state.notice)):
         return page
-    state = _changed(state, notice=Notice(order=ticket.order, text=ticket.reason))
+    state = _changed(state, notice=Notice(order=ticket.order, text=ticket.reason), waiting=ticket.waiting)
     if state.standing and state.standing.verdict == "needs-repro":
         # The request has been met.
         return Page(_changed(state, standing=None))
@@ -37,11 +37,15 @@ def with_evidence(page: Page, evidence: Evidence) -> Page:
     if ticket.kind == "retest":
         return _with_retest(page, evidence)
     state = _with_spending(page.state, ticket)
+    if ticket.approved and ticket.approved == state.waiting:
+        # Whoever asked for this code while its approved run was under way need wait no longer.
+        state = _changed(state, approved=ticket.approved, waiting="", notice=None)
     if shown and shown.order > ticket.order:
         return Page(state, page.result)
     if state.notice and state.notice.order <= ticket.order:
         state = _changed(state, notice=None)
-    state = _changed(state, approved=ticket.approved or state.approved)
+    waiting = state.waiting if state.notice else ticket.waiting
+    state = _changed(state, approved=ticket.approved or state.approved, waiting=waiting)
     if state.standing and _outlasts(state.standing, evidence):
         differs = not evidence.running and evidence.verdict.name != state.standing.verdict
         return _showing(state, evidence, (wording.still_standing(state.standing),) if differs else ())

@@ -72,8 +72,9 @@ class State(Stored):
     history: tuple[Entry, ...] = ()
     # A copy of what the timeline says, so that a sweep and `stats` need not fetch it.
     ruling: Ruling = Ruling()
-    # The digest of the code that a maintainer last approved.
+    # The digests of the code that a maintainer last approved, and of the code that waits for approval.
     approved: str = ""
+    waiting: str = ""
     # When the reporter started runs. The timeline does not show edits, nor comments that have been deleted.
     spent: tuple[AwareDatetime, ...] = ()
     # Every label that the bot has ever set here.

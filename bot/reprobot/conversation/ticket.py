@@ -28,7 +28,9 @@ class Ticket(Stored):
     devices: tuple[Device, ...] = ()
     held: tuple[Device, ...] = ()
     meaning: str = ""
+    # The code's digest, if it is approved, or if a device waits for that.
     approved: str = ""
+    waiting: str = ""
     # It counts against the reporter's quota.
     spends: bool = False
     # Its options leave out versions or devices, so it cannot speak for the whole report.

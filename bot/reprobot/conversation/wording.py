@@ -29,8 +29,9 @@ def ruling_note(ruling: Ruling) -> str:
     return f"> {' '.join(sentences)}" if sentences else ""
 
 
-def unapproved(run_label: str) -> str:
-    return f"**Waiting for a maintainer's approval** to run the latest script. {_how_to_approve(run_label)}"
+def unapproved(run_label: str, *, overtaken: bool) -> str:
+    why = " A comment was edited or deleted just after the approval, so look at the script again." if overtaken else ""
+    return f"**Waiting for a maintainer's approval** to run the latest script.{why} {_how_to_approve(run_label)}"
 
 
 def held(devices: Sequence[Device], run_label: str) -> str:

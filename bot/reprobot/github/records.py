@@ -55,6 +55,7 @@ class Issue(Record):
     state: str = "open"
     locked: bool = False
     updated_at: AwareDatetime
+    comment_count: int = Field(default=0, alias="comments")
     repository_url: str = ""
     is_pull_request: Annotated[bool, BeforeValidator(lambda links: links is not None)] = Field(
         default=False, alias="pull_request"

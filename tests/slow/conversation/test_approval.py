@@ -64,14 +64,68 @@ def test_what_is_written_after_the_approving_event_does_not_run(github, bot, app
     assert "**Reproduced" in shown(issue)
 
 
+def with_a_script_behind_a_reply(github, bot):
+    issue = answered(bot, report(size=666))
+    bot.play(github.comment(issue, code(3)))
+    return issue, issue.comments[-1]
+
+
 @approvals
-def test_a_reply_that_is_edited_after_the_approving_event_does_not_run(github, bot, approve):
-    issue = answered(bot)
-    reply = github.add_comment(issue, code(3), "reporter")
+@pytest.mark.parametrize("how", ["rewritten", "emptied", "deleted", "replaced"])
+def test_a_reply_that_changes_before_the_plan_job_reads_it_voids_the_approval(github, bot, approve, how):
+    issue, reply = with_a_script_behind_a_reply(github, bot)
     approval = approve(github, issue)
-    edit = github.edit_comment(issue, reply, code(666))
-    assert "666" not in bot.start(approval).plan().report.scripts[0].source
-    assert bot.start(edit).devices == []
+    if how in ("rewritten", "emptied"):
+        github.edit_comment(issue, reply, code(667) if how == "rewritten" else "Never mind.")
+    else:
+        issue.timeline.remove(reply)
+    if how == "replaced":
+        github.add_comment(issue, "Thanks.", "reporter")
+    assert bot.play(approval).devices == []
+    assert "edited or deleted just after the approval" in issue.said[-1]
+    assert bot.play(github.comment(issue, "/rerun")).devices == []
+    assert bot.play(github.comment(issue, "/rerun", "maintainer")).devices == ["cpu", "cuda"]
+
+
+@approvals
+def test_a_reply_that_is_deleted_while_the_approved_run_is_under_way_approves_nothing(github, bot, approve):
+    issue, reply = with_a_script_behind_a_reply(github, bot)
+    assert "torch.ones(3," in bot.start(approve(github, issue)).plan().report.scripts[0].source
+    issue.timeline.remove(reply)
+    assert bot.play(github.comment(issue, "/rerun")).devices == []
+
+
+def test_dispatch_does_not_approve_the_script_behind_a_deleted_reply(github, bot):
+    issue, reply = with_a_script_behind_a_reply(github, bot)
+    github.tick(minutes=10)
+    dispatch = github.dispatch("1")
+    issue.timeline.remove(reply)
+    assert bot.play(dispatch).devices == []
+    assert bot.play(github.dispatch("1")).devices == ["cpu", "cuda"]
+
+
+@approvals
+def test_a_comment_that_github_counts_and_does_not_show_blocks_no_approval(github, bot, approve):
+    issue = answered(bot)
+    issue.unlisted = 1
+    assert bot.play(approve(github, issue)).devices == ["cpu", "cuda"]
+
+
+def test_asking_again_while_the_approved_run_is_under_way_does_not_lose_the_approval(github, bot):
+    issue = answered(bot)
+    approved = bot.start(github.label(issue, "reprobot: run"))
+    bot.play(github.reopen(issue))
+    approved.finish()
+    assert WAITING not in shown(issue)
+    assert bot.play(github.comment(issue, "/rerun")).devices == ["cpu", "cuda"]
+
+
+def test_a_typo_fix_in_a_reply_does_not_send_a_waiting_command_back_to_the_older_script(github, bot):
+    configure(github)
+    issue, reply = with_a_script_behind_a_reply(github, bot)
+    command = github.comment(issue, "/rerun")
+    github.edit_comment(issue, reply, f"This is shorter.\n\n{code(3)}")
+    assert "torch.ones(3," in bot.start(command).plan().report.scripts[0].source
 
 
 @approvals
