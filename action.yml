@@ -68,8 +68,10 @@ runs:
         path: ${{ steps.folder.outputs.path }}/plans
 
     # A pattern, unlike a name, may match nothing. Each device has a folder that the other's files cannot enter.
+    # Results that cannot be downloaded show as a dead job, and do not cost the other device its comment.
     - name: Download the CPU results
       if: inputs.stage == 'report' || inputs.stage == 'recover'
+      continue-on-error: true
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       with:
         pattern: reprobot-results-${{ inputs.ticket }}-cpu
@@ -78,6 +80,7 @@ runs:
 
     - name: Download the CUDA results
       if: inputs.stage == 'report' || inputs.stage == 'recover'
+      continue-on-error: true
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       with:
         pattern: reprobot-results-${{ inputs.ticket }}-cuda

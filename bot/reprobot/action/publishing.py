@@ -42,8 +42,9 @@ def publish(job: Job, repository: Repository, ticket: Ticket, evidence: Evidence
 
 def _open_timeline(repository: Repository, ticket: Ticket) -> Timeline:
     timeline = repository.timeline(ticket.issue)
-    if any(moved.created_at > ticket.order[0] for moved in timeline.of_kind("transferred")):
-        raise Gone(f"#{ticket.issue} has been transferred to another repository", "The result is in the summary.")
+    if timeline.of_kind("transferred"):
+        # The timeline does not say which way. This raises `Gone` unless the issue came here.
+        repository.issue(ticket.issue)
     if timeline.locked:
         raise Gone(f"#{ticket.issue} has been locked", "The result is in the summary.")
     return timeline
@@ -51,7 +52,7 @@ def _open_timeline(repository: Repository, ticket: Ticket) -> Timeline:
 
 def _ruling(job: Job, repository: Repository, ticket: Ticket, timeline: Timeline, state: State) -> Ruling:
     roles = Roles(repository)
-    ruling = ruling_of(timeline, ticket.labels, ticket.reporter, ticket.bot_login, roles.is_maintainer)
+    ruling = ruling_of(timeline, ticket, state.ruling, roles.is_maintainer)
     for failure in roles.failures.values():
         if ticket.kind == "ruling":
             raise failure

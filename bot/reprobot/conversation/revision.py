@@ -40,7 +40,7 @@ def with_evidence(page: Page, evidence: Evidence) -> Page:
     if ticket.approved and ticket.approved == state.waiting:
         # Whoever asked for this code while its approved run was under way need wait no longer.
         state = _changed(state, approved=ticket.approved, waiting="", notice=None)
-    if shown and shown.order > ticket.order:
+    if _is_superseded(ticket, state):
         return Page(state, page.result)
     if state.notice and state.notice.order <= ticket.order:
         state = _changed(state, notice=None)
@@ -57,6 +57,13 @@ def with_earlier_endings(evidence: Evidence, state: State) -> Evidence:
     if state.shown and state.shown.ticket == evidence.ticket.name:
         return replace(evidence, ended=evidence.ended | set(state.shown.ended))
     return evidence
+
+
+def _is_superseded(ticket: Ticket, state: State) -> bool:
+    """A re-test, or another attempt at the same workflow run, takes a run's place without being later in order."""
+    if not state.shown or state.shown.ticket == ticket.name:
+        return False
+    return state.shown.order > ticket.order or any(entry.ticket == ticket.name for entry in state.history)
 
 
 def _with_retest(page: Page, evidence: Evidence) -> Page:

@@ -10,7 +10,8 @@ from reprobot.conversation.arguments import DECISIONS, Mistyped, decision_of
 from reprobot.conversation.commands import find_command
 from reprobot.conversation.content import IsMaintainer
 from reprobot.conversation.state import Ruling
-from reprobot.github.records import Happening, Timeline
+from reprobot.conversation.ticket import Ticket
+from reprobot.github.records import GHOST, Happening, Timeline
 from reprobot_core.vocabulary import VerdictName
 
 
@@ -34,7 +35,8 @@ def outcome_labels(labels: Labels) -> set[str]:
     return {*decision_labels(labels), *verdict_labels(labels)}
 
 
-def ruling_of(timeline: Timeline, labels: Labels, reporter: str, bot: str, is_maintainer: IsMaintainer) -> Ruling:
+def ruling_of(timeline: Timeline, ticket: Ticket, known: Ruling, is_maintainer: IsMaintainer) -> Ruling:
+    labels, reporter, bot = ticket.labels, ticket.reporter, ticket.bot_login
     outcomes, decisions = outcome_labels(labels), decision_labels(labels)
     by_hand = [
         change
@@ -46,7 +48,7 @@ def ruling_of(timeline: Timeline, labels: Labels, reporter: str, bot: str, is_ma
         for change in by_hand
         if (decision := decisions.get(change.label.casefold()))
     ]
-    last = _in_force([*acts, *_commands(timeline, is_maintainer)])
+    last = _in_force([*acts, *_commands(timeline, known, is_maintainer)])
     latest = {change.label.casefold(): change for change in by_hand}
     if last:
         latest.pop(labels.of_decision(last.decision).casefold(), None)
@@ -67,12 +69,18 @@ def _by_maintainer(change: Happening, reporter: str, bot: str, is_maintainer: Is
     return not change.actor.is_called(reporter) or is_maintainer(reporter)
 
 
-def _commands(timeline: Timeline, is_maintainer: IsMaintainer) -> Iterator[_Act]:
+def _commands(timeline: Timeline, known: Ruling, is_maintainer: IsMaintainer) -> Iterator[_Act]:
+    """An outcome that has been recorded outlasts its maker's role, and their account."""
     for comment in timeline.comments:
-        command = find_command(comment.body)
-        if command and not command.runs and not comment.user.is_bot and is_maintainer(comment.user.login):
-            with suppress(Mistyped):
-                yield _Act(comment.created_at, decision_of(command), comment.user.login)
+        command, person = find_command(comment.body), comment.user
+        if not command or command.runs or person.is_bot:
+            continue
+        with suppress(Mistyped):
+            decision = decision_of(command)
+            if decision == known.decision and (person.is_called(known.by) or person == GHOST):
+                yield _Act(comment.created_at, decision, known.by)
+            elif is_maintainer(person.login):
+                yield _Act(comment.created_at, decision, person.login)
 
 
 def _in_force(acts: list[_Act]) -> _Act | None:

@@ -22,6 +22,11 @@ def test_the_token_is_withheld_from_the_stage_that_runs_issue_code():
     assert holder["if"] == "inputs.stage != 'run'"
 
 
+def test_only_the_download_of_results_may_fail():
+    forgiven = [step["with"]["path"] for step in ACTION["runs"]["steps"] if step.get("continue-on-error")]
+    assert [path.partition("}}/")[2] for path in forgiven] == ["results/cpu", "results/cuda"]
+
+
 def test_every_input_and_output_is_documented():
     page = (ROOT / "docs/action.md").read_text()
     assert [name for name in (*ACTION["inputs"], *ACTION["outputs"]) if f"| `{name}` |" not in page] == []

@@ -111,9 +111,17 @@ def test_a_transferred_issue_ends_in_a_message(github, bot, issue, ran):
     github.fail(
         "GET /issues/1/timeline", 301, headers={"Location": f"{github.url}/repos/{REPOSITORY}/issues/1/timeline?page=1"}
     )
-    assert "has been transferred" in ran.report("cpu").log
+    assert "has moved to example/elsewhere#1" in ran.report("cpu").log
     assert "has moved to example/elsewhere#1" in bot.play(github.dispatch("1")).planned.log
     assert github.writes == []
+
+
+def test_an_issue_that_was_transferred_here_is_answered(github, bot):
+    issue = github.add_issue(report())
+    arrival = github.opened(issue)
+    github.record(issue, "transferred", "maintainer")
+    bot.play(arrival)
+    assert "**Reproduced" in shown(issue)
 
 
 def test_github_enterprise_and_an_apps_token_work(github, bot):

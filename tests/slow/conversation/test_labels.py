@@ -104,10 +104,23 @@ def test_a_mistyped_outcome_gets_the_usage(github, bot):
 def test_a_failed_lookup_does_not_undo_an_outcome(github, bot):
     issue = answered(bot)
     bot.play(github.comment(issue, "/triage expected", "maintainer"))
-    github.fail("maintainer/permission", 500, times=99)
+    github.add_comment(issue, "/triage bug", "bystander")
+    github.fail("/permission", 500, times=99)
     bot.play(github.comment(issue, "/rerun"))
     assert "expected behaviour" in shown(issue)
     assert "triage: expected" in issue.labels
+
+
+@pytest.mark.parametrize("login", ["maintainer", "ghost"], ids=["has left the team", "has deleted the account"])
+def test_an_outcome_outlasts_its_makers_role_and_they_decide_no_more(github, bot, login):
+    issue = answered(bot)
+    bot.play(github.comment(issue, "/triage expected", "maintainer"))
+    issue.comments[-1].login = login
+    github.roles.clear()
+    github.add_comment(issue, "/triage bug", login)
+    bot.play(github.comment(issue, "/rerun"))
+    assert "expected behaviour" in shown(issue)
+    assert issue.labels == ["repro: reproduced", "triage: expected"]
 
 
 def test_stats_tabulates_verdicts_against_outcomes(github, bot, monkeypatch, capsys):

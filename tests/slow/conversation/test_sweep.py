@@ -167,3 +167,15 @@ def test_planning_over_a_thousand_issues_is_linear_and_within_the_hours_allowanc
         assert f"takes 0 of {size} open issues" in bot.start(github.schedule()).planned.log
         costs[size] = (len(github.requests), len(reads))
     assert costs == {100: (5, 100), 1000: (41, 1000)}
+
+
+def test_the_late_half_of_the_first_run_does_not_undo_a_fix(github, bot):
+    configure(github, cuda="everyone")
+    issue = github.add_issue(report())
+    first = bot.start(github.opened(issue))
+    first.run("cpu").report("cpu")
+    release(github, cuda="everyone")
+    bot.play(github.schedule())
+    first.run("cuda").report("cuda")
+    assert f"no longer reproduces on {NEXT}" in shown(issue)
+    assert issue.labels == ["repro: fixed"]
