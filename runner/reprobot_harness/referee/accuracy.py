@@ -10,6 +10,8 @@ import torch
 from reprobot_harness.referee.operations import Call, widen
 from reprobot_harness.referee.rounding import HUGE, TINY, UNIT, coarsest, excess, precision
 
+# cuDNN may take the weights' gradient by Winograd's transform, which multiplies the rounding on the way.
+_WINOGRAD = 8
 _PROBES, _STEP = 3, 2.0**-30
 
 
@@ -68,6 +70,12 @@ class Allowance(NamedTuple):
         working = min(UNIT[dtype], UNIT["float32"]) * (1 + call.growth(results, eager))
         return cls(dtype, UNIT[dtype] / 2, working + UNIT["tf32"] * tf32)
 
+    def of_results(self, call: Call, results: list[Any]) -> Allowance:
+        """Wider if one of these is the gradient of a convolution's weights on CUDA."""
+        weight = call.given["weight"] if call.kind.name == "convolution_backward" else None
+        transformed = weight is not None and weight.is_cuda and any(result.shape == weight.shape for result in results)
+        return self._replace(working=self.working * _WINOGRAD) if transformed else self
+
     @property
     def total(self) -> float:
         return self.result + self.working
@@ -82,7 +90,7 @@ class Audit:
         self._spreads: list[Any] = []
 
     def passes(self, index: int, result: Any, allowance: Allowance) -> bool:
-        exact = self.replayed[index]
+        exact, allowance = self.replayed[index], allowance.of_results(self._call, [result])
         rounded = exact.to(result.dtype)
         if torch.equal(rounded, result):
             return True

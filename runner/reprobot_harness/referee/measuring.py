@@ -120,6 +120,7 @@ class _Pair:
         finite = numpy.asarray(numpy.isfinite(charge.left.value.array) & numpy.isfinite(charge.right.value.array))
         self._charge, self._lineage = charge, left.lineage.merge(right.lineage)
         self._left, self._right = _Side(charge.left, left, finite), _Side(charge.right, right, finite)
+        self._amplifiers = [side.lineage.amplifier for side in (left, right) if side.lineage.amplifier]
         self._stored = coarsest(self._left.dtype, self._right.dtype)
         self._dtype = coarsest(self._stored, self._lineage.dtype)
         # An overflow on both sides is no rounding either.
@@ -134,7 +135,7 @@ class _Pair:
             borrower, lender = (right, left) if right.foreign else (left, right)
             borrower.borrow_reference(lender)
             drift, eager_gaps = 0.0, abs(lender.eager - lender.reference)
-        steps = {"amplifier": self._lineage.amplifier, "tf32": self._lineage.tf32}
+        steps = {"amplifier": max(self._amplifiers, key=_weight, default=None), "tf32": self._lineage.tf32}
         return {
             "line": self._charge.line,
             "agree": self._charge.agree,
@@ -170,6 +171,10 @@ class _Pair:
         simulated = numpy.sqrt(sum(abs(lane) ** 2 for lane in deviations) / max(1, len(deviations)))
         least = UNIT[self._stored] / 2 * abs(reference) + TINY[self._stored]
         return excess(errors / numpy.maximum(numpy.maximum(simulated, least), audited / 2))
+
+
+def _weight(amplifier: Step) -> tuple[bool, float]:
+    return bool(amplifier.inside or amplifier.overflows), amplifier.error
 
 
 def _relative(value: Any, reference: Any) -> float:

@@ -15,26 +15,28 @@ _INERT = re.compile(
 )
 _PRODUCTS = re.compile(r"_?(add|badd)?b?mm.*|(add)?mv_?|v?dot|_trilinear")
 _CONVOLUTIONS = re.compile(r".*conv(olution|\dd|_).*")
-_FUSED_PRODUCTS = re.compile(r".*(attention|_rnn|transformer).*")
+_FUSED_PRODUCTS = re.compile(r".*(attention|transformer).*")
 # They add one term at a time, where other reductions keep a sum in each lane of a vector.
 _SEQUENTIAL = re.compile(r"(_unsafe)?_?(index_|scatter|_?embedding|cum|logcum|segment|.*pool).*")
 _LANES = 8
 # In eager mode these sum pairwise, so their error hardly grows with the length.
 _PAIRWISE = re.compile(r"(nan)?(sum|mean)|var.*|std.*|logsumexp|.*_loss|nll_loss.*")
 _MOST_PAIRWISE_GROWTH = 4.0
-# What factorisations and Winograd or Fourier transforms add, by whether they run on CUDA.
-_TRANSFORM_GROWTH = {False: 4, True: 12}
+# What a factorisation or a Fourier transform adds. cuDNN may convolve by one.
+_TRANSFORM_GROWTH = 12
 _SOLVERS = re.compile(r"_?linalg_(?!vector_norm|cross).*|.*cholesky.*|triangular_solve|_fft_.*")
 # They round coordinates, which are as large as the image.
 _RESAMPLING = re.compile(r"_?upsample_.*(linear|cubic).*|.*grid_sampler.*")
+# Their vectors have no one right answer, so only their values can be followed.
+_SPECTRAL = re.compile(r".*linalg_(svd|eig).*")
 # Signs, pivots or padding in their results may rightly differ from one precision to the next.
-_AMBIGUOUS = re.compile(r".*(svd|eig|_lu|_det|slogdet|solve_ex|lstsq|qr|ctc_loss).*")
+_AMBIGUOUS = re.compile(r".*(linalg_eig(vals)?$|_lu|_det|slogdet|solve_ex|lstsq|qr|ctc_loss).*")
 # Their usual formulas cancel in the tails or at a root, so they are accurate only beside their first input.
 _CANCELLING = re.compile(
     r"(gelu|mish|softplus|log_sigmoid|hardswish|hardsigmoid).*|(silu|elu)_backward|(di|l)gamma|sinc"
 )
 # These take float64 without complaint, yet read it, or a workspace of raw bytes, as if it were the original dtype.
-_UNREPLAYABLE = re.compile(r"mkldnn_rnn_layer.*|_cudnn_rnn_backward|.*(flash|efficient|cudnn)_attention(?!_for_cpu).*")
+_UNREPLAYABLE = re.compile(r"mkldnn_rnn_layer.*|_cudnn_rnn.*|.*(flash|efficient|cudnn)_attention(?!_for_cpu).*")
 
 
 class Kind(NamedTuple):
@@ -55,7 +57,7 @@ def kind_of(op: Any) -> Kind:
     name = op._schema.name.partition("::")[2]
     pointwise = torch.Tag.pointwise in op.tags or name in ("_to_copy", "copy_") or name.startswith("_foreach_")
     pointwise = pointwise and "norm" not in name
-    convolution = bool(_CONVOLUTIONS.fullmatch(name)) or "cudnn_rnn" in name
+    convolution = bool(_CONVOLUTIONS.fullmatch(name))
     return Kind(
         name=name,
         inert=op.is_view or torch.Tag.inplace_view in op.tags or bool(_INERT.fullmatch(name)),
@@ -116,6 +118,9 @@ class Call:
         written = tensors_in([(given or self.given)[name] for name in self._written])
         return list({id(tensor): tensor for tensor in (*tensors_in(returned), *written)}.values())
 
+    def is_arbitrary(self, result: Any) -> bool:
+        return bool(_SPECTRAL.fullmatch(self.kind.name)) and result.dim() == self.inputs[0].dim()
+
     def replay(self, values: list[Any]) -> list[Any]:
         """The results in float64, with `values` in place of the floating-point inputs."""
         if _UNREPLAYABLE.fullmatch(self.kind.name) or "c10d" in self.op._schema.name:
@@ -145,8 +150,8 @@ class Call:
         if _RESAMPLING.fullmatch(name):
             return float(max(self.inputs[0].shape[2:]))
         growth = 0.3 * math.sqrt(self._terms(results))
-        if _SOLVERS.fullmatch(name) or self.kind.convolution:
-            return growth + _TRANSFORM_GROWTH[self.inputs[0].is_cuda]
+        if _SOLVERS.fullmatch(name) or (self.kind.convolution and self.inputs[0].is_cuda):
+            return growth + _TRANSFORM_GROWTH
         return min(growth, _MOST_PAIRWISE_GROWTH) if eager and _PAIRWISE.fullmatch(name) else growth
 
     def _terms(self, results: list[Any]) -> float:

@@ -42,9 +42,9 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self, shadows: Shadows, callers: Callers) -> None:
         super().__init__()
         self._shadows, self._callers = shadows, callers
-        # The first operator that is off on its own inputs, and the first that has no float64 counterpart.
+        # The first operator that is off on its own inputs, and those that have no float64 counterpart.
         self.wrong: Step | None = None
-        self.lacking = ""
+        self.lacking: set[str] = set()
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -70,11 +70,14 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
     def _observe(self, call: Call, returned: Any) -> None:
         results = call.results(returned)
         floats = {index: result for index, result in enumerate(results) if is_inexact(result) and result.numel()}
+        for index in [index for index, result in floats.items() if call.is_arbitrary(result)]:
+            self.lacking.add(call.kind.name)
+            del floats[index]
         if floats and all(map(is_plain, results)) and not call.draws:
             try:
                 self._follow(call, floats)
             except Exception:  # the script must not feel it
-                self.lacking = self.lacking or call.kind.name
+                self.lacking.add(call.kind.name)
 
     def _follow(self, call: Call, results: dict[int, Any]) -> None:
         """`results` are the floating-point ones, by their place among all."""
@@ -85,7 +88,8 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         if not (rounded or any(known)):
             return
         tf32 = self._check(call, audit, rounded) if rounded else None
-        allowance = Allowance.of(call, list(results.values()), eager=False, tf32=bool(tf32))
+        floats = list(results.values())
+        allowance = Allowance.of(call, floats, eager=False, tf32=bool(tf32)).of_results(call, floats)
         exact, *noisy = (
             [shadow.lanes[lane] if shadow else value for shadow, value in zip(known, inputs)]
             for lane in range(self._shadows.lanes)
@@ -97,7 +101,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             others = [blur(call, lane[index], allowance) if index in rounded else lane[index] for lane in simulated]
             values = [references[index], *others]
             if call.kind.ambiguous and any(relative_error(widen(result), value) > _ANOTHER_ANSWER for value in values):
-                self.lacking = self.lacking or call.kind.name
+                self.lacking.add(call.kind.name)
                 continue
             amplifier = self._amplifier(call, result, references[index], list(zip(inputs, exact)), allowance)
             own = Lineage(allowance.dtype if index in rounded else "float64", amplifier, tf32)

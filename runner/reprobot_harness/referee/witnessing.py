@@ -7,6 +7,7 @@ import os
 from collections import OrderedDict
 from typing import Any, Hashable, NamedTuple
 
+from reprobot_harness.cell.conditions import tf32_in_force
 from reprobot_harness.forcing.hooks import after_import, ignore_calls
 from reprobot_harness.referee.accusing import Charges
 from reprobot_harness.referee.children import Unmeasurable
@@ -17,13 +18,26 @@ from reprobot_harness.watching.values import Value, capture, unobserved
 
 NOISY_LANES = 8
 MOST_EXITS = 256
+# Fused kernels with no float64 counterpart, by a word in their names, and the switches that bring in simple ones.
+_FUSED = {
+    "mkldnn_rnn": {"_set_mkldnn_enabled": False},
+    "cudnn_rnn": {"_set_cudnn_enabled": False},
+    "attention": {
+        "_set_sdp_use_flash": False,
+        "_set_sdp_use_mem_efficient": False,
+        "_set_sdp_use_cudnn": False,
+        "_set_sdp_use_math": True,
+        # Fused attention rounds its weights to half precision, so its stand-in must too.
+        "_set_math_sdp_allow_fp16_bf16_reduction": True,
+    },
+}
 
 
 class Method(NamedTuple):
     # Also simulate rounding, to bound values that the trace itself does not arrive at.
     noise: bool = False
-    # Do without the fused kernels that have no float64 counterpart.
-    simple_kernels: bool = False
+    # Keys of `_FUSED`: the kernels to do without.
+    without: frozenset[str] = frozenset()
 
 
 def witness(payload: dict[str, Any], charges: Charges, method: Method) -> tuple[dict[str, Any], Method]:
@@ -34,11 +48,11 @@ def witness(payload: dict[str, Any], charges: Charges, method: Method) -> tuple[
     if watcher.tracer is None:
         raise Unmeasurable("it never imports torch")
     wrong, lacking = watcher.tracer.wrong, watcher.tracer.lacking
-    measurements = measure(charges, watcher.testimonies, wrong, lacking)
+    measurements = measure(charges, watcher.testimonies, wrong, min(lacking, default=""))
+    fused = {word for word in _FUSED for name in lacking if word in name}
     certain = all(pair[side]["traced"] for pair in measurements.get("pairs", ()) for side in ("left", "right"))
-    if wrong is None and lacking:
-        return measurements, Method(noise=True, simple_kernels=True)
-    return measurements, method if wrong or certain else method._replace(noise=True)
+    settled = wrong is not None or (certain and not fused)
+    return measurements, method if settled else Method(noise=True, without=method.without | fused)
 
 
 class _Witness(Recorder):
@@ -58,8 +72,7 @@ class _Witness(Recorder):
         from reprobot_harness.referee.shadows import Shadows
         from reprobot_harness.referee.tracing import Tracer
 
-        if self._method.simple_kernels:
-            _use_simple_kernels(torch)
+        _do_without(torch, self._method.without)
         # Under a dispatch mode, TorchScript's tracer loses track of convolutions.
         for name in ("trace", "trace_module"):
             setattr(torch.jit, name, unobserved()(getattr(torch.jit, name)))
@@ -96,17 +109,11 @@ class _Witness(Recorder):
         return Testimony(value, value.dtype, lanes[0], [lane - lanes[0] for lane in lanes[1:]], shadow.lineage)
 
 
-def _use_simple_kernels(torch: Any) -> None:
-    switches = {
-        "_set_mkldnn_enabled": False,
-        "_set_cudnn_enabled": False,
-        "_set_sdp_use_flash": False,
-        "_set_sdp_use_mem_efficient": False,
-        "_set_sdp_use_cudnn": False,
-        "_set_sdp_use_math": True,
-        # Fused attention rounds its weights to half precision, so its stand-in must too.
-        "_set_math_sdp_allow_fp16_bf16_reduction": True,
-    }
+def _do_without(torch: Any, kernels: frozenset[str]) -> None:
+    switches = {name: on for word in kernels for name, on in _FUSED[word].items()}
+    # The matmuls that stand in for cuDNN must be as coarse as it is.
+    if "cudnn_rnn" in kernels and tf32_in_force(torch)[1]:
+        switches["_set_cublas_allow_tf32"] = True
     for name, on in switches.items():
         if hasattr(torch._C, name):
             getattr(torch._C, name)(on)
