@@ -149,8 +149,8 @@ class Desk:
         issue, timeline = request.issue, request.timeline
         if (state and state.approved == code_digest(report)) or self.roles.is_maintainer(issue.user.login):
             return True
-        if state:
+        # The timeline does not show a deleted reply, so it serves only for an earlier approval whose comment is gone.
+        if state or request.approves:
             return False
-        # The timeline does not show a deleted reply, so it serves only where the comment is gone.
         moment = policy.last_approval(timeline, self.config, self.roles.is_maintainer)
         return moment is not None and self.stood_at(moment, issue, timeline, report)

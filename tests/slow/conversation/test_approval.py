@@ -95,6 +95,15 @@ def test_a_reply_that_is_deleted_while_the_approved_run_is_under_way_approves_no
     assert bot.play(github.comment(issue, "/rerun")).devices == []
 
 
+@approvals
+def test_a_deleted_reply_voids_the_approval_of_an_issue_that_has_no_comment_yet(github, bot, approve):
+    issue = github.add_issue(report(size=666))
+    reply = github.add_comment(issue, code(3), "reporter")
+    approval = approve(github, issue)
+    issue.timeline.remove(reply)
+    assert bot.start(approval).devices == []
+
+
 def test_dispatch_does_not_approve_the_script_behind_a_deleted_reply(github, bot):
     issue, reply = with_a_script_behind_a_reply(github, bot)
     github.tick(minutes=10)
