@@ -6,7 +6,7 @@ from reprobot.action.artifacts import Errand
 from reprobot.action.commands import obey
 from reprobot.action.desk import Desk, Request
 from reprobot.conversation.content import meaning_digest
-from reprobot.conversation.triggers import Trigger, moment_of, trigger_of
+from reprobot.conversation.triggers import Trigger, moment_of, reopened_at, trigger_of
 from reprobot.github.records import Event, Timeline
 from reprobot_core.report import Report
 
@@ -25,6 +25,8 @@ def answer(desk: Desk, event: Event) -> Errand | None:
     timeline = Timeline() if trigger == "opened" else _timeline(desk, event)
     if trigger == "command":
         return obey(desk, event, timeline)
+    if trigger == "reopened":
+        at = reopened_at(event, timeline)
     report = desk.read(issue, timeline, at)
     if report.status == "not-applicable" or not _is_news(desk, trigger, event, timeline, report):
         return None

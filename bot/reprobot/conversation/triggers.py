@@ -1,14 +1,16 @@
 """What an event asks of the bot, as far as its payload alone can tell."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from reprobot.config.model import Config
 from reprobot.conversation.commands import find_command
 from reprobot.conversation.rulings import outcome_labels
-from reprobot.github.records import Event
+from reprobot.github.records import Event, Timeline
 
 Trigger = Literal["opened", "reopened", "edit", "reply", "run-label", "outcome-label", "command"]
+
+_LAG = timedelta(seconds=5)
 
 
 def is_ignored(event: Event) -> bool:
@@ -33,6 +35,14 @@ def trigger_of(event: Event, config: Config) -> Trigger | None:
 
 def moment_of(event: Event) -> datetime:
     return event.comment.updated_at if event.comment else event.issue.updated_at
+
+
+def reopened_at(event: Event, timeline: Timeline) -> datetime:
+    """The payload's time can be a second past the timeline's, and the quota would count the two as two runs."""
+    at = moment_of(event)
+    return max(
+        (one.created_at for one in timeline.of_kind("reopened") if at - _LAG <= one.created_at <= at), default=at
+    )
 
 
 def _is_live(event: Event) -> bool:

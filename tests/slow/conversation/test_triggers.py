@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.github_site import stamp
 from tests.support.workflow import INCOMPLETE, OLD, answered, code, configure, report, shown
 
 
@@ -135,3 +136,12 @@ def test_without_a_config_a_strangers_code_does_not_run(github, bot, monkeypatch
     run = bot.play(github.opened(issue))
     assert run.devices == []
     assert "the defaults apply" in run.planned.log
+
+
+def test_reopening_counts_once_though_the_event_is_stamped_after_the_timeline(github, bot):
+    configure(github, commands={"reporter-runs-per-day": 2})
+    issue = answered(bot)
+    for devices in (["cpu"], ["cpu"], []):
+        reopening = github.reopen(issue)
+        reopening.payload["issue"]["updated_at"] = stamp(github.tick(seconds=1))
+        assert bot.play(reopening).devices == devices
