@@ -8,6 +8,8 @@ from reprobot_core.report import Script
 from reprobot_runner.sandboxes.interface import TEST_TREE, Task
 
 _COMPILER = ("torch._dynamo", "torch._inductor.compile_fx")
+# These import Dynamo on first use, which takes as long as importing torch.
+_LOADS_DYNAMO = re.compile(r"\boptim\b|torch\.export|\b_dynamo\b|\bcheckpoint\(")
 # Code that can change how torch loads, or tell that it already has.
 _SEES_THE_IMPORT = re.compile(r"environ|putenv|sys\.(modules|path|meta_path)|dlopen|ctypes|importlib|sched_setaffinity")
 # What `torchrun` sets for a single process. The sandbox has a loopback of its own.
@@ -36,6 +38,12 @@ def uses_compiler(script: Script, cell: Cell) -> bool:
     return script.compiles or cell.compile not in ("as-written", "off")
 
 
+def preloaded(script: Script, cell: Cell) -> tuple[str, ...]:
+    if uses_compiler(script, cell):
+        return ("torch", *_COMPILER)
+    return ("torch", _COMPILER[0]) if _LOADS_DYNAMO.search(script.source) else ("torch",)
+
+
 def payload(script: Script, cell: Cell, seed: int) -> dict[str, Any]:
     return {
         "name": script.name,
@@ -61,5 +69,5 @@ def task(plan: Plan, script: Script, cell: Cell, seed: int = 0, fork: bool = Tru
         timeout=plan.timeout,
         files=files if script.test_command else {**files, script.name: script.source},
         variables={**(_TORCHRUN if script.torchrun else {}), **dict(script.variables)},
-        preload=("torch", *(_COMPILER if uses_compiler(script, cell) else ())) if fork else (),
+        preload=preloaded(script, cell) if fork else (),
     )
