@@ -13,6 +13,7 @@ import os
 import re
 import secrets
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -21,10 +22,11 @@ from pathlib import Path
 import platformdirs
 
 from reprobot_core.errors import Fault
-from reprobot_runner import inventory
+from reprobot_runner import inventory, stopping
 
 _LAYOUT = "v1"
 _NEARLY_FULL = 4 << 20
+_RETRY_SECONDS = 0.02
 
 
 class CacheFault(Fault):
@@ -179,8 +181,21 @@ class Cache:
 def _locked(path: Path, mode: int) -> Iterator[None]:
     # flock has a shared mode, tells threads apart, and ends with its process however that dies.
     with open(path, "a+b") as file:
-        fcntl.flock(file, mode)
+        while not _try_lock(file.fileno(), mode):
+            stopping.check()
+            time.sleep(_RETRY_SECONDS)
         yield
+
+
+def _try_lock(descriptor: int, mode: int) -> bool:
+    """A worker that waited in the kernel could not be told to stop."""
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        if mode & fcntl.LOCK_NB:
+            raise
+        return False
+    return True
 
 
 def _new_copy(slot: Path, held: ExitStack) -> Path:

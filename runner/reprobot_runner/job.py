@@ -1,5 +1,6 @@
 """One runner job: all of a plan's cells for one device, then the investigations."""
 
+import math
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -7,33 +8,54 @@ from dataclasses import replace
 from reprobot_core.errors import Fault
 from reprobot_core.formats import plan_hash
 from reprobot_core.plan import Plan
-from reprobot_core.results import CellResult, Problem, Results
-from reprobot_core.text import shorten
+from reprobot_core.results import CellResult, Results
 from reprobot_core.vocabulary import Device
+from reprobot_runner import stopping
 from reprobot_runner.cache import Cache
+from reprobot_runner.faults import as_problem
 from reprobot_runner.investigations import investigate
 from reprobot_runner.lab import Lab
 from reprobot_runner.sandboxes.choose import choose
+from reprobot_runner.sandboxes.gpus import DRIVER_REMEDY, gpus
 from reprobot_runner.station import Site
 
 
-def run_job(plan: Plan, device: Device, publish: Callable[[Results], None], say: Callable[[str], None]) -> Results:
+def run_job(
+    plan: Plan,
+    device: Device,
+    publish: Callable[[Results], None],
+    say: Callable[[str], None],
+    most_bytes: float = math.inf,
+) -> Results:
     """`publish` gets the results so far after every cell. A fault of this machine becomes `error` cells."""
-    cells = [cell for cell in plan.cells if cell.device == device]
-    results = Results(plan_hash(plan), device)
+    results, lab = started(plan, device), None
     publish(results)
     try:
-        cache = Cache(plan.settings.cache_gb)
-        backend = choose(plan.settings, device, cache, say)
-    except Fault as fault:
-        problem = Problem("error", shorten(str(fault), 600))
-        results = replace(results, cells=tuple(CellResult(cell, (), problem) for cell in cells), complete=True)
+        with stopping.unwinding_on_signals():
+            # Otherwise a dead driver would cost a download of gigabytes, or pass for a build that does not exist.
+            if device == "cuda" and not gpus():
+                raise Fault("This runner has no usable GPU", DRIVER_REMEDY)
+            cache = Cache(plan.settings.cache_gb)
+            backend = choose(plan.settings, device, cache, say)
+            results = replace(results, sandbox=backend.name, caveats=backend.caveats())
+            with closing(lab := Lab(Site(plan, device, backend, cache, say), results, publish, most_bytes)):
+                lab.run([cell for cell in plan.cells if cell.device == device], plan.repeat)
+                if device == plan.report.scripts[0].device:
+                    investigate(lab)
+                lab.record(complete=True)
+            return lab.results
+    except Exception as error:
+        results = failed(plan, lab.results if lab else results, error)
         publish(results)
         return results
-    results = replace(results, sandbox=backend.name, caveats=backend.caveats())
-    with closing(Lab(Site(plan, device, backend, cache, say), results, publish)) as lab:
-        lab.run(cells, plan.repeat)
-        if device == plan.report.scripts[0].device:
-            investigate(lab)
-        lab.record(complete=True)
-        return lab.results
+
+
+def started(plan: Plan, device: Device) -> Results:
+    return Results(plan_hash(plan), device)
+
+
+def failed(plan: Plan, results: Results, error: Exception) -> Results:
+    """Complete, with the error in each planned cell that has no result yet."""
+    done, problem = {result.cell for result in results.cells}, as_problem(error)
+    rest = [CellResult(cell, (), problem) for cell in plan.cells if cell.device == results.device and cell not in done]
+    return replace(results, cells=(*results.cells, *rest), complete=True)

@@ -1,26 +1,24 @@
 """Runs cells and keeps their results. The matrix and every investigation work through it."""
 
-import os
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 from typing import Any
-
-import psutil
 
 from reprobot_core.assessment import Assessment, assess
 from reprobot_core.errors import Fault
 from reprobot_core.observation import Run
 from reprobot_core.plan import Cell, Target
 from reprobot_core.report import Script
-from reprobot_core.results import CellResult, Problem, Results
+from reprobot_core.results import CellResult, Results
 from reprobot_core.text import shorten
-from reprobot_runner import tasks
-from reprobot_runner.environments.environment import Unavailable
+from reprobot_runner import room, stopping, tasks
+from reprobot_runner.faults import as_problem
 from reprobot_runner.observations import observe
+from reprobot_runner.sandboxes import cgroups
 from reprobot_runner.sandboxes.gpus import gpus
 from reprobot_runner.sandboxes.interface import Execution, Task
 from reprobot_runner.station import Site, Station
@@ -34,7 +32,9 @@ class OutOfTime(Exception):
 
 
 class Lab:
-    def __init__(self, site: Site, results: Results, publish: Callable[[Results], None]) -> None:
+    def __init__(
+        self, site: Site, results: Results, publish: Callable[[Results], None], most_bytes: float = math.inf
+    ) -> None:
         self.plan, self.say = site.plan, site.say
         self.results = results
         # No run starts after this moment on the monotonic clock.
@@ -44,15 +44,15 @@ class Lab:
         self._stations: dict[str, Station] = {}
         self._cells: dict[Cell, CellResult] = {}
         self._lock = threading.RLock()
-        self.workers = self._workers()
+        self._room = room.Room(most_bytes)
+        # A hang is told by the clock, which a busy neighbour would bend.
+        self._alone = any(script.symptom.kind == "hang" for script in self.plan.report.scripts)
+        self.workers = 1 if self._alone else self._workers()
 
     def _workers(self) -> int:
         settings = self.plan.settings
-        # A hang is told by the clock, which a busy neighbour would bend.
-        if any(script.symptom.kind == "hang" for script in self.plan.report.scripts):
-            return 1
-        fitting = psutil.virtual_memory().total // (settings.limits.memory_mb << 20)
-        able = min(len(os.sched_getaffinity(0)), fitting, len(self._gpus) or MOST_WARM)
+        fitting = cgroups.memory_bytes() // (settings.limits.memory_mb << 20)
+        able = min(cgroups.cores(), fitting, len(self._gpus) or MOST_WARM)
         return settings.parallel or max(1, able)
 
     def station(self, name: str) -> Station:
@@ -79,6 +79,7 @@ class Lab:
 
     def execute(self, cell: Cell, task: Task) -> Execution:
         """Run any task in the cell's sandbox. Nothing is recorded."""
+        stopping.check()
         if time.monotonic() > self.deadline:
             raise OutOfTime
         return self.station(cell.torch).execute(task)
@@ -87,74 +88,105 @@ class Lab:
         """Run any script under the cell's settings. Nothing is recorded."""
         task = tasks.task(self.plan, script, cell, seed, fork)
         execution = self.execute(cell, replace(task, timeout=timeout or task.timeout))
-        run = observe(execution, seed)
+        run = observe(execution, seed, reads_output=script.symptom.kind in ("warning", "log"))
         if run is None:
-            last_words = shorten(execution.output[-300:], 300)
-            raise Fault(f"The harness did not start: {last_words}", "Run `reprobot doctor` on the runner.")
+            last_words = shorten(execution.output[-300:], 300) or execution.end
+            raise Fault(
+                f"The harness did not start, or its sandbox fell silent: {last_words}",
+                "Run `reprobot doctor` on the runner.",
+            )
         return run
 
     def run(self, cells: Iterable[Cell], times: int = 1) -> None:
         """Bring each cell up to `times` runs, the nth with seed n. Environments work side by side."""
+        had = {cell: len(known.runs) for cell in cells if not (known := self._known(cell)).problem}
+        had = {cell: count for cell, count in had.items() if count < times}
+        if not had:
+            return
         by_torch: dict[str, list[Cell]] = {}
-        for cell in cells:
+        for cell in had:
             by_torch.setdefault(cell.torch, []).append(cell)
-        workers = max(1, min(self.workers, len(by_torch)))
-        stations = [self.station(name) for name in by_torch]
+        stations, share = [self.station(name) for name in by_torch], self._room.share(len(had))
+        turns = threading.Semaphore(self.workers)
+        crowded = len(stations) > 1 and not self._alone
         # One thread more than there are workers builds the next environment meanwhile.
-        with ThreadPoolExecutor(workers + 1) as pool:
-            try:
-                pool.submit(self._prepare, stations[workers:])
-                turns = threading.Semaphore(workers)
-                for done in [pool.submit(self._run_group, group, times, turns) for group in by_torch.values()]:
-                    done.result()
-            except KeyboardInterrupt:
-                self.deadline = 0.0
-                raise
-        if workers > 1:
-            self._rerun_timeouts([cell for group in by_torch.values() for cell in group])
+        with stopping.pool(self.workers + crowded) as pool:
+            pool.submit(self._prepare, stations[self.workers :] if crowded else [])
+            for done in [pool.submit(self._run_group, group, times, share, turns) for group in by_torch.values()]:
+                done.result()
+        if crowded:
+            self._rerun_timeouts(had)
+
+    def _known(self, cell: Cell) -> CellResult:
+        return self._cells.get(cell, CellResult(cell))
 
     def _prepare(self, stations: list[Station]) -> None:
         for station in stations:
+            stopping.check()
             if time.monotonic() < self.deadline:
                 with suppress(Fault):  # its cells will meet the same fault, and report it
                     station.prepare()
 
-    def _run_group(self, cells: list[Cell], times: int, turns: threading.Semaphore) -> None:
+    def _run_group(self, cells: list[Cell], times: int, share: float, turns: threading.Semaphore) -> None:
         with turns:
             for cell in cells:
-                self._run_cell(cell, times)
+                self._run_cell(cell, times, share)
             if len(self._stations) > MOST_WARM:
                 self.station(cells[0].torch).rest()
 
-    def _run_cell(self, cell: Cell, times: int) -> None:
-        known = self._cells.get(cell, CellResult(cell))
-        runs, problem = list(known.runs), known.problem
+    def _run_cell(self, cell: Cell, times: int, share: float) -> None:
+        """Repeats stop once they would take more than `share` of the results' room."""
+        known = self._known(cell)
+        runs, problem = list(known.runs), None
+        size = self._room.size(runs[-1]) if runs else 0
         try:
-            while len(runs) < times and problem is None:
-                runs.append(self.attempt(cell, self.plan.report.scripts[cell.script], seed=len(runs)))
-        except Fault as fault:
-            problem = Problem("skipped" if isinstance(fault, Unavailable) else "error", shorten(str(fault), 600))
+            while len(runs) < times:
+                if runs and size > share:
+                    self._admit(room.CAVEAT)
+                    break
+                run, size = self._keepable(cell, seed=len(runs))
+                runs.append(run)
+                share -= size
+        except OutOfTime:
+            raise
+        except Exception as error:
+            problem = as_problem(error)
+            # The run that did not fit may be the one that shows the symptom, so the others must not speak for the cell.
+            runs = [] if isinstance(error, room.Full) else runs
         finally:
             if (result := CellResult(cell, tuple(runs), problem)) != known:
                 self._store(result)
+
+    def _keepable(self, cell: Cell, seed: int) -> tuple[Run, int]:
+        run = self.attempt(cell, self.plan.report.scripts[cell.script], seed)
+        size = self._room.size(run)
+        self._room.take(size)
+        return run, size
+
+    def _admit(self, caveat: str) -> None:
+        with self._lock:
+            if caveat not in self.results.caveats:
+                self.record(caveats=(*self.results.caveats, caveat))
 
     def _store(self, result: CellResult) -> None:
         with self._lock:
             self._cells[result.cell] = result
             self.record()
 
-    def _rerun_timeouts(self, cells: list[Cell]) -> None:
-        """A run that hit the time limit beside others gets the machine to itself, until that proves not to help."""
-        for cell in cells:
+    def _rerun_timeouts(self, had: dict[Cell, int]) -> None:
+        """A new run that hit the time limit beside others gets the machine to itself, until that proves not to help."""
+        late = [(cell, run.seed) for cell in had for run in self._known(cell).runs[had[cell] :] if run.end == "timeout"]
+        for cell, seed in late:
+            try:
+                again, _ = self._keepable(cell, seed)
+            except Fault:  # the timeout stands, and counts as neither good nor bad
+                return
+            if again.end == "timeout":
+                return
             result = self._cells[cell]
-            for index, run in enumerate(result.runs):
-                if run.end == "timeout":
-                    again = self.attempt(cell, self.plan.report.scripts[cell.script], run.seed)
-                    if again.end == "timeout":
-                        return
-                    result = replace(result, runs=(*result.runs[:index], again, *result.runs[index + 1 :]))
-                    self._store(result)
+            self._store(replace(result, runs=tuple(again if run.seed == seed else run for run in result.runs)))
 
     def close(self) -> None:
-        for station in self._stations.values():
-            station.close()
+        with ExitStack() as closing:
+            for station in self._stations.values():
+                closing.callback(station.close)

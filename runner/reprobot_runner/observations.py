@@ -68,10 +68,13 @@ def _kept(values: list[Any], most: int) -> tuple[Any, ...]:
     return tuple(values[index] for index in sorted(chosen))
 
 
-def observe(execution: Execution, seed: int) -> Run | None:
-    """None if the harness never got as far as the script."""
-    if not execution.events and execution.end == "exited":
+def observe(execution: Execution, seed: int, reads_output: bool = False) -> Run | None:
+    """None if nothing shows that the script began. `reads_output`: the symptom is one that only the output shows."""
+    # A sandbox that has stopped answering times out too, and must not pass for a script that hangs.
+    if not execution.events and execution.end in ("exited", "timeout"):
         return None
+    # What was cut may be the symptom, so such a run cannot be called clean.
+    is_whole = not execution.events_cut and not (reads_output and execution.output_cut)
     found = defaultdict(
         tuple, {kind: _kept(values, _KINDS[kind][1]) for kind, values in _sorted_out(execution.events).items()}
     )
@@ -85,7 +88,7 @@ def observe(execution: Execution, seed: int) -> Run | None:
         reached=found["reached"],
         raised=found["raised"],
         unraised=next(iter(found["unraised"]), 0),
-        complete=bool(found["unraised"] or found["tests"]),
+        complete=is_whole and bool(found["unraised"] or found["tests"]),
         printed=found["printed"],
         comparisons=found["comparison"],
         tests=next(iter(found["tests"]), None),

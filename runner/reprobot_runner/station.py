@@ -12,6 +12,7 @@ from reprobot_core.vocabulary import Device
 from reprobot_runner.cache import Cache
 from reprobot_runner.environments.provide import provide
 from reprobot_runner.environments.trees import provide_tree
+from reprobot_runner.faults import as_fault
 from reprobot_runner.priming import prove
 from reprobot_runner.sandboxes.interface import Backend, Execution, Sandbox, Spec, Task
 
@@ -46,9 +47,9 @@ class Station:
             if self._spec is None:
                 try:
                     self._spec = self._provision()
-                except Fault as fault:
-                    self._fault = fault
-                    raise
+                except Exception as error:
+                    self._fault = as_fault(error)
+                    raise self._fault from None
             return self._spec
 
     def _provision(self) -> Spec:
@@ -75,10 +76,10 @@ class Station:
 
     def rest(self) -> None:
         """Free the sandbox's memory. The next task opens a new one."""
-        sandbox, self._sandbox = self._sandbox, None
-        if sandbox is not None:
+        with self._lock:
+            self._sandbox = None
             self._opened.close()
 
     def close(self) -> None:
-        self.rest()
-        self._held.close()
+        with self._lock, self._held:
+            self.rest()

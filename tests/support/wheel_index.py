@@ -3,10 +3,13 @@
 import hashlib
 import io
 import json
+import sysconfig
 import threading
+import venv
 import zipfile
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import quote, unquote
 
 TORCH = """
@@ -47,6 +50,18 @@ def wheel(name, version, source="", requires=(), tag="py3-none-any"):
 
 def torch_wheel(version, cuda=None, **options):
     return wheel("torch", version, TORCH.format(version=version, cuda=cuda), **options)
+
+
+def make_venv(folder, *wheels):
+    venv.create(folder, symlinks=True)
+    site = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
+    unpack(site, *wheels)
+    return site
+
+
+def unpack(folder, *wheels):
+    for _, packed in wheels:
+        zipfile.ZipFile(io.BytesIO(packed)).extractall(folder)
 
 
 class Index(ThreadingHTTPServer):

@@ -9,6 +9,7 @@ from reprobot_core.text import printable
 from reprobot_core.vocabulary import Device
 from reprobot_runner.doctor import Finding, examine
 from reprobot_runner.sandboxes.gpus import gpus
+from reprobot_runner.stopping import unwinding_on_signals
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,9 +23,10 @@ def run(arguments: argparse.Namespace) -> int:
     defaults = config.load(arguments.config).defaults()
     device: Device = arguments.device or ("cuda" if gpus() else "cpu")
     faults = 0
-    for finding in examine(defaults.settings, device, defaults.targets, defaults.pick_versions, _say):
-        print(printable(_lines(finding)), flush=True)
-        faults += finding.status == "fault"
+    with unwinding_on_signals():
+        for finding in examine(defaults.settings, device, defaults.targets, defaults.pick_versions, _say):
+            print(printable(_lines(finding)), flush=True)
+            faults += finding.status == "fault"
     print(f"\nThis host {'cannot' if faults else 'can'} run {device} jobs.")
     return 1 if faults else 0
 

@@ -1,12 +1,17 @@
 """Runs the trusted programs that provisioning needs."""
 
+import os
 import re
+import signal
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from reprobot_core.errors import Fault
 from reprobot_core.text import shorten
+from reprobot_runner import stopping
 
 DOWNLOAD_SECONDS = 1800
 
@@ -15,23 +20,32 @@ def run(
     command: Sequence[str | Path], folder: Path, variables: Mapping[str, str], seconds: int = DOWNLOAD_SECONDS
 ) -> subprocess.CompletedProcess[str]:
     try:
-        return subprocess.run(
+        process = subprocess.Popen(
             command,
             cwd=folder,
             env=variables,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
             errors="replace",
-            timeout=seconds,
-            check=False,
+            # Ctrl-C is ours to pass on: a program that it ended first would look like a source that has failed.
+            start_new_session=True,
         )
-    except subprocess.TimeoutExpired:
-        raise Fault(
-            f"{command[0]} did not finish in {seconds} s", "Check this host's network and load, and run again."
-        ) from None
     except OSError as error:
         raise Fault(f"{command[0]} cannot be started: {error.strerror}", "Install it, or mend its path.") from None
+    deadline = time.monotonic() + seconds
+    with process:
+        try:
+            while time.monotonic() < deadline:
+                stopping.check()
+                with suppress(subprocess.TimeoutExpired):
+                    output, errors = process.communicate(timeout=stopping.LOOK_SECONDS)
+                    return subprocess.CompletedProcess(command, process.returncode, output, errors)
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    raise Fault(f"{command[0]} did not finish in {seconds} s", "Check this host's network and load, and run again.")
 
 
 def last_words(done: subprocess.CompletedProcess[str]) -> str:

@@ -1,6 +1,5 @@
-"""A memory cgroup for one bubblewrap sandbox, on hosts that let this user make one."""
+"""What cgroups allow this runner, and a memory cgroup for a bubblewrap sandbox where this user may make one."""
 
-import math
 import os
 import re
 import secrets
@@ -8,7 +7,10 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 _ROOT = Path("/sys/fs/cgroup")
+_MEMORY_LIMITS = ("memory.max", "memory.limit_in_bytes")
 # Outlives the runner even if that is killed: it waits for its input to close, and then for the cgroup to empty.
 _REMOVER = 'read _; n=0; until rmdir "$0" || [ $((n += 1)) -gt 600 ]; do sleep 0.05; done'
 
@@ -29,15 +31,22 @@ def _own(controller: str) -> Path:
     return top / path if (top / path).is_dir() else top
 
 
-def cpu_quota() -> float:
-    """How many cores' time this process may use. torch ignores it when it sizes its pools."""
-    own, cores = _own("cpu"), math.inf
+def cores() -> int:
+    """How many cores' time this process may use. torch ignores a quota when it sizes its pools."""
+    own, most = _own("cpu"), len(os.sched_getaffinity(0))
     for folder in (own, *own.parents):
         words = _read(folder / "cpu.max") or _read(folder / "cpu.cfs_quota_us") + _read(folder / "cpu.cfs_period_us")
         match words.split():
             case [quota, period] if quota.isdigit():
-                cores = min(cores, int(quota) / int(period))
-    return cores
+                most = min(most, int(quota) // int(period))
+    return max(1, most)
+
+
+def memory_bytes() -> int:
+    """How much this process may use. A pod is shown all of its node's memory, and given far less."""
+    own = _own("memory")
+    limits = [_read(folder / name).strip() for folder in (own, *own.parents) for name in _MEMORY_LIMITS]
+    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
 
 
 def _home() -> Path | None:

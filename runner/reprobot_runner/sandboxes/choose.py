@@ -9,6 +9,7 @@ from reprobot_core.errors import Fault
 from reprobot_core.settings import RunnerSettings
 from reprobot_core.vocabulary import Device
 from reprobot_runner.cache import Cache
+from reprobot_runner.faults import as_fault
 from reprobot_runner.sandboxes import bubblewrap
 from reprobot_runner.sandboxes.interface import Backend
 
@@ -44,8 +45,8 @@ def _first_working(candidates: list[Callable[[], Backend]], best_of: int = 1) ->
             break
         try:
             usable.append(candidate())
-        except Fault as fault:
-            faults.append(fault)
+        except Exception as error:
+            faults.append(as_fault(error))
         if usable and not usable[-1].caveats():
             return usable[-1]
     if usable:

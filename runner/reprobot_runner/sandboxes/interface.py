@@ -48,6 +48,8 @@ class Execution:
     # Untrusted, and capped in size.
     events: tuple[dict[str, Any], ...]
     peak_mb: int = 0
+    output_cut: bool = False
+    events_cut: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """What the inside of a sandbox looks like, whichever backend builds it."""
 
-import math
-import os
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,7 +25,7 @@ _SUPERVISOR_MB = 256
 @cache
 def threads() -> int:
     """The size of a task's thread pools. Results depend on it, so it ignores how many sandboxes are running."""
-    return max(1, math.floor(min(len(os.sched_getaffinity(0)), cgroups.cpu_quota(), _MOST_THREADS)))
+    return min(cgroups.cores(), _MOST_THREADS)
 
 
 def hard_memory_mb(limits: Limits) -> int:

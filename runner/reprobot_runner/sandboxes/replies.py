@@ -48,6 +48,8 @@ def execution(line: bytes) -> Execution:
         output=result.output.head + gap + result.output.tail + note,
         events=(*_events(result.events.head), *_events(result.events.tail)),
         peak_mb=result.peak_mb,
+        output_cut=result.output.cut > 0,
+        events_cut=result.events.cut > 0,
     )
 
 

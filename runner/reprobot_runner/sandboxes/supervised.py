@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from reprobot_core.errors import Fault
 from reprobot_core.observation import End
 from reprobot_core.text import shorten
+from reprobot_runner import stopping
 from reprobot_runner.sandboxes import layout, replies
 from reprobot_runner.sandboxes.interface import Execution, Sandbox, Spec, Task
 
@@ -65,7 +66,8 @@ class _Supervisor:
                 raise ValueError("the reply is too long")
             if (left := deadline - time.monotonic()) <= 0:
                 raise TimeoutError
-            data = self.link.receive(left)
+            stopping.check()
+            data = self.link.receive(min(left, stopping.LOOK_SECONDS))
             if data == b"":
                 raise EOFError
             self._heard += data or b""

@@ -1,11 +1,7 @@
 """Real venvs and links, around a stand-in for torch."""
 
-import io
 import os
 import sys
-import sysconfig
-import venv
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -15,19 +11,7 @@ from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings
 from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.environments.provide import provide
-from tests.support.wheel_index import torch_wheel, wheel
-
-
-def make_venv(folder, *wheels):
-    venv.create(folder, symlinks=True)
-    site = Path(sysconfig.get_path("purelib", "venv", {"base": folder}))
-    unpack(site, *wheels)
-    return site
-
-
-def unpack(folder, *wheels):
-    for _, packed in wheels:
-        zipfile.ZipFile(io.BytesIO(packed)).extractall(folder)
+from tests.support.wheel_index import make_venv, torch_wheel, unpack, wheel
 
 
 def provided(python, cache, packages=(), device="cpu", say=print):

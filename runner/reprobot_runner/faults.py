@@ -1,0 +1,33 @@
+"""Whatever goes wrong on a runner ends as a cause and a remedy."""
+
+import errno
+
+from reprobot_core.errors import Fault
+from reprobot_core.results import Problem
+from reprobot_core.text import shorten
+from reprobot_runner.environments.environment import Unavailable
+from reprobot_runner.environments.programs import without_secrets
+
+# What a comment shows of a reason.
+_MOST_REASON = 600
+_MOST_REMEDY = 400
+
+
+def as_fault(error: Exception) -> Fault:
+    if isinstance(error, Fault):
+        return error
+    said = without_secrets(f"{type(error).__name__}: {error}")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return Fault(f"A disk of the runner's is full ({said})", "Free some space there, and run again.")
+    return Fault(
+        f"The runner failed unexpectedly ({said})",
+        "Run `reprobot doctor` on it, delete its cache, and run again. If that does not help, report it to reprobot.",
+    )
+
+
+def as_problem(error: Exception) -> Problem:
+    """A long cause is cut, so that the remedy behind it is not."""
+    fault = as_fault(error)
+    remedy = shorten(fault.remedy, _MOST_REMEDY)
+    cause = shorten(fault.cause, _MOST_REASON - len(remedy) - len(". "))
+    return Problem("skipped" if isinstance(fault, Unavailable) else "error", str(Fault(cause, remedy)))

@@ -1,0 +1,60 @@
+"""Ends a job promptly. A signal reaches only the main thread, so every long wait of a worker's looks in here."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import NoReturn
+
+# The longest that a worker waits between two checks.
+LOOK_SECONDS = 0.1
+
+_ENDINGS = (signal.SIGTERM, signal.SIGHUP)
+_asked = threading.Event()
+
+
+class Stopped(BaseException):
+    """Unwinds a worker. It is no `Exception`, so nothing takes it for a fault of the machine."""
+
+
+def check() -> None:
+    if _asked.is_set():
+        raise Stopped
+
+
+@contextmanager
+def pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """If the block is interrupted, its workers give up what they are doing, and clear up."""
+    executor = ThreadPoolExecutor(threads)
+    try:
+        try:
+            yield executor
+        except Exception:
+            # Not a `with` block, which would wait for the workers on an interrupt too.
+            executor.shutdown()
+            raise
+        executor.shutdown()
+    except (KeyboardInterrupt, SystemExit):
+        _asked.set()
+        executor.shutdown(cancel_futures=True)
+        _asked.clear()
+        raise
+
+
+@contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    """By default SIGTERM and SIGHUP end this process alone, and an installer would run on."""
+
+    def leave(number: int, _: object) -> NoReturn:
+        raise SystemExit(128 + number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    ours = [number for number in _ENDINGS if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in ours:
+        signal.signal(number, leave)
+    try:
+        yield
+    finally:
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
