@@ -21,6 +21,7 @@ class Step:
     name: str
     line: int
     dtype: Precision
+    # For a wrong operator, that of its worst element.
     error: float
     # For an amplifier: the error that its inputs came with, and how near they come to a pole at zero.
     inherited: float = 0.0

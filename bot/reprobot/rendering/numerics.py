@@ -81,8 +81,9 @@ def _unchecked(verdict: Verdict) -> Iterator[str]:
 def _not_rounding(measured: Measurements) -> str:
     if step := measured.wrong:
         if step.dtype == "tf32":
-            return f"{code(step.inside, 60)} uses TF32 internally: its {_placed(step)} is off by {figure(step.error)}."
-        how = f"off by {figure(step.error)} against float64, more than {step.dtype} rounding explains"
+            how = f"is off by up to {figure(step.error)}"
+            return f"{code(step.inside, 60)} uses TF32 internally: its {_placed(step)} {how}."
+        how = f"off by up to {figure(step.error)} against float64, more than {step.dtype} rounding explains"
         return f"{_placed(step)} is wrong on its own inputs{f': {how}' if step.error else ''}."
     if measured.failure:
         return f"It could not be checked against float64: {code(measured.failure)}."

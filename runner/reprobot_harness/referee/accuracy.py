@@ -108,6 +108,12 @@ class Audit:
         share = 3 * allowance.result / unit if self._call.kind.relative and not self._call.kind.pointwise else 1
         return within(sizes) or within(torch.maximum(sizes, share * self._spread(index)))
 
+    def worst_error(self, index: int, result: Any) -> float:
+        """The largest relative error of an element. Over the whole tensor, a few bad ones would look harmless."""
+        sizes = _finite(self.replayed[index].abs())
+        sizes = torch.maximum(sizes, _floor(self._call, sizes))
+        return min(float(_finite((widen(result) - self.replayed[index]).abs() / sizes).max()), HUGE)
+
     def _spread(self, index: int) -> Any:
         """How far a result moves for a relative change of the inputs. No kernel can be blamed for cancellation."""
         if not self._spreads:

@@ -119,7 +119,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             if step.dtype == "tf32" and not step.inside:
                 tf32 = step
             elif not (call.kind.ambiguous and step.error > _ANOTHER_ANSWER):
-                self.wrong = self.wrong or step
+                self.wrong = self.wrong or step._replace(error=audit.worst_error(index, result))
         return tf32
 
     def _amplifier(

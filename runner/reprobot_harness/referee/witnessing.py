@@ -74,7 +74,7 @@ class _Witness(Recorder):
 
         _do_without(torch, self._method.without)
         # Under a dispatch mode, TorchScript's tracer loses track of convolutions.
-        for name in ("trace", "trace_module"):
+        for name in {"trace", "trace_module"} & set(dir(torch.jit)):
             setattr(torch.jit, name, unobserved()(getattr(torch.jit, name)))
         self._shadows = Shadows(1 + NOISY_LANES * self._method.noise)
         callers = Callers(self._path, self._on_exit)
