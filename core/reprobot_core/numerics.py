@@ -42,6 +42,8 @@ class Side:
     # The traced run's error.
     eager_error: float = 0.0
     excess: float = 0.0
+    # It is a constant or numpy's, and is held against the other side's reference, which may be the one at fault.
+    borrowed: bool = False
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,6 @@ def _objection(pair: Pair) -> str:
     if why == "unstable-formula" and pair.amplifier:
         return f"Inside {code(pair.amplifier.inside, 60)}, {_amplifier(pair.amplifier)}"
     off = next(filter(is_beyond_rounding, (pair.left, pair.right)), None)
-    if off is None:
+    if off is None or off.borrowed:
         return f"{both} differ by {figure(pair.gap)}, more than rounding explains."
     return f"Against float64, {_named(off)} has a relative error of {figure(off.error)}, more than rounding explains."

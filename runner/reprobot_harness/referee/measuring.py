@@ -98,12 +98,12 @@ class _Side:
             flat(heard.reference),
         )
         self.deviations = [numpy.nan_to_num(flat(lane), posinf=0, neginf=0) for lane in heard.deviations]
-        self.traced = _is_traced(accused, heard)
+        self.traced, self.borrowed = _is_traced(accused, heard), False
         # Promotion did not reach it, so its "reference" is merely itself.
         self.foreign = bool((self.eager == self.reference).all())
 
     def borrow_reference(self, other: _Side) -> None:
-        self.reference, self.traced = other.reference, False
+        self.reference, self.traced, self.borrowed = other.reference, False, True
         self.eager = other.eager
         self.deviations = _between(self.deviations, other.deviations)
 
@@ -159,6 +159,7 @@ class _Pair:
         return {
             "name": side.name,
             "traced": side.traced,
+            "borrowed": side.borrowed,
             "error": _relative(side.value, side.reference),
             "eager_error": _relative(side.eager, side.reference),
             "excess": self._excess(errors, side.deviations, eager_errors, side.reference),

@@ -76,6 +76,7 @@ def compiled(error, **more):
         (of(PAIR, wrong=Step("mm", 4, "tf32", 3e-4, inside="linalg_pinv")), "`linalg_pinv` uses TF32 internally"),
         (of(PAIR, replace(PAIR, drift=1.1, agree=True)), "differ in float64 too"),
         (of(compiled(6e-6, excess=1.1)), "`a` has a relative error of 6e-6, more than rounding explains."),
+        (of(compiled(6e-6, excess=1.1, borrowed=True)), "`a` and `b` differ by 1e-6, more than rounding explains."),
         (of(compiled(0.4, eager_error=0.1)), "more than rounding explains"),
         (of(replace(compiled(3e-7), excess=1.1)), "differ by 1e-6, more than rounding explains"),
         (of(replace(PAIR, left=Side("a", 0.3, True), right=Side("b", 0.5, True))), "both far from float64"),
