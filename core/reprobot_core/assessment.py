@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 from reprobot_core.observation import Run
 from reprobot_core.plan import Cell
-from reprobot_core.predicate import Context, Sighting, shows
-from reprobot_core.predicate.quotes import printed_lines
+from reprobot_core.predicate import Context, Sighting, quotes, shows
 from reprobot_core.report import Script
 from reprobot_core.results import CellResult
 from reprobot_core.vocabulary import Outcome
@@ -74,7 +73,7 @@ def _assess(script: Script, cell: Cell, by_cell: dict[Cell, CellResult], witness
         witness=witness.run if witness else None,
         witness_is_exact=witness is not None and witness.exact,
         is_reference=cell.compile == "off",
-        steady=witness is not None and witness.exact and _is_steady(result.runs),
+        steady=witness is not None and witness.exact and _is_steady(script, result.runs),
     )
     seen: list[tuple[Sighting, Run]] = [
         (shows(script, run, replace(context, counterpart=counterparts.get(run.seed))), run) for run in result.runs
@@ -85,9 +84,12 @@ def _assess(script: Script, cell: Cell, by_cell: dict[Cell, CellResult], witness
     return Assessment(sighting.outcome, sighting.reason, len(seen), hits, run, sighting.exact, misses)
 
 
-def _is_steady(runs: Sequence[Run]) -> bool:
-    first = printed_lines(runs[0])
-    return len(runs) > 1 and all(run.output == runs[0].output or printed_lines(run) == first for run in runs)
+def _is_steady(script: Script, runs: Sequence[Run]) -> bool:
+    first = quotes.printed_lines(runs[0])
+    alike = quotes.near if script.random and not script.seeded else quotes.same
+    return len(runs) > 1 and all(
+        run.output == runs[0].output or quotes.contains(first, run, lambda line: alike) for run in runs
+    )
 
 
 def _not_as_planned(cell: Cell, run: Run) -> str:

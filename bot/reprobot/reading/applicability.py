@@ -21,6 +21,9 @@ _OTHER_TAG = re.compile(
     r"|\b(?:tracking issue|umbrella issue|(?:issue|release) tracker|tracker$|roadmap|feature request)"
     r"|^(?:DISABLED|UNSTABLE) "
 )
+_TRACKS = phrases(
+    r"this (?:is an? (?:umbrella|tracking|meta|tracker)[ -](?:issue|task)|issue (?:tracks|is to track|collects))"
+)
 _OTHER_LABELS = {
     "feature",
     "enhancement",
@@ -66,7 +69,7 @@ def is_runtime_bug(thread: Thread, pieces: list[Piece], has_script: bool) -> boo
     title, prose = thread.title[:500], prose_of(pieces)
     headings = [piece.text for piece in pieces if piece.kind == "heading"]
     is_bug_form = any(re.search(r"(?i)\bbug\b", heading) for heading in headings)
-    if _OTHER_TAG.search(title) or (not is_bug_form and any(map(_OTHER_FORM.match, headings))):
+    if _OTHER_TAG.search(title) or _TRACKS.search(prose) or (not is_bug_form and any(map(_OTHER_FORM.match, headings))):
         return False
     if not is_bug_form and _OTHER_LABELS & {label.lower() for label in thread.labels}:
         return False

@@ -21,7 +21,8 @@ WORKS = phrases(
     r"works?(?! around)|worked|working|(?:is|are|was|were|runs?|ran|seems?|all) (?:just )?(?:fine|ok|okay|good"
     r"|correct)",
     r"pass(?:es|ed)(?! (?:a|an|the|to|in|as|into)\b)|succeeds?|succeeded|successfully|correctly|as expected",
-    r"(?:goes|went|go) away|disappears?|is gone|(?:fixes|solves|resolves|avoids) (?:it|this|the)|matching",
+    r"(?:goes|went|go) away|disappears?|is gone|(?:fixes|solves|resolves|avoids|silences|cures) (?:it|this|the)",
+    r"matching|keeps (?:it|things) quiet",
     r"(?:no|without(?: any| an)?) (?:errors?|problems?|issues?|crash|exceptions?|warnings?)",
     rf"{NOT} (?:fail|crash|occur|happen|appear|reproduce|repro|segfault|hang|trigger|raise|throw|error)",
 )

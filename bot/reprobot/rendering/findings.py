@@ -65,6 +65,9 @@ def reservations(plan: Plan, results: Sequence[Results], verdict: Verdict) -> It
     main = history(verdict.cells) or [found for found in verdict.cells if found.cell.script == 0]
     if tried := {found.version for found in main if found.runs}:
         yield from _untried(plan, tried)
+    last = next((found for found in reversed(main) if found.runs), None)
+    if last is not None and verdict.newest not in ("", last.version) and verdict.name != "inconclusive":
+        yield f"Torch {names.version(last.version)} tells neither way: {code(last.reason, 120)}"
     for device in plan.devices:
         failed = [found for found in verdict.cells if found.cell.device == device and found.outcome == "error"]
         if failed and verdict.name != "error":

@@ -52,6 +52,8 @@ def exception(script: Script, run: Run, context: Context) -> Sighting:
         if error.own and (doubt := gaps.far_smaller(symptom, run)):
             return Sighting("inconclusive", doubt)
         return Sighting("reproduced", headline(error))
+    if error := _reworded(script, run, context):
+        return Sighting("reproduced", headline(error))
     if run.uncaught is None and messages.is_printed(symptom.name, symptom.message, run.output):
         return Sighting("reproduced", "it printed the reported error")
     if "INTERNAL ASSERT" in symptom.message and (orderly := _crash_became_an_error(script, run, context)):
@@ -67,6 +69,13 @@ def exception(script: Script, run: Run, context: Context) -> Sighting:
     if symptom.name.endswith("AssertionError") and any(not found.agree for found in gaps.deciding(run)):
         return Sighting("inconclusive", "no assertion failed, yet the values that it compares differ")
     return Sighting("clean", "it ran to its end without the error")
+
+
+def _reworded(script: Script, run: Run, context: Context) -> Raised | None:
+    """A refusal on the very line, which names the same operator and type in a new sentence."""
+    known = context.witness and _reported(script, context.witness)
+    same_place = (error for error in run.raised if known and error.lines == known.lines and not error.own)
+    return next((error for error in same_place if messages.names_the_same(script.symptom.message, error.message)), None)
 
 
 def _wanted(script: Script, run: Run, context: Context) -> Raised | None:
@@ -148,7 +157,7 @@ def missing_error(script: Script, run: Run, context: Context) -> Sighting:
         return Sighting("reproduced", headline(error)) if demanded else cut_short(run)
     as_quoted = bool(quotes.lines(symptom.actual)) and quotes.matches(script, symptom.actual, run, any_floats=True)
     if error is not None:
-        return _raised_somewhere(script, run, error, as_quoted)
+        return _raised_somewhere(script, run, error, as_quoted, context)
     if not run.raised:
         return Sighting("reproduced", "it raised no error")
     if not run.unraised and _unexpected(script, run, Context()) is None and context.witness is None:
@@ -168,10 +177,12 @@ def _is_refusal(script: Script, error: Raised) -> bool:
     return quoted or messages.is_argument_error(error)
 
 
-def _raised_somewhere(script: Script, run: Run, error: Raised, as_quoted: bool) -> Sighting:
+def _raised_somewhere(script: Script, run: Run, error: Raised, as_quoted: bool, context: Context) -> Sighting:
     """The error may come from the accused line, or from a control that the reporter saw raise too."""
     symptom = script.symptom
     passed = bool(symptom.line) and symptom.line in run.reached and symptom.line not in error.lines
+    if context.witness is not None and context.witness.finished:
+        return Sighting("clean", f"it now raises {headline(error)}")
     if as_quoted or passed:
         return Sighting("reproduced", "only the control raised an error")
     if symptom.message and not symptom.actual and symptom.line not in error.lines:

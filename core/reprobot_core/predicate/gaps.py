@@ -10,7 +10,7 @@ from reprobot_core.text import shorten
 
 # Other hardware or other draws move a gap by less than the first factor. Beyond the second, it is another effect.
 ALIKE, UNLIKE = 30, 1000
-GAP_LABEL = re.compile(r"(?:diff\w*|gap|err|error|distance|delta|deviation)\b", re.IGNORECASE)
+GAP_LABEL = re.compile(r"(?:diffs?|differences?|gap|err|error|distance|delta|deviation)\b", re.IGNORECASE)
 
 
 def quoted_gap(symptom: Symptom) -> float:
@@ -21,7 +21,9 @@ def quoted_gap(symptom: Symptom) -> float:
         if label and not re.search(
             r"rel|mismatched|%|count|num|index|indices", line[: label.end() + 10], re.IGNORECASE
         ):
-            figures += [abs(token.number) for token in tokens(line[label.end() :]) if token.number is not None][:1]
+            figure = next((token for token in tokens(line[label.end() :]) if token.number is not None), None)
+            # A whole number written as one is more often a count.
+            figures += [abs(figure.number or 0)] if figure and not figure.text.isdigit() else []
     return max(figures)
 
 

@@ -17,7 +17,10 @@ def warning(script: Script, run: Run, context: Context) -> Sighting:
     category = symptom.name.rpartition(".")[2]
     warned = [line for line in plain(run.output).splitlines() if quotes.WARNING.search(line) or quotes.LOG.match(line)]
     if messages.words(symptom.message):
-        share = messages.resemblance(symptom.message, "\n".join(warned))
+        # A warning that is quoted within a paragraph may run on into the reporter's own words.
+        opening = re.split(r"(?<=[a-z]{2}\.)\W", symptom.message)[0]
+        quoted = opening if len(messages.words(opening)) >= 6 else symptom.message
+        share = messages.resemblance(quoted, "\n".join(warned))
         found = share >= 0.7 or messages.is_printed(category, symptom.message, run.output)
     else:
         share, found = 0.0, any((category or "Warning") in line for line in warned)

@@ -77,6 +77,13 @@ def resemblance(quoted: str, seen: str) -> float:
     return best
 
 
+def names_the_same(quoted: str, seen: str) -> bool:
+    """Both say that something is not supported, and the second has the stem of each name that the first quotes."""
+    stems = {name.strip("_").partition("_")[0] for name in _names(gist(quoted))}
+    refusals = all(re.search(r"(?i)not (implemented|support)|unsupported", text) for text in (quoted, seen))
+    return refusals and len(stems) >= 2 and stems <= {part for word in words(gist(seen)) for part in word.split("_")}
+
+
 def is_same_error(name: str, message: str, error: Raised) -> bool:
     name = name.rpartition(".")[2]
     texts = [error.message, *(text for _, text in error.behind)]

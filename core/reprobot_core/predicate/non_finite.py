@@ -57,6 +57,8 @@ def non_finite(script: Script, run: Run, context: Context) -> Sighting:
     known = context.witness is not None and _places(others, run) <= _places(others, context.witness)
     if _places(others, run) and not known and not _ON_PURPOSE.search(script.source):
         return Sighting("inconclusive", f"no {name}, but its values are still not finite")
+    if quotes.is_far_from(quotes.lines(symptom.expected), run):
+        return Sighting("inconclusive", f"no {name}, but not the value that the report calls good either")
     if run.printed or any(token.number is not None for line in quotes.printed_lines(run) for token in line):
         return Sighting("clean", f"no {name} in its values")
     return Sighting("inconclusive", "it shows no value")

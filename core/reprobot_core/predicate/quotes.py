@@ -11,7 +11,7 @@ from reprobot_core.text import plain
 
 MOST_TOKENS = 400
 _TOKEN = re.compile(
-    r"(?P<number>(?<![\w.])[-+]?(?:\d{1,400}\.?\d{0,400}|\.\d{1,400})(?:[eE][-+]?\d{1,4})?)|-?inf\b|[A-Za-z_]\w*|[\[\]]"
+    r"(?P<number>(?<![\w.])[-+]?(?:\d{1,400}\.?\d{0,400}|\.\d{1,400})(?:[eE][-+]?\d{1,4})?)|-?inf(?=j?\b)|nan(?=j\b)|[A-Za-z_]\w*|[\[\]]"
 )
 # Parts of a tensor's repr that change with the version or the device and are never the point.
 _DECORATION = re.compile(
@@ -94,13 +94,27 @@ def _any_fraction(quoted: Token, seen: Token) -> bool:
     return (quoted.is_fraction and seen.is_fraction) or same(quoted, seen)
 
 
-def _near(quoted: Token, seen: Token) -> bool:
-    if quoted.number is None or seen.number is None or not quoted.is_fraction:
+def about(quoted: Token, seen: Token) -> bool:
+    """Equal, had the reporter rounded."""
+    if quoted.number is None or seen.number is None:
+        return quoted.text == seen.text
+    return math.isclose(
+        quoted.number, seen.number, rel_tol=0.02, abs_tol=1e-3 * (quoted.is_fraction or seen.is_fraction)
+    )
+
+
+def near(quoted: Token, seen: Token) -> bool:
+    """As two draws of one statistic are."""
+    if quoted.number is None or seen.number is None or not (quoted.is_fraction or _is_tally(quoted)):
         return same(quoted, seen)
     return math.isclose(quoted.number, seen.number, rel_tol=0.1)
 
 
-def occurrences(quoted: Line, stream: Line, alike: Alike = same) -> list[int]:
+def _is_tally(token: Token) -> bool:
+    return token.text.isdigit() and 100 <= int(token.text) < 10**7
+
+
+def _occurrences(quoted: Line, stream: Line, alike: Alike) -> list[int]:
     quoted = quoted[:MOST_TOKENS]
     starts = range(len(stream) - len(quoted) + 1)
     return [at for at in starts if all(alike(token, stream[at + step]) for step, token in enumerate(quoted))]
@@ -127,17 +141,31 @@ def matches(script: Script, quoted: Iterable[str], run: Run, any_floats: bool = 
     return contains(lines(quoted), run, lambda line: _any_fraction if drawn else same)
 
 
+def is_statistic(line: Line) -> bool:
+    return sum(token.is_fraction for token in line) <= 4 and not any(token.text in "[]" for token in line)
+
+
+def holds_draws(quoted: list[Line]) -> bool:
+    return any(token.is_fraction and not is_statistic(line) for line in quoted for token in line)
+
+
 def matches_by_landmarks(quoted: list[Line], run: Run) -> bool:
     """For an unseeded script: tensors may hold other draws, but statistics are near and truth values are the same."""
-
-    def is_statistic(line: Line) -> bool:
-        return sum(token.is_fraction for token in line) <= 4 and not any(token.text in "[]" for token in line)
 
     def is_landmark(line: Line) -> bool:
         fixed = any(token.text in ("true", "false", "nan", "inf", "-inf") for token in line)
         return fixed or (is_statistic(line) and any(token.is_fraction for token in line))
 
-    drawn = any(token.is_fraction and not is_statistic(line) for line in quoted for token in line)
     # Where nothing quoted is a draw, all of it must be as quoted.
-    enough = any(map(is_landmark, quoted)) or not drawn
-    return enough and contains(quoted, run, lambda line: _near if is_statistic(line) else _any_fraction)
+    enough = any(map(is_landmark, quoted)) or not holds_draws(quoted)
+    return enough and contains(quoted, run, lambda line: near if is_statistic(line) else _any_fraction)
+
+
+def count(quoted: list[Line], run: Run, alike: Alike = same) -> int:
+    stream = [token for line in printed_lines(run) for token in line]
+    return sum(len(_occurrences(line, stream, alike)) for line in quoted[:50])
+
+
+def is_far_from(expected: list[Line], run: Run) -> bool:
+    """Values of the same form were printed, and rounding by the reporter does not explain the difference."""
+    return contains(expected, run, lambda line: any_value) and not contains(expected, run, lambda line: about)

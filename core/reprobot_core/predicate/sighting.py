@@ -11,7 +11,7 @@ from reprobot_core.vocabulary import Device, Outcome
 class Sighting:
     outcome: Outcome
     reason: str
-    # It printed just what the reporter quoted, digit for digit.
+    # It printed just what the reporter quoted: digit for digit, or for an unseeded statistic, nearly.
     exact: bool = False
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from reprobot_core.assessment import Assessment, assess
 from reprobot_core.errors import Fault
-from reprobot_core.observation import Run
+from reprobot_core.observation import Printed, Run
 from reprobot_core.plan import Cell
 from reprobot_core.predicate.messages import is_same_error
 from reprobot_core.report import Script
@@ -39,7 +39,7 @@ def investigate(lab: Lab) -> None:
     question.deadline = min(
         lab.deadline - 2 * question.patience, float("inf") if asked else time.monotonic() + UNASKED_SECONDS
     )
-    shrinker = Shrinker(script.source, question.is_interesting)
+    shrinker = Shrinker(script.source, question.is_interesting, question.printed_by)
     with suppress(OutOfTime):
         shrinker.shrink()
     if shrinker.best != script.source:
@@ -76,6 +76,10 @@ class _Question:
         if time.monotonic() > self.deadline:
             raise OutOfTime
         return self.run_if_interesting(source, fork=True) is not None
+
+    def printed_by(self, source: str) -> tuple[Printed, ...]:
+        script = replace(self._lab.plan.report.scripts[0], source=source)
+        return self._lab.attempt(self._cell, script, timeout=self.patience).printed
 
     def run_if_interesting(self, source: str, fork: bool) -> Run | None:
         script = self._lab.plan.report.scripts[0]

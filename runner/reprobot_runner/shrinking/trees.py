@@ -1,8 +1,12 @@
 """Ways around a syntax tree."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
+
+# A pass yields edits of the tree that it is given, the boldest first. Only one of them is applied.
+Edit = Callable[[], None]
+Pass = Callable[[ast.Module], Iterator[Edit]]
 
 
 def blocks(tree: ast.AST) -> Iterator[list[ast.stmt]]:

@@ -25,7 +25,7 @@ def answer(runs, pending=(), **given):
     [
         ((bad(), bad(), bad()), "reproduced", "Reproduced on torch 2.8.0, 2.9.1 and 2.10.0"),
         ((other(), bad(), bad()), "reproduced", "2.9.1 and 2.10.0"),
-        ((bad(), bad(), other()), "reproduced", "2.8.0 and 2.9.1"),
+        ((bad(), bad(), other()), "reproduced", "Torch 2.10.0 tells neither way"),
         ((ran(), other(), bad()), "regression", "first seen in torch 2.10.0** (2.8.0 is clean"),
         ((bad(), ran(), bad()), "regression", "v2.9.1...v2.10.0"),
         ((ran(), bad(), ran()), "fixed", "last seen in 2.9.1"),

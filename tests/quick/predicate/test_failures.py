@@ -170,3 +170,15 @@ def test_the_error_that_the_reporter_asks_for_is_clean():
 def test_an_error_that_the_reporter_saw_is_not_the_missing_one():
     symptom = Symptom("missing-error", actual=(f"caught {MESSAGE}", "a line of prose"))
     assert outcome(symptom, ran(f"caught {MESSAGE}", error(caught=True))) == "inconclusive"
+
+
+def test_a_refusal_in_new_words_on_the_same_line():
+    old = "\"fold_cpu\" not implemented for 'Bool'"
+    symptom, witness = Symptom("exception", "RuntimeError", old), ran("", error(message=old))
+    assert outcome(symptom, ran("", error(message="fold does not support bool")), witness=witness) == "reproduced"
+    assert outcome(symptom, ran("", error(message="sort does not support bool")), witness=witness) == "other-error"
+
+
+def test_the_correct_error_is_clean_where_another_version_raises_none():
+    symptom = Symptom("missing-error", "RuntimeError", MESSAGE)
+    assert (outcome(symptom, bad()), outcome(symptom, bad(), witness=ran())) == ("inconclusive", "clean")

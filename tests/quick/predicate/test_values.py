@@ -155,3 +155,46 @@ def test_a_stray_word_of_the_report_does_not_outweigh_sides_that_agree():
 
 def test_nan_in_a_complex_number():
     assert outcome(Symptom("non-finite", "nan"), ran("[(2+nanj)]")) == "reproduced"
+
+
+def test_a_count_is_not_the_reported_gap():
+    symptom = Symptom("output", actual=("rows that differ: 12", "diff in 9 places"), disagreement=True)
+    assert outcome(symptom, compared("checked", False, 1e-7)) == "reproduced"
+
+
+def test_sides_that_the_script_prints_count_although_the_report_never_says_so():
+    symptom, apart = Symptom("output"), compared("printed", False, 3.0)
+    assert outcome(symptom, apart) == "reproduced"
+    assert outcome(symptom, compared("printed", True, 0.0), witness=apart) == "clean"
+    assert outcome(symptom, compared("printed", True, 0.0)) == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("printed", "expected", "result"),
+    [
+        ("0.21", (), "clean"),
+        ("0.68", (), "reproduced"),
+        ("0.332", ("0.33",), "clean"),
+        ("0.21", ("0.33",), "inconclusive"),
+    ],
+)
+def test_an_unseeded_statistic_must_move_far_to_be_clean(printed, expected, result):
+    context = {"witness": ran("0.79"), "witness_is_exact": True, "steady": True}
+    symptom = Symptom("output", actual=("0.801",), expected=expected)
+    assert outcome(symptom, ran(printed), {"random": True}, **context) == result
+
+
+def test_a_nan_that_turned_into_another_wrong_value_is_not_clean():
+    symptom = Symptom("non-finite", "nan", expected=("2.5",))
+    assert (outcome(symptom, ran("0.0")), outcome(symptom, ran("2.5001"))) == ("inconclusive", "clean")
+
+
+def test_a_warning_quoted_within_a_paragraph():
+    warning = "fold is slow for strided views on this device."
+    symptom = Symptom("warning", "UserWarning", f'{warning}" Nobody on my team knows what that means or how to stop it')
+    assert outcome(symptom, ran(f"a.py:3: UserWarning: {warning}")) == "reproduced"
+
+
+def test_a_script_that_compares_prints_the_good_value_in_every_run():
+    symptom = Symptom("output", expected=("1",), disagreement=True)
+    assert outcome(symptom, ran("1\n3")) == "inconclusive"

@@ -81,3 +81,44 @@ def test_every_discarded_result_is_shown():
 def test_a_script_compares_devices_even_if_the_report_names_only_one():
     code = "import torch\na = torch.rand(3)\ntorch.testing.assert_close(a.cuda().cumsum(0).cpu(), a.cumsum(0))"
     assert script_of(fenced(code), title="wrong on my GPU").devices == ("cpu", "cuda")
+
+
+@pytest.mark.parametrize(
+    ("prose", "actual", "expected"),
+    [
+        ("The total sits at 412.5 here.", ("412.5",), ()),
+        ("I count 737 of them. A fair split would give about 500.", ("737",), ("500",)),
+        ("It is wrong for 1000 rows, and in 250 steps it drifts.", (), ()),
+        ("The exact total is 412.5.", (), ()),
+        ("The last entry should stay NaN.", (), ("NaN",)),
+    ],
+)
+def test_values_that_no_usual_word_introduces(prose, actual, expected):
+    symptom = symptom_of(CODE, prose, title="flip is wrong")
+    assert (symptom.actual, symptom.expected) == (actual, expected)
+
+
+def test_each_script_has_the_values_that_follow_it():
+    second = fenced("import torch\nprint(torch.ones(3).roll(1).sum())")
+    scripts = report_of(CODE, "This prints `4` instead of `5`.", second, "That prints `5` instead of `3`.").scripts
+    assert [(one.symptom.actual, one.symptom.expected) for one in scripts] == [(("4",), ("5",)), (("5",), ("3",))]
+
+
+def test_a_wish_for_an_error():
+    assert (
+        symptom_of(CODE, "I would have preferred an IndexError.", title="flip takes any axis").kind == "missing-error"
+    )
+
+
+def test_a_tracking_issue_that_says_so_only_in_its_text():
+    assert report_of("This is a tracking issue for flip's gaps.", CODE, title="flip: state").status == "not-applicable"
+
+
+def test_an_error_that_an_older_version_rightly_raised():
+    parts = ["It used to stop, as it should:", fenced("IndexError: no such axis"), "Now nothing is raised."]
+    symptom = symptom_of(CODE, *parts, title="flip lets a bad axis through")
+    assert (symptom.kind, symptom.name) == ("missing-error", "IndexError")
+
+
+def test_code_that_github_hides_is_not_run():
+    assert report_of("It is wrong.", "<details><!--", CODE, "--></details>").status == "needs-repro"

@@ -159,7 +159,7 @@ def test_the_reporter_s_own_version_is_no_part_of_the_output():
 
 def test_two_sides_that_disagree():
     symptom = symptom_of(BOTH, fenced("tensor(1)\ntensor(2)"), "I expected 1.", title="Compiled sin differs")
-    assert (symptom.kind, symptom.disagreement, symptom.expected) == ("output", True, ())
+    assert (symptom.kind, symptom.disagreement, symptom.expected) == ("output", True, ("1",))
     assert symptom.actual == ("tensor(1)", "tensor(2)")
 
 

@@ -36,7 +36,7 @@ def divides_by_zero(source):
 
 
 def test_it_shrinks_to_the_failing_expression():
-    shrinker = Shrinker(SCRIPT, divides_by_zero)
+    shrinker = Shrinker(SCRIPT, divides_by_zero, lambda source: ())
     shrinker.shrink()
     assert divides_by_zero(shrinker.best)
     assert len(shrinker.best.splitlines()) == 1
@@ -51,7 +51,7 @@ def test_the_best_so_far_survives_an_interruption_and_no_question_is_asked_twice
             raise TimeoutError
         return divides_by_zero(source)
 
-    shrinker = Shrinker(SCRIPT, impatient)
+    shrinker = Shrinker(SCRIPT, impatient, lambda source: ())
     with pytest.raises(TimeoutError):
         shrinker.shrink()
     assert divides_by_zero(shrinker.best)

@@ -44,7 +44,10 @@ def stretches(text: str) -> Iterator[Stretch]:
     total = len(pending)
     while pending:
         line = pending.pop()
-        if line.lstrip().startswith("<!--") and total - len(pending) <= last_comment_end:
+        # In a line of HTML a comment may open anywhere, and GitHub hides all up to its end.
+        if line.lstrip().startswith("<") and "<!--" in line and total - len(pending) <= last_comment_end:
+            before, _, line = line.rpartition("<!--")
+            outside += [before] if before.strip() and "<!--" not in before else []
             while "-->" not in line and pending:
                 line = pending.pop()
             line = line.partition("-->")[2]

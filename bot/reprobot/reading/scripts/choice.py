@@ -10,6 +10,7 @@ from reprobot.reading.limits import MOST_SCRIPTS
 from reprobot.reading.scripts.activity import definitions, top_level_work
 from reprobot.reading.scripts.assembly import Assembly, Draft
 from reprobot.reading.scripts.finishing import Candidate, Context, finish
+from reprobot.reading.symptoms.values import values_in_prose
 
 
 def repros_in(assembly: Assembly, context: Context, earlier_outputs: list[Piece]) -> list[Candidate]:
@@ -31,7 +32,11 @@ def repros_in(assembly: Assembly, context: Context, earlier_outputs: list[Piece]
         *assembly.shared,
         *(output for draft in assembly.drafts if _is_stray(draft) for output in draft.outputs),
     ]
-    finished = [finish(draft, assembly, [*draft.outputs, *unclaimed] or earlier_outputs, context) for draft in true]
+    contexts = _own_contexts(true, context)
+    finished = [
+        finish(draft, assembly, [*draft.outputs, *unclaimed] or earlier_outputs, own)
+        for draft, own in zip(true, contexts, strict=True)
+    ]
     first = max(range(len(true)), key=lambda at: _merit(true[at], finished[at]))
     main = finished[first]
     if not true[first].outputs and not unclaimed and len(true) > 1:
@@ -40,12 +45,23 @@ def repros_in(assembly: Assembly, context: Context, earlier_outputs: list[Piece]
         main = finish(true[first], assembly, borrowed, context) if borrowed else main
     others = [
         _in_own_words(draft, candidate, assembly, context)
-        for draft, candidate in zip(true, finished, strict=True)
-        if draft is not true[first] and not candidate.missing and (draft.role == "repro" or draft.outputs)
+        for draft, candidate, own in zip(true, finished, contexts, strict=True)
+        if draft is not true[first]
+        and not candidate.missing
+        and (draft.role == "repro" or draft.outputs or own.own_prose)
     ]
     distinct = {candidate.script.source: candidate for candidate in [*others, main] if candidate is not main}
     distinct.pop(main.script.source, None)
     return [main, *distinct.values()][:MOST_SCRIPTS]
+
+
+def _own_contexts(drafts: list[Draft], context: Context) -> list[Context]:
+    """Where the prose after several scripts gives each one's result, the values of one are not another's."""
+    following = [prose_of(draft.nearby) for draft in drafts]
+    tells = [bool(values_in_prose(prose, context.versions).actual) for prose in following]
+    if sum(tells) < 2:
+        return [context] * len(drafts)
+    return [replace(context, own_prose=prose if told else "") for prose, told in zip(following, tells, strict=True)]
 
 
 def _in_own_words(draft: Draft, candidate: Candidate, assembly: Assembly, context: Context) -> Candidate:

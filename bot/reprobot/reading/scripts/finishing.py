@@ -33,6 +33,8 @@ class Context:
     environment: str
     versions: Versions
     launch: Launch
+    # The prose about this script, where the report has several.
+    own_prose: str | None = None
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,8 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Cont
 
 def _symptom(code: Code, outputs: list[Piece], context: Context) -> Symptom:
     actual, expected = sort_outputs(outputs, code, context.versions)
-    return recognise(Evidence(context.title, context.prose, code, actual, expected, context.versions))
+    own_prose = context.prose if context.own_prose is None else context.own_prose
+    return recognise(Evidence(context.title, context.prose, own_prose, code, actual, expected, context.versions))
 
 
 def _may_echo(symptom: Symptom, code: Code) -> bool:

@@ -51,18 +51,21 @@ _SHOULD_RAISE = phrases(
     r" (?:rais|throw|error|fail|reject|check|validat)\w*",
     r"expect(?:ed|ing)?:?(?: to (?:get|see))? (?:an? (?:\w+ )?`?(?:\w*error|exception)"
     r"|`?\w+error)`?(?! (?:message|of))",
+    r"(?:would|I'd|we'd)(?: have)? (?:like|prefer|want|welcome)\w*(?: to (?:get|see))? an? (?:\w+ )?"
+    r"`?(?:\w*error|exception)(?!`? (?:message|of))",
     r"should(?: not|n't) be (?:accepted|allowed)|should (?:give|be|produce|result in) an? `?(?:\w*error|exception)",
 )
 _STAYS_SILENT = phrases(
     rf"(?:{NOT}|fails? to|without|stopped)(?: \w+)? (?:rais|throw|error|reject|complain)\w*",
     r"(?:no|without(?: any| an?)?) (?:\w*error|exception|complaint)s?(?! message)"
-    r"|(?:accepted|succeeds|passes) silently",
+    r"|(?:accepted|succeeds|passes) silently|nothing (?:is|gets|was) (?:raised|thrown|reported)",
     r"silently (?:accept|succeed|pass|allow|run|work)\w*|instead of (?:raising|throwing|an error)",
 )
 # Without a check, the error may also just come later, and be the complaint.
 _UNCHECKED = phrases(
     rf"(?:no|without(?: any| an?)?|missing|lacks?|skips?|bypass(?:es)?)(?: \S+){{0,2}} {_AN_ERROR}(?! message)",
-    rf"{NOT} (?:check|validat)\w*|(?:accepts?|allows?)(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched)",
+    rf"{NOT} (?:check|validat|notic|detect|catch)\w*",
+    r"(?:accepts?|allows?)(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched)",
 )
 _GOES_THROUGH = phrases(r"silently|succeeds?|passes|works|runs|accepts?|returns|does(?: not|n't)(?=\W*$)")
 _WANTS_ANOTHER_ERROR = phrases(
@@ -91,6 +94,8 @@ def lacks_an_error(title: str, text: str, error_is_quoted: bool) -> bool:
     )
     if (in_title and not is_about_values) or _only_the_reference_raises(said):
         return True
+    if error_is_quoted and any(_RIGHTLY.search(clause) for clause in said) and any(map(_is_silent_now, said)):
+        return True
     if error_is_quoted:
         wants_another = _WANTS_ANOTHER_ERROR.search(" ".join([title, *demands]))
         return bool(demands) and not wants_another and any(map(_is_silent, said))
@@ -102,6 +107,10 @@ def _is_silent(clause: str) -> bool:
     if _is_reference(clause) or _ASKS_IF.match(clause) or re.search(r"(?i)should|expect", clause):
         return False
     return bool(_STAYS_SILENT.search(clause) or re.search(r"(?i)does(?: not|n't)\W*$", clause))
+
+
+def _is_silent_now(clause: str) -> bool:
+    return _is_silent(clause) and re.search(r"(?i)\b(?:now|no longer|any ?more|since)\b", clause) is not None
 
 
 def _is_reference(clause: str) -> bool:

@@ -9,7 +9,14 @@ from reprobot.reading.limits import MOST_PROSE_CHARACTERS
 from reprobot.reading.symptoms import complaints
 from reprobot.reading.symptoms.disagreement import is_disagreement
 from reprobot.reading.symptoms.errors import Output
-from reprobot.reading.symptoms.values import Quoted, is_value, printed_lines_in, values_in_comments, values_in_prose
+from reprobot.reading.symptoms.values import (
+    Quoted,
+    is_value,
+    lone_value,
+    printed_lines_in,
+    values_in_comments,
+    values_in_prose,
+)
 from reprobot.reading.versions import Versions
 
 _MACHINE = re.compile(r"(?<![\d.])\d\.\d+\.\d|(?i:version)|NVIDIA|Tesla")
@@ -19,6 +26,8 @@ _MACHINE = re.compile(r"(?<![\d.])\d\.\d+\.\d|(?i:version)|NVIDIA|Tesla")
 class Evidence:
     title: str
     prose: str
+    # Without what follows the report's other scripts.
+    own_prose: str
     code: Code
     actual: Output
     expected: Output
@@ -48,13 +57,12 @@ class Evidence:
     @cached_property
     def values(self) -> Quoted:
         """From blocks of output if there are any, or else from comments, or else from the prose."""
-        comments, prose = values_in_comments(self.code, self.versions), values_in_prose(self.prose, self.versions)
+        comments, prose = values_in_comments(self.code, self.versions), values_in_prose(self.own_prose, self.versions)
         pasted = self._own_lines(self.actual) or printed_lines_in(self.prose, self.code)
         actual = pasted or comments.actual or tuple(dict.fromkeys(prose.actual))
-        expected = self._own_lines(self.expected)
-        # A script that compares prints its reference in every run, so seeing that value would prove nothing.
-        if not expected and not self.disagreement:
-            expected = comments.expected or tuple(dict.fromkeys(prose.expected))
+        if not actual and self.prints and not (self.actual.raised or self.actual.warnings or self.disagreement):
+            actual = lone_value(self.own_prose, self.code, self.versions)
+        expected = self._own_lines(self.expected) or comments.expected or tuple(dict.fromkeys(prose.expected))
         return Quoted(actual, () if expected == actual else expected)
 
     def _own_lines(self, output: Output) -> tuple[str, ...]:

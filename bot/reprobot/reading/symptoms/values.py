@@ -9,7 +9,7 @@ from reprobot.reading.code import Code, calls_in, dotted, parses
 from reprobot.reading.versions import Versions
 from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, clauses, phrases, says_it_fails, says_it_works
 
-_NUMBER = r"[-+]?(?:\d++(?:\.\d*+)?(?:e[-+]?\d++)?(?!\.?\w)|nan\b|inf\b)"
+_NUMBER = r"[-+]?(?:\d++(?:\.\d*+)?(?:e[-+]?\d++)?(?!\.?\w)|(?i:nan|inf)\b)"
 _BRACKETS = (
     r"(?:tensor|array|torch\.Size)?[(\[](?>(?:[^()\[\]]|[(\[](?>(?:[^()\[\]]|[(\[][^()\[\]]*+[)\]])*)[)\]])*)[)\]]"
 )
@@ -18,15 +18,23 @@ _GOOD = r"expect(?:s|ed|ing)?|should|must|ought|instead of|rather than|correct|r
 _SEEN = (
     r"return(?:s|ed|ing)?|print(?:s|ed)?|gives?|gave|got|gets?|outputs?|produce[sd]|yields?|shows?|actual(?:ly)?"
     r"|observed|results?(?: in)?|evaluates to|comes? (?:back|out)|becomes?|reports|see"
+    r"|counts?|reads|finds?|lands? (?:on|at)|ends? up"
 )
 _CUE = re.compile(rf"(?i)(?<!\w)(?:(?P<good>{_GOOD})|(?P<seen>{_SEEN})|(?P<denial>{NOT}))(?!\w)")
 # The words that may stand between a cue and its value.
 _FILLER = re.compile(
     r"(?i)(?>(?:[\s:=,~(]|->|\b(?:to|be|is|was|are|of|as|an?|the|it|me|i|we|this|that|value|answer|exactly"
-    r"|just|only|here"
+    r"|just|only|here|stay|remain|about|around|roughly|approximately|close|near|still|now|with|has|have|come|out"
     r"|shape|dtype|gradient|behaviou?r|wrong|incorrect|equal|always)\b)*)"
 )
 _OTHER_CASE = phrases(r"if|unless|without|otherwise|would(?! (?:have )?expect)|docs?|documentation")
+# "An unbiased draw would give 0.5", "By hand I get 0.5".
+_IDEAL = re.compile(r"(?i)(?:an?|any) (?:\w+ ){1,3}would |(?:by hand|analytically|mathematically|on paper)\b")
+_NOT_A_FACT = phrases(
+    _GOOD, NOT, r"if|unless|without|would|docs?|documentation|exact\w*|by hand|formula|before|earlier|old|previous\w*"
+)
+_TELLING = re.compile(r"[1-9]\d\d|\.\d\d|\d, ?\d")
+_COUNTS = re.compile(r" ?(?:%|x\b|[kMG]i?B|(?!as\b|is\b)[a-z]{3,}s\b)")
 _IS_FINE = phrases(r"ok|okay|fine|good|correct|right|works|as expected|\u2705|\u2713")
 
 
@@ -44,6 +52,20 @@ def values_in_prose(prose: str, versions: Versions) -> Quoted:
     return sum(found, Quoted())
 
 
+def lone_value(prose: str, code: Code, versions: Versions) -> tuple[str, ...]:
+    """The one telling value that the prose states as a plain fact, and that the script does not spell out itself."""
+    stated = [clause for clause in clauses(prose)[:400] if not _NOT_A_FACT.search(clause) and not says_it_works(clause)]
+    values = {
+        found[1] or found[2]
+        for clause in stated
+        if not (versions.names_any(clause) or REFERENCE.search(clause))
+        for found in _VALUE.finditer(clause)
+        if _TELLING.search(found[1] or found[2]) and not _COUNTS.match(clause, found.end())
+    }
+    new = [value for value in values if is_value(value) and value.rstrip(".") not in code.source]
+    return (new[0].rstrip("."),) if len(new) == 1 else ()
+
+
 def _in_clause(clause: str, versions: Versions) -> Quoted:
     sides: dict[str, list[str]] = {"good": [], "seen": [], "denial": []}
     cues = list(_CUE.finditer(clause))[:12]
@@ -54,7 +76,7 @@ def _in_clause(clause: str, versions: Versions) -> Quoted:
         side = side if is_governed and cue.lastgroup == "seen" else cue.lastgroup or ""
         side = "denial" if is_governed and before and before.lastgroup == "denial" else side
         sides[side] += _value_at(clause, cue.end())
-    if versions.names_a_good_one(clause):
+    if versions.names_a_good_one(clause) or _IDEAL.match(clause):
         return Quoted(expected=(*sides["good"], *sides["seen"]))
     is_elsewhere = (REFERENCE.search(clause) and not SUSPECT.search(clause)) or _OTHER_CASE.search(clause)
     if says_it_works(clause) or is_elsewhere or len(sides["seen"]) > 1:
