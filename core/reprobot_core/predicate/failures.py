@@ -111,7 +111,9 @@ def _unexpected(script: Script, run: Run, context: Context) -> Raised | None:
 def signal(script: Script, run: Run, context: Context) -> Sighting:
     name = script.symptom.name
     if run.end == "signalled":
-        if run.signal != "SIGKILL" and (name in ("", run.signal) or {name, run.signal} <= _MEMORY_SIGNALS):
+        # Where sympy has loaded gmpy2, its handler turns every SIGFPE into an abort.
+        seen = "SIGFPE" if name == "SIGFPE" and "gmp: " in run.output else run.signal
+        if seen != "SIGKILL" and (name in ("", seen) or {name, seen} <= _MEMORY_SIGNALS):
             return Sighting("reproduced", cut_short(run).reason)
         return cut_short(run)
     if re.search(r"killed by signal|terminated with signal|Fatal Python error", run.output):

@@ -8,7 +8,7 @@ import os
 import sys
 import traceback
 import types
-from typing import Any
+from typing import Any, Callable
 
 import reprobot_harness
 from reprobot_harness.forcing.compiler import compile_functions
@@ -22,17 +22,23 @@ _HARNESS = os.path.dirname(reprobot_harness.__file__)
 def run_script(payload: dict[str, Any], watcher: Watcher) -> int:
     path = os.path.abspath(payload["name"])
     try:
-        code = _prepare(path, payload, watcher)
-        exec(code, become_main(path, payload["arguments"]))
-    except SystemExit as leaving:
-        return exit_code(leaving)
-    except BaseException as error:
-        watcher.raised(error, caught=False)
-        print_traceback(error)
-        return 1
+        return to_exit_code(
+            lambda: exec(_prepare(path, payload, watcher), become_main(path, payload["arguments"])), watcher
+        )
     finally:
         watcher.finish()
-    return 0
+
+
+def to_exit_code(program: Callable[[], int | None], watcher: Watcher) -> int:
+    """End as the interpreter would, but for our own frames in a traceback."""
+    try:
+        return program() or 0
+    except SystemExit as leaving:
+        return _exit_code(leaving)
+    except BaseException as error:
+        watcher.raised(error, caught=False)
+        _print_traceback(error)
+        return 1
 
 
 def _prepare(path: str, payload: dict[str, Any], watcher: Watcher) -> types.CodeType:
@@ -60,14 +66,14 @@ def become_main(path: str, arguments: list[str]) -> dict[str, Any]:
     return module.__dict__
 
 
-def exit_code(leaving: SystemExit) -> int:
+def _exit_code(leaving: SystemExit) -> int:
     if leaving.code is None or isinstance(leaving.code, int):
         return leaving.code or 0
     print(leaving.code, file=sys.stderr)
     return 1
 
 
-def print_traceback(error: BaseException) -> None:
+def _print_traceback(error: BaseException) -> None:
     summary = traceback.TracebackException.from_exception(error)
     summary.stack[:] = [frame for frame in summary.stack if not frame.filename.startswith(_HARNESS)]
     print("".join(summary.format()), end="", file=sys.stderr)

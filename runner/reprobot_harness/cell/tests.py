@@ -6,7 +6,7 @@ import os
 import unittest
 from typing import Any, Callable
 
-from reprobot_harness.cell.script import become_main, exit_code, print_traceback
+from reprobot_harness.cell.script import become_main, to_exit_code
 from reprobot_harness.watching.watcher import Watcher
 
 
@@ -48,24 +48,25 @@ def run_tests(command: list[str], tree: str, watcher: Watcher, emit: Callable[[d
         if name != "torch" and not os.path.lexists(name):
             os.symlink(os.path.join(tree, name), name)
     tally = _Tally(watcher, emit)
+    run = _run_pytest if command[0] == "pytest" else _run_file
     try:
-        if command[0] == "pytest":
-            import pytest
-
-            return int(pytest.main(["-p", "no:cacheprovider", *command[1:]], plugins=[tally]))
-        _count_unittest_results(tally)
-        path = os.path.realpath(command[1])
-        with open(path, "rb") as file:
-            code = compile(file.read(), path, "exec", dont_inherit=True)
-        exec(code, become_main(path, command[2:]))
-    except SystemExit as leaving:
-        return exit_code(leaving)
-    except BaseException as error:
-        watcher.raised(error, caught=False)
-        print_traceback(error)
-        return 1
+        return to_exit_code(lambda: run(command[1:], tally), watcher)
     finally:
         tally.send()
+
+
+def _run_pytest(arguments: list[str], tally: _Tally) -> int:
+    import pytest
+
+    return int(pytest.main(["-p", "no:cacheprovider", *arguments], plugins=[tally]))
+
+
+def _run_file(arguments: list[str], tally: _Tally) -> int:
+    _count_unittest_results(tally)
+    path = os.path.realpath(arguments[0])
+    with open(path, "rb") as file:
+        code = compile(file.read(), path, "exec", dont_inherit=True)
+    exec(code, become_main(path, arguments[1:]))
     return 0
 
 

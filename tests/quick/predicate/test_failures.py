@@ -182,3 +182,9 @@ def test_a_refusal_in_new_words_on_the_same_line():
 def test_the_correct_error_is_clean_where_another_version_raises_none():
     symptom = Symptom("missing-error", "RuntimeError", MESSAGE)
     assert (outcome(symptom, bad()), outcome(symptom, bad(), witness=ran())) == ("inconclusive", "clean")
+
+
+def test_a_division_fault_that_a_library_turns_into_an_abort():
+    aborted = {"end": "signalled", "signal": "SIGABRT"}
+    assert outcome(Symptom("signal", "SIGFPE"), ran("gmp: overflow", **aborted)) == "reproduced"
+    assert outcome(Symptom("signal", "SIGFPE"), ran(**aborted)) == "other-error"
