@@ -88,10 +88,12 @@ class Watch:
         used_kb = census.memory_kb(exact=False)
         if used_kb > min(most_kb, self.peak_kb * 1.25):
             used_kb = census.memory_kb(exact=True)
+            # Shares shift while processes come and go, so a count that would matter is checked by a second.
+            if used_kb > self.peak_kb:
+                used_kb = min(used_kb, usage.Census().memory_kb(exact=True))
             self.peak_kb = max(self.peak_kb, used_kb)
         self._next_look = time.monotonic() + max(_LOOK_SECONDS, 5 * (time.process_time() - began))
-        # Shares shift while processes come and go, so one count over the limit is checked by a second.
-        if used_kb > most_kb and usage.Census().memory_kb(exact=True) > most_kb:
+        if used_kb > most_kb:
             return "out-of-memory"
         return "processes" if census.threads > self._setup["processes"] * _PROCESS_SLACK else ""
 
