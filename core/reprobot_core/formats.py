@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from dataclasses import asdict
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -27,7 +26,7 @@ def _adapter(kind: type[Stored]) -> TypeAdapter[Stored]:
 
 
 def dump(value: Plan | Results) -> bytes:
-    return json.dumps(asdict(value), sort_keys=True, separators=(",", ":")).encode()
+    return json.dumps(value, default=vars, sort_keys=True, separators=(",", ":")).encode()
 
 
 def plan_hash(plan: Plan) -> str:

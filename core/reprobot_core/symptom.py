@@ -34,5 +34,9 @@ class Symptom:
     disagreement: bool = False
     # The class of exception that the reporter would like in place of the reported one.
     wanted: str = ""
+    # Texts that the script prints only when it finds the bug, such as "FAIL".
+    alarms: tuple[str, ...] = ()
+    # The exit status by which the script says so, where the report names it; else 0.
+    status: int = 0
     # The line of the script that fails, or that should; 0 if the report does not show it.
     line: int = 0

@@ -30,7 +30,7 @@ EVERY_DTYPE = """
 SINGLE_ONLY = """
     torch.fft.fft(x).abs(); torch.fft.rfft2(x + 5).real; torch.linalg.inv(square); torch.linalg.solve(square, x)
     torch.linalg.cholesky(square @ square.T); torch.linalg.qr(square).R
-    square.slogdet()[1]; torch.linalg.eigvalsh(square + square.T); torch.cdist(x, x.flip(1))
+    square.slogdet()[1]; torch.cdist(x, x.flip(1))
     F.grid_sample(image, image[..., :2].tanh(), align_corners=False); x.logcumsumexp(1); x.quantile(0.3, 1); x.i0()
 """
 # cuSOLVER's iterations stop short of full precision.

@@ -71,10 +71,12 @@ def reservations(plan: Plan, results: Sequence[Results], verdict: Verdict) -> It
     for device in plan.devices:
         failed = [found for found in verdict.cells if found.cell.device == device and found.outcome == "error"]
         if failed and verdict.name != "error":
-            yield f"Some {device.upper()} cells did not run: {code(failed[-1].reason, 400)}"
+            yield f"Some {device.upper()} cells did not run: {code(failed[-1].reason, 600)}"
     for found in results:
+        if cut := next((result.problem for result in found.cells if result.problem and result.runs), None):
+            yield f"Some {found.device.upper()} cells had fewer runs than planned: {code(cut.reason, 600)}"
         for name, reason in dict(found.abandoned).items():
-            yield f"{_INVESTIGATIONS[name]} did not finish: {code(reason)}"
+            yield f"{_INVESTIGATIONS[name]} did not finish: {code(reason, 600)}"
 
 
 def _untried(plan: Plan, tried: set[str]) -> Iterator[str]:

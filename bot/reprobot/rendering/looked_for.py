@@ -10,6 +10,9 @@ from reprobot_core.symptom import Symptom
 
 def looked_for(plan: Plan, script: Script) -> str:
     symptom = script.symptom
+    if not symptom.actual and (symptom.alarms or symptom.status):
+        sign = f"printing {code(symptom.alarms[0], 60)}" if symptom.alarms else f"exiting with {symptom.status}"
+        return f"Looked for: the script's own check failing, by {sign}"
     quoted = ": ".join(filter(None, (symptom.name.rpartition(".")[2], gist(symptom.message))))
     described = {
         "exception": code(quoted, 140) if quoted else "an exception",

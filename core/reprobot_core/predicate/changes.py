@@ -3,10 +3,12 @@
 import math
 
 from reprobot_core.observation import Run
-from reprobot_core.predicate import gaps, quotes
+from reprobot_core.predicate import failures, gaps, quotes
 from reprobot_core.predicate.quotes import Line
 from reprobot_core.predicate.sighting import Context, Sighting
 from reprobot_core.report import Script
+
+_NON_FINITE = ("nan", "inf", "-inf")
 
 
 def against_witness(script: Script, run: Run, context: Context) -> Sighting | None:
@@ -20,23 +22,22 @@ def against_witness(script: Script, run: Run, context: Context) -> Sighting | No
             if context.steady
             else None
         )
+    if len(run.raised) < len(context.witness.raised) and not failures.unexpected(script, run, context):
+        return Sighting("clean", "an error that it caught and printed is gone")
     if len(before) != len(after):
         return None
-    # A statistic of an unseeded script moves a little with every change to how numbers are drawn.
-    noise = 0.25 if script.random and not script.seeded else 1e-3
-    changes = [change for old, new in zip(before, after, strict=True) for change in _changes(old, new, noise)]
-    if not changes:
-        return None
-    if set(changes) == {"noise"}:
-        return Sighting("reproduced", "it printed the reported values, or nearly")
+    changes = {change for old, new in zip(before, after, strict=True) for change in _changes(script, old, new)}
+    if changes <= {"noise"}:
+        return Sighting("reproduced", "it printed the reported values, or nearly") if changes else None
     expected = quotes.lines(script.symptom.expected)
-    if context.steady and quotes.count(expected, run, quotes.about) > quotes.count(
-        expected, context.witness, quotes.about
-    ):
+    gained = quotes.count(expected, run, quotes.about) > quotes.count(expected, context.witness, quotes.about)
+    if gained and context.steady:
         return Sighting("clean", "it printed about the value that the report calls good")
     if "worse" in changes or any(not found.agree for found in gaps.deciding(run)):
         return Sighting("inconclusive", "its output differs from the reported one, and may be worse")
-    if "cured" not in changes or quotes.contains(expected, run, lambda line: quotes.any_value):
+    if _converges(before, after) and context.steady:
+        return Sighting("clean", "two results that differed are now the same")
+    if "cured" not in changes or quotes.is_far_from(expected, run):
         return Sighting("inconclusive", "its output is neither the reported one nor one known to be good")
     if not context.steady:
         return Sighting("inconclusive", "its output differs from the reported one, but was not seen to be steady")
@@ -49,24 +50,39 @@ def _takes_another_branch(witness: Run, run: Run) -> bool:
     return bool(skipped) and not run.raised and not witness.raised and all(found.agree for found in gaps.deciding(run))
 
 
-def _changes(old: Line, new: Line, noise: float) -> list[str]:
+def _converges(before: list[Line], after: list[Line]) -> bool:
+    """Every line that changed now reads like one that did not, but for a label."""
+    kept = {tuple(new[1:]) for old, new in zip(before, after, strict=True) if old == new}
+    return all(len(new) > 1 and tuple(new[1:]) in kept for old, new in zip(before, after, strict=True) if old != new)
+
+
+def _changes(script: Script, old: Line, new: Line) -> list[str]:
     old_values, new_values = ([token for token in line if token.is_value] for line in (old, new))
     if len(old_values) != len(new_values):
-        return ["cured" if any(token.text == "size" for token in old) else "other"]
+        # A shape, or a list, that has another length.
+        same_frame = [token for token in old if not token.is_value] == [token for token in new if not token.is_value]
+        return ["cured" if same_frame and not any(token.text in _NON_FINITE for token in new) else "other"]
+    if old_values == new_values:
+        # One word for another, such as a device or a class, is a value too. More than that is wording.
+        swapped = sum(was != now for was, now in zip(old, new, strict=False))
+        return [] if old == new else ["cured" if len(old) == len(new) and swapped == 1 else "other"]
     label = next((at for at, token in enumerate(old) if gaps.GAP_LABEL.search(token.text.replace("_", " "))), len(old))
     first_gap = sum(token.is_value for token in old[:label])
     scale = max((abs(token.number or 0) for token in old_values), default=0)
     pairs = enumerate(zip(old_values, new_values, strict=True))
-    return [_change(was, now, at >= first_gap, scale, noise) for at, (was, now) in pairs if not quotes.same(was, now)]
+    return [_change(script, was, now, at >= first_gap, scale) for at, (was, now) in pairs if not quotes.same(was, now)]
 
 
-def _change(was: quotes.Token, now: quotes.Token, is_gap: bool, scale: float, noise: float) -> str:
-    if now.text in ("nan", "inf", "-inf"):
-        return "worse"
+def _change(script: Script, was: quotes.Token, now: quotes.Token, is_gap: bool, scale: float) -> str:
+    if now.text in _NON_FINITE:
+        # A NaN that the script puts in and that comes out again has only stopped being swallowed.
+        return "cured" if now.text == "nan" and "nan" in quotes.planted(script) else "worse"
     if was.number is None or now.number is None:
         return "cured"
-    inexact = was.is_fraction and now.is_fraction
-    if (inexact or noise > 1e-3) and math.isclose(was.number, now.number, rel_tol=noise):
+    # A statistic of an unseeded script moves a little with every change to how numbers are drawn.
+    if script.random and not script.seeded and math.isclose(was.number, now.number, rel_tol=0.25):
+        return "noise" if was.is_fraction or abs(was.number) >= 100 else "cured"
+    if was.is_fraction and now.is_fraction and math.isclose(was.number, now.number, rel_tol=1e-3):
         return "noise"
     if is_gap:
         return "cured" if abs(now.number) * gaps.ALIKE < abs(was.number) else "worse"

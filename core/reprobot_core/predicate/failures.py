@@ -62,12 +62,14 @@ def exception(script: Script, run: Run, context: Context) -> Sighting:
         return Sighting("clean", f"the error that the report asks for: {headline(wanted)}")
     if not run.finished:
         return _passed_the_failing_line(script, run, context) or cut_short(run)
-    if unexpected := _unexpected(script, run, context):
-        return Sighting("other-error", f"it caught {headline(unexpected)}")
+    if other := unexpected(script, run, context):
+        return Sighting("other-error", f"it caught {headline(other)}")
     if not run.raised and _PRINTED_FAILURE.search(run.output):
         return Sighting("other-error", "it printed another error")
     if symptom.name.endswith("AssertionError") and any(not found.agree for found in gaps.deciding(run)):
         return Sighting("inconclusive", "no assertion failed, yet the values that it compares differ")
+    if not (symptom.name or symptom.message or context.witness):
+        return Sighting("inconclusive", "it raised nothing, but the report names no error and may mean something else")
     return Sighting("clean", "it ran to its end without the error")
 
 
@@ -96,7 +98,7 @@ def _passed_the_failing_line(script: Script, run: Run, context: Context) -> Sigh
     return None
 
 
-def _unexpected(script: Script, run: Run, context: Context) -> Raised | None:
+def unexpected(script: Script, run: Run, context: Context) -> Raised | None:
     """A caught error that neither the reporter's output nor a reproducing run has too."""
     quoted = "\n".join(script.symptom.actual)
     known = context.witness.raised if context.witness else ()
@@ -162,7 +164,7 @@ def missing_error(script: Script, run: Run, context: Context) -> Sighting:
         return _raised_somewhere(script, run, error, as_quoted, context)
     if not run.raised:
         return Sighting("reproduced", "it raised no error")
-    if not run.unraised and _unexpected(script, run, Context()) is None and context.witness is None:
+    if not run.unraised and unexpected(script, run, Context()) is None and context.witness is None:
         return Sighting("inconclusive", "it raises only errors that the reporter saw too")
     if not run.unraised and not as_quoted:
         return Sighting("clean", f"it now raises {headline(run.raised[-1])}")

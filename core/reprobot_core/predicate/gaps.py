@@ -54,6 +54,12 @@ def _describe(found: Comparison) -> str:
     return f"{shorten(found.left, 40)} and {shorten(found.right, 40)} {how}"
 
 
+def _is_quoted_bare(symptom: Symptom, gap: float) -> bool:
+    """A gap that is printed with no telling label is a line with one number in it."""
+    lines = ([token.number for token in tokens(line) if token.number is not None] for line in symptom.actual)
+    return any(len(numbers) == 1 and gap / ALIKE < abs(numbers[0]) < gap * ALIKE for numbers in lines)
+
+
 def sides(symptom: Symptom, run: Run) -> Sighting | None:
     """None if the script sets nothing side by side."""
     compared = deciding(run)
@@ -63,6 +69,8 @@ def sides(symptom: Symptom, run: Run) -> Sighting | None:
     widest = max(run.comparisons, key=lambda found: found.gap)
     apart = [found for found in compared if not found.agree]
     if quoted and widest.gap * ALIKE >= quoted and (apart or widest.how != "checked"):
+        return Sighting("reproduced", _describe(widest))
+    if not quoted and widest.how == "subtracted" and _is_quoted_bare(symptom, widest.gap):
         return Sighting("reproduced", _describe(widest))
     if not apart:
         return Sighting("clean", "the values that it compares agree")

@@ -13,7 +13,6 @@ from reprobot_core.text import plain
 _AS_VALUE = re.compile(
     r"(?:(?:^|[\[(,:=]) *+[-+]?|(?<=[\w.])[-+])(nan|inf)(?=j|[-+][\w.]+j| *+(?:[,\])]|$))", re.IGNORECASE
 )
-_ON_PURPOSE = re.compile(r"""float\(\s*['"][-+]?(nan|inf)|\b(?:torch|np|numpy|math)\.(nan|inf)\b""", re.IGNORECASE)
 
 
 def _count(kinds: set[str], text: str) -> int:
@@ -39,7 +38,7 @@ def non_finite(script: Script, run: Run, context: Context) -> Sighting:
         return Sighting("reproduced", f"{name}, as reported", exact=True)
     if any(found.mismatch == "non-finite" and not found.agree for found in run.comparisons):
         return Sighting("reproduced", f"{name} on one side only")
-    planted = any("".join(found).lower() in kinds for found in _ON_PURPOSE.findall(script.source))
+    planted = kinds & quotes.planted(script)
     if (counted or places) and (not planted or 0 < quoted <= counted):
         return Sighting("reproduced", f"it yields {name}")
     if not run.finished:
@@ -55,7 +54,7 @@ def non_finite(script: Script, run: Run, context: Context) -> Sighting:
         return Sighting("inconclusive", f"it yields {name}, but the script also puts that in")
     others = {"nan", "inf"} - kinds
     known = context.witness is not None and _places(others, run) <= _places(others, context.witness)
-    if _places(others, run) and not known and not _ON_PURPOSE.search(script.source):
+    if _places(others, run) and not known and not quotes.planted(script):
         return Sighting("inconclusive", f"no {name}, but its values are still not finite")
     if quotes.is_far_from(quotes.lines(symptom.expected), run):
         return Sighting("inconclusive", f"no {name}, but not the value that the report calls good either")

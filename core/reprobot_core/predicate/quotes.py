@@ -23,6 +23,7 @@ WARNING = re.compile(r"\b\w*Warning\b:|^\[W[ \d]")
 LOG = re.compile(
     r"(?:\[rank\d+\]: ?)?(?:[VDIWE]\d{4} [\d:.]+ [^\]]*\]|\[\d{4}-\d\d-\d\d [\d:,.]+\]|(?:DEBUG|INFO|WARNING):)"
 )
+_ON_PURPOSE = re.compile(r"""float\(\s*['"][-+]?(nan|inf)|\b(?:torch|np|numpy|math)\.(nan|inf)\b""", re.IGNORECASE)
 _VALUE_WORDS = re.compile(r"true|false|none|nan|-?inf|b?float\d+|u?int\d+|complex\d+|bool")
 
 
@@ -169,3 +170,8 @@ def count(quoted: list[Line], run: Run, alike: Alike = same) -> int:
 def is_far_from(expected: list[Line], run: Run) -> bool:
     """Values of the same form were printed, and rounding by the reporter does not explain the difference."""
     return contains(expected, run, lambda line: any_value) and not contains(expected, run, lambda line: about)
+
+
+def planted(script: Script) -> set[str]:
+    """Which of "nan" and "inf" the script puts into its inputs."""
+    return {"".join(found).lower() for found in _ON_PURPOSE.findall(script.source)}

@@ -1,6 +1,7 @@
 """Symptoms that lie in the values that a script prints or compares."""
 
 import math
+import re
 
 from reprobot_core.observation import Printed, Run
 from reprobot_core.predicate import changes, gaps, quotes
@@ -15,7 +16,7 @@ def output(script: Script, run: Run, context: Context) -> Sighting:
     actual = quotes.lines(symptom.actual)
     sides = gaps.sides(symptom, run) if symptom.disagreement or _sides_tell(run, context) else None
     agreeing = sides is not None and sides.outcome == "clean"
-    if _holds_a_value(actual) and quotes.contains(actual, run) and not (agreeing and _is_fragment(actual)):
+    if _holds_a_value(script, actual) and quotes.contains(actual, run) and not (agreeing and _is_fragment(actual)):
         return Sighting("reproduced", "it printed the reported values", exact=True)
     if sides is not None and not agreeing:
         return sides
@@ -40,8 +41,13 @@ def _sides_tell(run: Run, context: Context) -> bool:
     return any(found.how == "printed" and not found.agree for found in (context.witness or run).comparisons)
 
 
-def _holds_a_value(quoted: list[Line]) -> bool:
-    return any(token.is_value for line in quoted for token in line) or sum(map(len, quoted)) >= 2
+def _holds_a_value(script: Script, quoted: list[Line]) -> bool:
+    """A lone word does if the script computed it, as it may a class's name, and does not just say "done"."""
+    words = [token for line in quoted for token in line]
+    said = script.source.lower()
+    return len(words) > 1 or any(
+        word.is_value or not re.search(rf"['\"]{re.escape(word.text)}", said) for word in words
+    )
 
 
 def _is_fragment(quoted: list[Line]) -> bool:
@@ -61,15 +67,32 @@ def own_checks(script: Script, run: Run, context: Context) -> Sighting:
         return Sighting("reproduced", headline(error))
     if not run.finished:
         return cut_short(run)
+    if alarm := _own_alarm(script, run):
+        return Sighting("reproduced", alarm)
+    told = script.symptom.alarms or script.symptom.status
+    if (
+        told
+        and not run.raised
+        and not run.exit_code
+        and (context.witness is None or _own_alarm(script, context.witness))
+    ):
+        return Sighting("clean", "its own check passes")
     failed = context.witness.uncaught if context.witness else None
     if failed is not None and failed.own and not run.raised:
         return Sighting("clean", "its own check passes")
     return Sighting("inconclusive", "nothing in its output tells whether the symptom showed")
 
 
+def _own_alarm(script: Script, run: Run) -> str:
+    symptom, lines = script.symptom, "\n".join(quotes.own_lines(run.output.splitlines()))
+    if text := next((text for text in symptom.alarms if text in lines), None):
+        return f"it printed {shorten(text, 60)}"
+    return f"it exited with {run.exit_code}, as reported" if symptom.status and run.exit_code == symptom.status else ""
+
+
 def _against_expected(script: Script, run: Run, context: Context) -> Sighting | None:
     expected = quotes.lines(script.symptom.expected)
-    if not _holds_a_value(expected):
+    if not _holds_a_value(script, expected):
         return None
     if quotes.contains(expected, run):
         # The good value may be printed by a control, beside a bad one.
@@ -89,7 +112,12 @@ def _against_expected(script: Script, run: Run, context: Context) -> Sighting | 
 
 
 def _against_the_draws(script: Script, actual: list[Line], run: Run) -> Sighting | None:
-    if script.random and not script.seeded and _holds_a_value(actual) and quotes.matches_by_landmarks(actual, run):
+    if (
+        script.random
+        and not script.seeded
+        and _holds_a_value(script, actual)
+        and quotes.matches_by_landmarks(actual, run)
+    ):
         return Sighting("reproduced", "it printed values like the reported ones", exact=not quotes.holds_draws(actual))
     return None
 

@@ -134,3 +134,9 @@ def test_a_runner_speaks_only_for_its_own_plan_device_and_cells():
 def test_a_further_script_that_still_fails_is_not_buried():
     _, comment = answer({"2.8.0": ran(), cell("2.8.0", script=1): bad()}, others=(FAILING,))
     assert "Script 2 still shows its symptom" in comment
+
+
+def test_a_fault_during_the_repeats_is_told():
+    plan, (results,) = matrix({"2.8.0": bad()})
+    results = [replace(results, cells=(replace(results.cells[0], problem=BROKEN),))]
+    assert "fewer runs than planned: `The disk is full.`" in render(plan, results, judge(plan, results))

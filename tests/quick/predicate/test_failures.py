@@ -188,3 +188,10 @@ def test_a_division_fault_that_a_library_turns_into_an_abort():
     aborted = {"end": "signalled", "signal": "SIGABRT"}
     assert outcome(Symptom("signal", "SIGFPE"), ran("gmp: overflow", **aborted)) == "reproduced"
     assert outcome(Symptom("signal", "SIGFPE"), ran(**aborted)) == "other-error"
+
+
+def test_a_failure_that_the_report_does_not_name_is_gone_only_where_it_was_seen():
+    assert (outcome(Symptom("exception"), ran()), outcome(Symptom("exception"), ran(), witness=bad())) == (
+        "inconclusive",
+        "clean",
+    )

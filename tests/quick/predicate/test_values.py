@@ -198,3 +198,43 @@ def test_a_warning_quoted_within_a_paragraph():
 def test_a_script_that_compares_prints_the_good_value_in_every_run():
     symptom = Symptom("output", expected=("1",), disagreement=True)
     assert outcome(symptom, ran("1\n3")) == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("reported", "printed", "source", "expected"),
+    [
+        ("kind Adam", "kind AdamW", "", "clean"),
+        ("kind Adam", "class of it: Adam", "", "inconclusive"),
+        ("one [(1, 2)]\ntwo (1, 2)", "one [(1, 2)]\ntwo [(1, 2)]", "", "clean"),
+        ("[1, 2]", "[1, 2, 3]", "", "clean"),
+        ("[0.5]", "[nan]", "x = float('nan')", "clean"),
+        ("[0.5]", "[nan]", "x = float('inf')", "inconclusive"),
+    ],
+)
+def test_other_ways_for_a_value_to_change(reported, printed, source, expected):
+    context = {"witness": ran(reported), "witness_is_exact": True, "steady": True}
+    assert outcome(Symptom("output", actual=(reported,)), ran(printed), {"source": source}, **context) == expected
+
+
+def test_a_printed_error_that_is_gone():
+    witness = ran("3 ok\n4 -> refused", error(caught=True))
+    symptom = Symptom("output", actual=("3 ok", "4 -> refused"))
+    assert outcome(symptom, ran("3 ok\n4 ok"), witness=witness, witness_is_exact=True) == "clean"
+
+
+def test_a_gap_that_is_quoted_with_no_label():
+    symptom = Symptom("output", actual=("tensor(3.0e-08)",), disagreement=True)
+    assert outcome(symptom, compared("subtracted", True, 6e-8)) == "reproduced"
+    assert outcome(symptom, compared("subtracted", True, 0.0)) == "clean"
+
+
+def test_a_script_that_checks_itself():
+    by_word, by_status = Symptom("unknown", alarms=("FAIL",)), Symptom("unknown", status=3)
+    assert (outcome(by_word, ran("FAIL: 2")), outcome(by_word, ran("PASS"))) == ("reproduced", "clean")
+    assert [outcome(by_status, ran(exit_code=code)) for code in (3, 0, 1)] == ["reproduced", "clean", "inconclusive"]
+
+
+def test_a_lone_word_counts_unless_the_script_merely_says_it():
+    symptom = Symptom("output", actual=("Size",))
+    assert outcome(symptom, ran("Size"), {"source": "print(type(x).__name__)"}) == "reproduced"
+    assert outcome(symptom, ran("Size"), {"source": "print('Size')"}) == "inconclusive"

@@ -122,3 +122,84 @@ def test_an_error_that_an_older_version_rightly_raised():
 
 def test_code_that_github_hides_is_not_run():
     assert report_of("It is wrong.", "<details><!--", CODE, "--></details>").status == "needs-repro"
+
+
+@pytest.mark.parametrize(
+    ("prose", "actual", "expected"),
+    [
+        ("Now I am handed `[4, 3]`. It used to be `[3, 4]`.", "[4, 3]", "[3, 4]"),
+        ("I get `[4, 3]`. Order in should mean order out: `[3, 4]`.", "[4, 3]", "[3, 4]"),
+        ("Releases give `[3, 4]`, which is correct. Mine gives `[4, 3]`.", "[4, 3]", "[3, 4]"),
+        ("It should be 7 instead of 9.", "9", "7"),
+        ("| Expected | Actual |\n|---|---|\n| `torch.int64` | `torch.int32` |", "torch.int32", "torch.int64"),
+    ],
+)
+def test_two_values_in_the_prose(prose, actual, expected):
+    symptom = symptom_of(CODE, prose, title="flip is wrong")
+    assert (symptom.actual, symptom.expected) == ((actual,), (expected,))
+
+
+def test_a_printed_line_within_a_sentence():
+    code = fenced("import torch\nprint('Last one:', torch.arange(3).flip(0).tolist())")
+    symptom = symptom_of(code, "Actual output: **Last one: [1]**", "Expected output: **Last one: [2]**")
+    assert (symptom.actual, symptom.expected) == (("[1]",), ("[2]",))
+
+
+def test_output_as_a_run_of_comments_above():
+    assert symptom_of(fenced(f"# this prints\n# 4\n# tensor(3)\n{SCRIPT}"), title="wrong").actual == ("4", "tensor(3)")
+
+
+def test_not_working_may_be_said_of_a_value_in_a_comment():
+    symptom = symptom_of(fenced("import torch\ntorch.ones(2, 3).flip(0).shape  # (3, 2)"), title="flip not working")
+    assert (symptom.kind, symptom.actual) == ("output", ("(3, 2)",))
+
+
+@pytest.mark.parametrize(
+    ("title", "prose", "kind"),
+    [
+        ("flip overflows", "The result is infinite.", "non-finite"),
+        ("the result is not inf where it overflows", "It becomes inf only later.", "output"),
+        ("flip takes a negative length", "", "missing-error"),
+        ("flip and my bad axis", "Some validation would have saved me.", "missing-error"),
+    ],
+)
+def test_the_kind_of_complaint(title, prose, kind):
+    assert symptom_of(CODE, prose, title=title).kind == kind
+
+
+def test_a_printed_gap_is_a_comparison_whatever_the_words():
+    code = fenced("import torch\na, b = torch.ones(2), torch.ones(2).flip(0)\nprint((a - b).abs().max())")
+    assert symptom_of(code, fenced("tensor(3e-8)"), title="flip fails to commute").disagreement
+
+
+def test_the_remains_of_a_closing_fence():
+    assert script_of(fenced(f"{SCRIPT.rstrip()}``")).source == SCRIPT
+
+
+def test_the_signs_of_a_script_that_checks_itself():
+    code = """import sys, torch
+print("=== bug demo ===")
+print("fine" if torch.ones(1).flip(0) == 1 else "WRONG order")
+if torch.ones(1).sum() > 1:
+    print("mismatch found")
+    sys.exit(4)
+else:
+    print("no mismatch")
+"""
+    symptom = symptom_of(fenced(code), "Here it exits with status 4.")
+    assert (set(symptom.alarms), symptom.status) == ({"WRONG order", "mismatch found"}, 4)
+    assert symptom_of(fenced(code)).status == 0
+
+
+def test_output_from_before_and_after_an_upgrade():
+    symptom = symptom_of(CODE, "**Before the upgrade**", fenced("[1]"), "**After the upgrade**", fenced("[2]"))
+    assert (symptom.actual, symptom.expected) == (("[2]",), ("[1]",))
+
+
+def test_an_error_that_is_introduced_as_the_right_one():
+    assert symptom_of("The old one stopped us, as it should, with", fenced("KeyError: 1"), CODE).kind == "missing-error"
+
+
+def test_a_warning_that_speaks_of_a_crash():
+    quoted = fenced("a.py:3: UserWarning: flip may segfault on odd views")
+    assert symptom_of(CODE, quoted, title="flip warns about a segfault").kind == "warning"

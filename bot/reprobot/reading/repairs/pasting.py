@@ -27,7 +27,7 @@ def restore_characters(code: Code) -> tuple[Code, list[str]]:
     source = re.sub(r"(?m)^if name ?== ?(['\"])main\1", 'if __name__ == "__main__"', source)
     if not parses(source):
         restored = _BOLD_NAME.sub(r"__\1__", unescaped(source).translate(_TYPOGRAPHY)).replace("\u2026", "...")
-        restored = restored.replace("\\_", "_").replace("\\*", "*")
+        restored = restored.replace("\\_", "_").replace("\\*", "*").rstrip("`")
         source = restored if parses(restored) or "**init**" in source else source
     if source == code.source:
         return code, []

@@ -57,6 +57,11 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Cont
     code, echoed = echo_bare_expressions(code) if _may_echo(symptom, code) else (code, [])
     if echoed:
         symptom = _symptom(code, outputs, context)
+    elif symptom.kind == "exception" and not (symptom.name or symptom.message):
+        # "Does not work" may be said of a value that only a comment gives.
+        echoing, repairs = echo_bare_expressions(code)
+        if repairs and (shown := _symptom(echoing, outputs, context)).actual:
+            code, echoed, symptom = echoing, repairs, shown
     whole = _with_modules(code, assembly)
     packages = traits.packages(whole, beside)
     missing = gaps_in(code, symptom, assembly.files, packages)

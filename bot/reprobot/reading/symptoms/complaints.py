@@ -21,7 +21,7 @@ HANGS = phrases(
 )
 RUNS_OUT = phrases(r"out[ -]of[ -]memory|ooms?|oom-?killed|OutOfMemoryError")
 WARNS = phrases(r"\w*warnings?|warns|deprecat\w+")
-NOT_FINITE = phrases(r"nans?|infs?|infinit(?:y|ies)|non-?finite")
+NOT_FINITE = phrases(r"nans?|infs?|infinit(?:y|ies)|infinite(?! (?:loop|recursion|wait))|non-?finite")
 MEASURES = phrases(
     r"slow(?:er|ly|ness|down)?|perf(?:ormance)?|latency|throughput|overhead|speed|takes? (?:too |very )?long(?:er)?",
     r"(?:memory|mem) (?:leaks?|usage|use|growth|grows|consumption|increases?)|leak(?:s|ing)? (?:\w+ )?memory"
@@ -53,19 +53,21 @@ _SHOULD_RAISE = phrases(
     r"|`?\w+error)`?(?! (?:message|of))",
     r"(?:would|I'd|we'd)(?: have)? (?:like|prefer|want|welcome)\w*(?: to (?:get|see))? an? (?:\w+ )?"
     r"`?(?:\w*error|exception)(?!`? (?:message|of))",
+    r"(?:validation|an? (?:\w+ )?(?:check|\w*error|exception)) would (?:have|be|help|save)",
     r"should(?: not|n't) be (?:accepted|allowed)|should (?:give|be|produce|result in) an? `?(?:\w*error|exception)",
 )
 _STAYS_SILENT = phrases(
     rf"(?:{NOT}|fails? to|without|stopped)(?: \w+)? (?:rais|throw|error|reject|complain)\w*",
     r"(?:no|without(?: any| an?)?) (?:\w*error|exception|complaint)s?(?! message)"
-    r"|(?:accepted|succeeds|passes) silently|nothing (?:is|gets|was) (?:raised|thrown|reported)",
+    r"|(?:accepted|succeeds|passes) silently",
+    r"nothing (?:(?:is|gets|was) (?:raised|thrown|reported)|object(?:s|ed)|complain(?:s|ed)|stop(?:s|ped) (?:me|it))",
     r"silently (?:accept|succeed|pass|allow|run|work)\w*|instead of (?:raising|throwing|an error)",
 )
 # Without a check, the error may also just come later, and be the complaint.
 _UNCHECKED = phrases(
     rf"(?:no|without(?: any| an?)?|missing|lacks?|skips?|bypass(?:es)?)(?: \S+){{0,2}} {_AN_ERROR}(?! message)",
     rf"{NOT} (?:check|validat|notic|detect|catch)\w*",
-    r"(?:accepts?|allows?)(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched)",
+    r"(?:accepts?|allows?|takes|tolerates|lets)(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched|impossible)",
 )
 _GOES_THROUGH = phrases(r"silently|succeeds?|passes|works|runs|accepts?|returns|does(?: not|n't)(?=\W*$)")
 _WANTS_ANOTHER_ERROR = phrases(

@@ -15,6 +15,8 @@ _ABOUT_ACCURACY = re.compile(r"(?i)(?:large|big|huge|relative|absolute|max|numer
 def is_disagreement(said: str, code: Code, printed: list[str], versions: Versions) -> bool:
     if _COMPARES.search(code.mentions):
         return True
+    if any(map(_measures_a_gap, (value for name, call in code.calls if name == "print" for value in call.args))):
+        return True
     labels = "\n".join([*printed, *code.defined, *(code.strings - {"cpu", "cuda"})]).replace("_", " ")
     has_both_sides = bool(REFERENCE.search(labels) and SUSPECT.search(labels)) or _runs_both_ways(code)
     # What differs from one version to the next does not differ within one run.
@@ -24,6 +26,12 @@ def is_disagreement(said: str, code: Code, printed: list[str], versions: Version
         return any(isinstance(node, ast.Sub) for node in code.nodes)
     has_assert = any(isinstance(node, ast.Assert) for node in code.nodes)
     return bool(complaints.IS_WRONG.search(said)) and (has_both_sides or has_assert)
+
+
+def _measures_a_gap(printed: ast.expr) -> bool:
+    """As `(a - b).abs().max()` does."""
+    text = ast.unparse(printed)
+    return re.search(r"\(\w+ - \w+\)", text) is not None and "abs" in text and "max" in text
 
 
 def _runs_both_ways(code: Code) -> bool:

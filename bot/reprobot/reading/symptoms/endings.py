@@ -22,6 +22,8 @@ def quoted_death(evidence: Evidence) -> Symptom | None:
 
 
 def described_death(evidence: Evidence) -> Symptom | None:
+    if complains(complaints.WARNS, evidence.title) and "Warning" in f"{evidence.prose}{evidence.actual.warnings}":
+        return None  # a warning may well speak of crashes
     raised = quoted_exception(evidence)
     has_other_subject = raised or evidence.is_about_values or complains(_DIES_OF_AN_ERROR, evidence.prose)
     said = evidence.title if has_other_subject else evidence.said

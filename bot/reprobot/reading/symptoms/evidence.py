@@ -11,11 +11,15 @@ from reprobot.reading.symptoms.disagreement import is_disagreement
 from reprobot.reading.symptoms.errors import Output
 from reprobot.reading.symptoms.values import (
     Quoted,
+    complemented,
     is_value,
     lone_value,
+    print_labels,
     printed_lines_in,
+    values_in_comment_block,
     values_in_comments,
     values_in_prose,
+    values_in_tables,
 )
 from reprobot.reading.versions import Versions
 
@@ -57,13 +61,24 @@ class Evidence:
     @cached_property
     def values(self) -> Quoted:
         """From blocks of output if there are any, or else from comments, or else from the prose."""
-        comments, prose = values_in_comments(self.code, self.versions), values_in_prose(self.own_prose, self.versions)
+        comments, prose = values_in_comments(self.code, self.versions), self._in_prose
         pasted = self._own_lines(self.actual) or printed_lines_in(self.prose, self.code)
-        actual = pasted or comments.actual or tuple(dict.fromkeys(prose.actual))
-        if not actual and self.prints and not (self.actual.raised or self.actual.warnings or self.disagreement):
-            actual = lone_value(self.own_prose, self.code, self.versions)
-        expected = self._own_lines(self.expected) or comments.expected or tuple(dict.fromkeys(prose.expected))
+        actual = pasted or comments.actual or values_in_comment_block(self.code) or prose.actual
+        expected = self._own_lines(self.expected) or comments.expected or prose.expected
+        if self.prints and not (self.actual.raised or self.actual.warnings or self.disagreement):
+            both = complemented(Quoted(actual, expected), self.own_prose, self.code, self.versions)
+            actual, expected = both.actual or lone_value(self.own_prose, self.code, self.versions), both.expected
         return Quoted(actual, () if expected == actual else expected)
+
+    @cached_property
+    def _in_prose(self) -> Quoted:
+        prose = self.own_prose
+        # A line of output that is quoted in a sentence comes with its label, which would hide the value.
+        for label in print_labels(self.code):
+            if label.endswith((":", "=")):
+                prose = re.sub(rf"(?<=[ *`]){re.escape(label)} ", "", prose)
+        found = values_in_prose(prose, self.versions) + values_in_tables(prose)
+        return Quoted(tuple(dict.fromkeys(found.actual)), tuple(dict.fromkeys(found.expected)))
 
     def _own_lines(self, output: Output) -> tuple[str, ...]:
         """Without those about the reporter's machine, which no run of ours would print."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from reprobot.reading.blocks.marks import LOG
 from reprobot.reading.limits import MOST_OUTPUT_LINES
 from reprobot.reading.symptoms import endings, notices, raising, results
+from reprobot.reading.symptoms.alarms import alarms_in, status_in
 from reprobot.reading.symptoms.evidence import Evidence
 from reprobot.reading.symptoms.exceptions import wanted_exception
 from reprobot_core.symptom import Symptom
@@ -34,6 +35,8 @@ _RECOGNISERS: tuple[Callable[[Evidence], Symptom | None], ...] = (
 
 def recognise(evidence: Evidence) -> Symptom:
     symptom = next((found for recogniser in _RECOGNISERS if (found := recogniser(evidence))), Symptom())
+    if symptom.kind in ("output", "unknown"):
+        symptom = replace(symptom, alarms=alarms_in(evidence.code), status=status_in(evidence.said, evidence.code))
     is_about_values = symptom.kind in ("output", "non-finite") or symptom.name.endswith("AssertionError")
     actual = tuple(line for line in evidence.values.actual if symptom.kind == "log" or not LOG.match(line.strip()))
     return replace(

@@ -10,8 +10,9 @@ from reprobot.reading.wording import affirmed, clauses
 from reprobot_core.symptom import Symptom
 
 _MEASURES = re.compile(r"perf_counter|timeit|time\.time|Timer|elapsed_time|memory_(?!format)|\.rss|do_bench")
-_WORDS = {"nan": re.compile(r"(?i)\bnans?\b"), "inf": re.compile(r"(?i)\binf(?:s|inity|inities)?\b")}
+_WORDS = {"nan": re.compile(r"(?i)\bnans?\b"), "inf": re.compile(r"(?i)\binf(?:s|inite|inity|inities)?\b")}
 _AS_A_VALUE = re.compile(r"(?im)(?:^|[\[(,:=]) *+-?(?:nan|inf)(?= *+(?:[,\])]|$))")
+_ABSENT = re.compile(r"(?i)\b(?:is|are|gives?|returns?)(?: not|n't) `?(?:nan|inf)\b")
 _WISH = re.compile(r"(?i)\b(?:should|expected|expect)\b")
 _UNWANTED = re.compile(r"(?i)\b(?:not|instead of|rather than|never)(?: \w+)? `?(?:nan|inf)\b")
 
@@ -23,11 +24,14 @@ def measurement(evidence: Evidence) -> Symptom | None:
 
 
 def non_finite(evidence: Evidence) -> Symptom | None:
+    if _ABSENT.search(evidence.title):
+        return None
     code, shown = evidence.code, "\n".join(evidence.values.actual)
     is_shown = _AS_A_VALUE.search(shown) is not None
     if not is_shown and _prints_only_tests_for_it(code):
         return None
-    said = evidence.title if evidence.is_about_values and not is_shown else evidence.said
+    is_an_aside = evidence.is_about_values and not is_shown and "overflow" not in evidence.title.lower()
+    said = evidence.title if is_an_aside else evidence.said
     complaint = " ".join(filter(_complains_of_it, clauses(said)))
     # Where NaN is the input or the right answer, its presence proves nothing.
     given = {text.lower().lstrip("-") for text in code.strings} | set(re.findall(r"(?m)\b(?:nan|inf)$", code.mentions))

@@ -28,6 +28,11 @@ _OTHER_RUN = phrases(
     r"if|without|after|when|with|using|changing|removing|again|(?:another|second|next) (?:run|time|machine)",
     r"mac\w*|windows|arm|aarch64",
 )
+_RIGHTLY = phrases(r"as it should|rightly|correctly (?:rais|throw|fail|reject|refus|get)\w*")
+_BEFORE = re.compile(
+    r"(?i)^\W*(?:before(?: (?:the )?up(?:grad|dat)\w+)?|previously|(?:old|previous) (?:output|behaviou?r))\W*$"
+)
+_AFTER = re.compile(r"(?i)^\W*after (?:the )?up(?:grad|dat)\w+\W*$")
 _EAGER = phrases(r"(?<!['\"])eager(?:ly)?(?! backend)|uncompiled|without `?(?:torch\.)?compil\w+")
 _AS_WELL = phrases(r"even|also|too|same|both|backend")
 _TURNS_TO_WHAT_WAS_SEEN = phrases(r"(?:but|yet|however|whereas),? (?:it|this|that|I|we|torch|pytorch|the)|gives me")
@@ -67,8 +72,10 @@ def _side(piece: Piece, lead: str, versions: Versions) -> Side:
     fails = shows_failure(piece.text)
     if introduces and _SOMETHING_ELSE.search(lead):
         return "neither"
-    if introduces and versions.names_a_good_one(lead):
+    if introduces and (versions.names_a_good_one(lead) or (_RIGHTLY if fails else _BEFORE).search(lead)):
         return "expected"
+    if introduces and _AFTER.search(lead):
+        return "actual"
     # An error is the expected side only where the words ask for one.
     wishes = not fails or re.search(r"(?i)rais|throw|error|exception|^\W*expected", lead)
     # People also paste what they saw under "Expected behavior", and then say what is wrong with it.

@@ -3,6 +3,7 @@
 import ast
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 from reprobot.reading.blocks.lines import look_of
 from reprobot.reading.code import Code, calls_in, dotted, parses
@@ -17,7 +18,7 @@ _VALUE = re.compile(rf"`([^`]{{1,300}})`|(?<![\w.-])({_BRACKETS}|{_NUMBER}|(?:Tr
 _GOOD = r"expect(?:s|ed|ing)?|should|must|ought|instead of|rather than|correct|right|true|wanted|want|used to|supposed"
 _SEEN = (
     r"return(?:s|ed|ing)?|print(?:s|ed)?|gives?|gave|got|gets?|outputs?|produce[sd]|yields?|shows?|actual(?:ly)?"
-    r"|observed|results?(?: in)?|evaluates to|comes? (?:back|out)|becomes?|reports|see"
+    r"|observed|results?(?: in)?|evaluates to|comes? (?:back|out)|becomes?|reports|see|answers|says"
     r"|counts?|reads|finds?|lands? (?:on|at)|ends? up"
 )
 _CUE = re.compile(rf"(?i)(?<!\w)(?:(?P<good>{_GOOD})|(?P<seen>{_SEEN})|(?P<denial>{NOT}))(?!\w)")
@@ -30,10 +31,13 @@ _FILLER = re.compile(
 _OTHER_CASE = phrases(r"if|unless|without|otherwise|would(?! (?:have )?expect)|docs?|documentation")
 # "An unbiased draw would give 0.5", "By hand I get 0.5".
 _IDEAL = re.compile(r"(?i)(?:an?|any) (?:\w+ ){1,3}would |(?:by hand|analytically|mathematically|on paper)\b")
+_APPROVED = re.compile(
+    r"(?i)[`\])\d],? (?:which|that) (?:is|was|I take to be|seems|looks) (?:correct|right|what I (?:expect|want))"
+)
 _NOT_A_FACT = phrases(
     _GOOD, NOT, r"if|unless|without|would|docs?|documentation|exact\w*|by hand|formula|before|earlier|old|previous\w*"
 )
-_TELLING = re.compile(r"[1-9]\d\d|\.\d\d|\d, ?\d")
+_TELLING = re.compile(r"^(?:True|False|torch\.\w+)$|[1-9]\d\d|\.\d\d|\d, ?\d")
 _COUNTS = re.compile(r" ?(?:%|x\b|[kMG]i?B|(?!as\b|is\b)[a-z]{3,}s\b)")
 _IS_FINE = phrases(r"ok|okay|fine|good|correct|right|works|as expected|\u2705|\u2713")
 
@@ -50,6 +54,35 @@ class Quoted:
 def values_in_prose(prose: str, versions: Versions) -> Quoted:
     found = [_in_clause(clause, versions) for clause in clauses(prose)[:400]]
     return sum(found, Quoted())
+
+
+def values_in_tables(prose: str) -> Quoted:
+    """From the columns of a Markdown table that are headed Expected and Actual, or the like."""
+    rows = [
+        [cell.strip(" `*") for cell in line.strip("| ").split("|")] for line in prose.split("\n") if line.count("|") > 1
+    ]
+    sides = [cue.lastgroup if (cue := _CUE.search(cell)) else "" for cell in rows[0]] if rows else []
+    cells = [(side, cell) for row in rows[1:40] for side, cell in zip(sides, row, strict=False) if is_value(cell)]
+    return Quoted(*(tuple(cell for side, cell in cells if side == wanted) for wanted in ("seen", "good")))
+
+
+def complemented(known: Quoted, prose: str, code: Code, versions: Versions) -> Quoted:
+    """Where the prose gives two values of one form and says which side one is on, the other is on the other side."""
+    spans = [(span, clause) for clause in clauses(prose)[:400] for span in re.findall(r"`([^`]{1,300})`", clause)]
+    given = known.actual + known.expected
+    others = {
+        span: clause for span, clause in spans if span not in given and span not in code.source and is_value(span)
+    }
+    alike = [span for span in others if len(given) == 1 and _form(span) == _form(given[0])]
+    if len(alike) != 1 or _OTHER_CASE.search(others[alike[0]]) or REFERENCE.search(others[alike[0]]):
+        return known
+    if known.actual:
+        return Quoted(known.actual, (alike[0],))
+    return known if versions.names_a_good_one(others[alike[0]]) else Quoted((alike[0],), known.expected)
+
+
+def _form(value: str) -> str:
+    return re.sub(rf"{_NUMBER}|True|False|(?<=torch\.)[a-z]+\d*|\s", "", value)
 
 
 def lone_value(prose: str, code: Code, versions: Versions) -> tuple[str, ...]:
@@ -75,8 +108,10 @@ def _in_clause(clause: str, versions: Versions) -> Quoted:
         is_governed = before is not None and side != "seen" and _is_close(clause[before.end() : cue.start()])
         side = side if is_governed and cue.lastgroup == "seen" else cue.lastgroup or ""
         side = "denial" if is_governed and before and before.lastgroup == "denial" else side
+        # "Should be 1 instead of 2" names the good value first.
+        side = "seen" if cue[0].lower() in ("instead of", "rather than") and sides["good"] else side
         sides[side] += _value_at(clause, cue.end())
-    if versions.names_a_good_one(clause) or _IDEAL.match(clause):
+    if versions.names_a_good_one(clause) or _IDEAL.match(clause) or _APPROVED.search(clause):
         return Quoted(expected=(*sides["good"], *sides["seen"]))
     is_elsewhere = (REFERENCE.search(clause) and not SUSPECT.search(clause)) or _OTHER_CASE.search(clause)
     if says_it_works(clause) or is_elsewhere or len(sides["seen"]) > 1:
@@ -105,12 +140,17 @@ def is_value(text: str) -> bool:
     return (is_whole and look_of(text) == "value") or re.fullmatch(_NUMBER, text.strip(), re.IGNORECASE) is not None
 
 
-def printed_lines_in(prose: str, code: Code) -> tuple[str, ...]:
-    """Output that was pasted bare, known by the words that a `print` starts with."""
+def print_labels(code: Code) -> tuple[str, ...]:
+    """The words that the script's prints start with."""
     firsts = [call.args[0] for name, call in code.calls if name == "print" and call.args][:100]
     parts = [first.values[0] if isinstance(first, ast.JoinedStr) and first.values else first for first in firsts]
     texts = [part.value.strip() for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)]
-    labels = tuple(text for text in texts if len(text) > 3)
+    return tuple(text for text in texts if len(text) > 3)
+
+
+def printed_lines_in(prose: str, code: Code) -> tuple[str, ...]:
+    """Output that was pasted bare."""
+    labels = print_labels(code)
     lines = (line for line in prose.split("\n") if line.startswith(labels))
     return tuple(line for line in lines if re.search(r"(?:[\d)\]]|True|False|nan|inf)$", line[-5:]))
 
@@ -120,6 +160,16 @@ def values_in_comments(code: Code, versions: Versions) -> Quoted:
     prints = [node for node in code.nodes if isinstance(node, ast.Expr) and _prints(node)]
     ends = sorted({node.end_lineno or 0 for node in prints})[:100]
     return sum((_in_comment(comment, versions) for end in ends for comment in _comments_at(code, end)), Quoted())
+
+
+def values_in_comment_block(code: Code) -> tuple[str, ...]:
+    """Output that was pasted as a run of comments, under one that says so."""
+    for line, comment in code.comments.items():
+        if re.search(r"(?i)\b(?:outputs?|prints|results?)\b", comment) and not re.search(f"(?i){_GOOD}", comment):
+            following = takewhile(is_value, (code.comments.get(at, "") for at in range(line + 1, line + 40)))
+            if block := tuple(following):
+                return block
+    return ()
 
 
 def _prints(statement: ast.Expr) -> bool:

@@ -1,0 +1,41 @@
+"""How a script that checks itself says that it found the bug: by a word, or by an exit status that the report names."""
+
+import ast
+import re
+
+from reprobot.reading.code import Code, calls_in, dotted, walk
+from reprobot.reading.wording import affirmed, clauses, phrases, says_it_works
+
+_ALARM = phrases(r"fail(?:ed|ure)?|bug|mismatch|wrong|incorrect|broken|reproduced")
+_ALL_CLEAR = phrases(r"fixed|gone|absent|expected|correctly|skip\w*|not")
+_STATUS = re.compile(
+    r"(?i)\bexits? (?:with )?(?:(?:status|code) )?`?([1-9]\d?)\b|\bexit (?:status|code) (?:is )?`?([1-9]\d?)\b"
+)
+_MOST_BRANCHES = 100
+
+
+def alarms_in(code: Code) -> tuple[str, ...]:
+    """Texts that are printed in one branch of a condition only. An error handler is no such branch."""
+    branches = [node for node in code.nodes if isinstance(node, ast.If) and "__name__" not in ast.unparse(node.test)]
+    printed = [call for node in branches[:_MOST_BRANCHES] for call in calls_in(node) if dotted(call.func) == "print"]
+    chosen = [
+        node for name, call in code.calls if name == "print" for node in walk(call) if isinstance(node, ast.IfExp)
+    ]
+    texts = (
+        part.value.strip()
+        for node in (*printed, *chosen)
+        for part in walk(node)
+        if isinstance(part, ast.Constant) and isinstance(part.value, str)
+    )
+    return tuple(dict.fromkeys(text for text in texts if affirmed(_ALARM, text[:200]) and not _ALL_CLEAR.search(text)))
+
+
+def status_in(said: str, code: Code) -> int:
+    """The status that the reporter sees, if the script exits with it itself; else 0."""
+    for clause in clauses(said):
+        if (found := _STATUS.search(clause)) and not says_it_works(clause[: found.end()]):
+            status = int(found[1] or found[2])
+            exits = (call for name, call in code.calls if name.endswith(("exit", "SystemExit")))
+            if any(getattr(part, "value", None) == status for call in exits for part in walk(call)):
+                return status
+    return 0
