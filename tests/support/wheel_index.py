@@ -92,8 +92,12 @@ class _Handler(BaseHTTPRequestHandler):
         elif name in index.files:
             self._send("application/octet-stream", index.files[name], is_cut=name in index.cut_short)
         elif index.speaks_json:
-            files = [{"filename": file, **index.details.get(file, {})} for file in listed]
-            self._send("application/vnd.pypi.simple.v1+json", json.dumps({"files": files}).encode())
+            files = [
+                {"filename": file, "url": f"/files/{file}", "hashes": {}, **index.details.get(file, {})}
+                for file in listed
+            ]
+            page = {"meta": {"api-version": "1.0"}, "name": name, "files": files}
+            self._send("application/vnd.pypi.simple.v1+json", json.dumps(page).encode())
         else:
             self._send("text/html", "".join(map(self._link, listed)).encode())
 

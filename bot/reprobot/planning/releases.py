@@ -12,20 +12,18 @@ import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from html.parser import HTMLParser
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote, urlsplit
+from typing import TYPE_CHECKING
 
 import platformdirs
-import requests
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
 from reprobot_core.settings import Source
 
-_PYPI = "https://pypi.org/simple"
-_JSON = "application/vnd.pypi.simple.v1+json"
+if TYPE_CHECKING:
+    from pypi_simple import DistributionPackage
+
 _FRESH_SECONDS = 6 * 3600
 _TIMEOUT_SECONDS = 5
 _BUNDLED = Path(__file__).with_name("releases.json")
@@ -52,9 +50,10 @@ def known_releases(sources: tuple[Source, ...]) -> tuple[Release, ...]:
 
 
 def _default_index() -> str:
+    """Empty for PyPI itself."""
     mirrors = (os.environ.get(name) for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"))
     # uv lets an index be named, as in `name=URL`.
-    return re.sub(r"^[\w.-]+=", "", next(filter(None, mirrors), _PYPI))
+    return re.sub(r"^[\w.-]+=", "", next(filter(None, mirrors), ""))
 
 
 def _listed(index: str, bundled: Dates) -> Dates:
@@ -69,44 +68,29 @@ def _listed(index: str, bundled: Dates) -> Dates:
 
 
 def _fetch(index: str) -> Dates:
+    # Slow to import, and most runs find a fresh answer on disk.
+    import pypi_simple
+
+    refusals = (pypi_simple.NoSuchProjectError, pypi_simple.UnsupportedRepoVersionError)
     try:
-        reply = requests.get(
-            f"{index.rstrip('/')}/torch/", headers={"Accept": f"{_JSON}, text/html;q=0.1"}, timeout=_TIMEOUT_SECONDS
-        )
-        reply.raise_for_status()
-        is_json = "json" in reply.headers.get("Content-Type", "")
-        return _releases_in(reply.json()["files"] if is_json else _Links(reply.text).files)
-    except (requests.RequestException, ValueError, KeyError, TypeError, AttributeError):
+        with pypi_simple.PyPISimple(index or pypi_simple.PYPI_SIMPLE_ENDPOINT) as client:
+            return _releases_in(client.get_project_page("torch", timeout=_TIMEOUT_SECONDS).packages)
+    except (OSError, ValueError, *refusals):
         return {}
 
 
-def _releases_in(files: list[dict[str, Any]]) -> Dates:
+def _releases_in(files: "list[DistributionPackage]") -> Dates:
     dates: Dates = {}
     for file in files:
         try:
-            name, version, _, tags = parse_wheel_filename(file["filename"])
+            name, version, _, tags = parse_wheel_filename(file.filename)
         except InvalidWheelFilename:
             continue
         is_runnable = any("linux" in tag.platform or tag.platform == "any" for tag in tags)
-        if name == "torch" and is_runnable and not version.is_prerelease and not file.get("yanked"):
-            uploaded = _date(file.get("upload-time"))
+        if name == "torch" and is_runnable and not version.is_prerelease and not file.is_yanked:
+            uploaded = file.upload_time.date() if file.upload_time else None
             dates[version.base_version] = min(filter(None, [uploaded, dates.get(version.base_version)]), default=None)
     return dates
-
-
-class _Links(HTMLParser):
-    """The HTML form of the simple API, which is all that some indexes speak, read into the shape of the JSON form."""
-
-    def __init__(self, page: str) -> None:
-        super().__init__()
-        self.files: list[dict[str, Any]] = []
-        self.feed(page)
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        link = dict(attrs)
-        if tag == "a":
-            name = unquote(urlsplit(link.get("href") or "").path.rpartition("/")[2])
-            self.files.append({"filename": name, "yanked": "data-yanked" in link})
 
 
 def _date(text: str | None) -> datetime.date | None:
