@@ -105,7 +105,12 @@ def _not_as_planned(cell: Cell, run: Run) -> str:
 
 def hit_rate(assessments: dict[Cell, Assessment], like: Cell) -> float:
     """How often the symptom shows where it is flaky; 1 if it was never seen to be."""
-    flaky = [found for cell, found in assessments.items() if found.flaky and _family(cell) == _family(like)]
+    # A ported cell is held against the script's own device, so it must beat the luck that was seen there too.
+    flaky = [
+        found
+        for cell, found in assessments.items()
+        if found.flaky and cell.script == like.script and (like.ported or _family(cell) == _family(like))
+    ]
     return sum(found.hits for found in flaky) / sum(found.runs for found in flaky) if flaky else 1.0
 
 

@@ -13,8 +13,8 @@ Point = TypeVar("Point")
 
 
 def public(version: str) -> str:
-    """`2.11.0` for `2.11.0+cu130`."""
-    return version.partition("+")[0]
+    """Without what a packager added: `2.4.1` for `2.4.1+cu121` and for `2.4.1.post300`."""
+    return re.sub(r"\.post\d+$", "", version.partition("+")[0])
 
 
 def order(version: str) -> Version:
@@ -31,6 +31,18 @@ def is_version(text: str) -> bool:
 
 def is_release(version: str) -> bool:
     return re.fullmatch(r"\d{1,3}\.\d{1,3}\.\d{1,3}", public(version)) is not None
+
+
+def stand_ins(reported: str, tried: Sequence[str]) -> set[str]:
+    """Those that speak for the reporter's version: itself, else the patches of "2.8" or what a nightly led up to."""
+    if not is_version(reported):
+        return set()
+    wanted = order(reported)
+    series = {version for version in tried if order(version).release[:2] == wanted.release[:2]}
+    if len(wanted.release) < 3:
+        return series
+    first = min((order(version) for version in series if order(version) >= wanted), default=None)
+    return {version for version in series if order(version) == first}
 
 
 @dataclass(frozen=True)

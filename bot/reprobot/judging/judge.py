@@ -11,7 +11,7 @@ from reprobot.judging.verdict import JudgedCell, Verdict
 from reprobot_core.plan import Plan
 from reprobot_core.report import Missing, Need
 from reprobot_core.results import Results
-from reprobot_core.versions import is_version, last_change, order, public
+from reprobot_core.versions import is_version, last_change, order, stand_ins
 from reprobot_core.vocabulary import Device, VerdictName
 
 
@@ -71,6 +71,7 @@ def contradicts_report(plan: Plan, first_clean: JudgedCell) -> bool:
 def _is_clean_throughout(plan: Plan, main: Sequence[JudgedCell]) -> bool:
     """Old versions may lack what the script needs. The reporter's version and the newest may not."""
     tried = [found for found in main if found.outcome != "skipped"]
-    telling = [*tried[-1:], *(found for found in tried if found.version == public(plan.report.version))]
+    reporters = stand_ins(plan.report.version, [found.version for found in tried])
+    telling = [*tried[-1:], *(found for found in tried if found.version in reporters)]
     undecided = any(found.outcome in ("inconclusive", "timeout", "out-of-memory") for found in tried)
     return bool(tried) and not undecided and all(found.outcome == "clean" for found in telling)

@@ -11,7 +11,7 @@ from reprobot.planning.releases import Release
 from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
 from reprobot_core.report import Report
-from reprobot_core.versions import is_release, order
+from reprobot_core.versions import is_release, order, public
 
 MOST_GOOD_VERSIONS = 2
 # About a year's worth, for when the index gives no dates.
@@ -40,7 +40,7 @@ def choose_targets(
 def resolve(name: str, releases: tuple[Release, ...]) -> str:
     """A name that a person gave, as a release: "2.9" is the last of 2.9.x."""
     name = name.strip().removeprefix("v")
-    if name == "nightly" or (is_release(name) and "+" not in name):
+    if name == "nightly" or (is_release(name) and name == public(name)):
         return name
     if name == "latest" and releases:
         return releases[-1].version
@@ -53,7 +53,7 @@ def resolve(name: str, releases: tuple[Release, ...]) -> str:
 def nearest(version: str, releases: tuple[Release, ...]) -> Release | None:
     """The release itself, else the one that a nightly or source build led up to, else the last."""
     try:
-        wanted = Version(version.partition("+")[0])
+        wanted = Version(public(version))
     except InvalidVersion:
         return releases[-1] if releases and version == "nightly" else None
     series = [release for release in releases if Version(release.version).release[:2] == wanted.release[:2]]
@@ -65,7 +65,7 @@ def nearest(version: str, releases: tuple[Release, ...]) -> Release | None:
 
 def _picked(report: Report, defaults: Defaults, releases: tuple[Release, ...]) -> list[str]:
     if not releases:
-        return [report.version.partition("+")[0]] if is_release(report.version) else []
+        return [public(report.version)] if is_release(report.version) else []
     reported = nearest(report.version, releases) or releases[-1]
     good = [found for version in report.good_versions[:MOST_GOOD_VERSIONS] if (found := nearest(version, releases))]
     others = [found for found in good if found != reported] or _a_year_before(reported, releases)

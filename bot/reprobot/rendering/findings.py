@@ -63,7 +63,7 @@ def _is_clean(found: JudgedCell | None) -> bool:
 def reservations(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Iterator[str]:
     """What a reader must know before trusting the verdict."""
     main = history(verdict.cells) or [found for found in verdict.cells if found.cell.script == 0]
-    if tried := {found.version for found in main if found.runs}:
+    if tried := {name for found in main if found.runs for name in (found.version, found.cell.torch)}:
         yield from _untried(plan, tried)
     last = next((found for found in reversed(main) if found.runs), None)
     if last is not None and verdict.newest not in ("", last.version) and verdict.name != "inconclusive":

@@ -22,9 +22,7 @@ def headline(plan: Plan, verdict: Verdict) -> str:
     if verdict.name == "reproduced" and showing:
         return f"**Reproduced on torch {_versions(showing)}.**"
     if verdict.name == "reproduced":
-        found = [found for found in verdict.cells if found.cell.script == 0 and found.outcome == "reproduced"][-1]
-        certain = bool(main) and all(other.outcome == "clean" for other in main)
-        return f"**Reproduced{', but only' * certain} on {names.place(found)}.**"
+        return _under_a_setting(verdict, main)
     if verdict.name == "not-reproduced":
         return f"**Not reproduced on torch {_versions([found for found in main if found.outcome == 'clean'])}.**"
     if verdict.name == "error":
@@ -36,6 +34,14 @@ def headline(plan: Plan, verdict: Verdict) -> str:
 def _versions(cells: list[JudgedCell]) -> str:
     versions = list(dict.fromkeys(names.version(found.version) for found in cells))
     return listed(versions) if len(versions) <= 3 else f"{versions[0]} to {versions[-1]}"
+
+
+def _under_a_setting(verdict: Verdict, main: list[JudgedCell]) -> str:
+    showing = [found for found in verdict.cells if found.cell.script == 0 and found.outcome == "reproduced"]
+    setting = names.setting(showing[-1].cell)
+    alike = [found for found in showing if names.setting(found.cell) == setting]
+    only = alike == showing and bool(main) and all(found.outcome == "clean" for found in main)
+    return f"**Reproduced{', but only' * only} on torch {_versions(alike)}, {setting}.**"
 
 
 def _change(plan: Plan, verdict: Verdict, turn: Change[JudgedCell]) -> str:

@@ -48,4 +48,6 @@ def _doubt(script: Script, run: Run, context: Context) -> str:
         skipped = failures.failing_lines(script, context.witness) - set(run.reached)
         if skipped:
             return f"it never reached line {min(skipped)}"
+    if context.witness is None and run.finished and not script.test_command:
+        return failures.stopped_early(script, run)
     return ""

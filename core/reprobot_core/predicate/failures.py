@@ -1,6 +1,7 @@
 """Symptoms that are a way of failing, or of failing to fail."""
 
 import re
+from dataclasses import replace
 
 from reprobot_core.observation import Raised, Run
 from reprobot_core.predicate import gaps, messages, quotes
@@ -10,6 +11,7 @@ from reprobot_core.report import Script
 # Which of these a corrupted heap ends in is a matter of chance.
 _MEMORY_SIGNALS = {"SIGSEGV", "SIGABRT", "SIGBUS"}
 _TRAILER = re.compile(r"\s*(#|$|print\(|[)\]])")
+_TOP_LEVEL = re.compile(r"(?!(?:else|elif|except|finally)\b)\w")
 _PRINTED_FAILURE = re.compile(r"^Traceback \(most|^[\w.]*(Error|Exception)\b|^FAILED|^Ran 0 tests", re.MULTILINE)
 
 
@@ -28,6 +30,16 @@ def failing_lines(script: Script, witness: Run) -> set[int]:
     # An `assert` or `raise` of the script's own may sit in a branch that only the bug leads to.
     lines = () if error is None else error.lines[:-1] if error.own else error.lines
     return set(lines) & set(witness.reached)
+
+
+def stopped_early(script: Script, run: Run) -> str:
+    """Why a run that ended of its own accord never got to the accused code."""
+    if run.exit_code == 2 and re.search(r"(?m)^usage: ", run.output):
+        return "it stopped to ask for command-line arguments"
+    line = script.symptom.line
+    # Only a statement at the top level is sure to be seen when it is reached.
+    at_top = line > 0 and _TOP_LEVEL.match("".join(script.source.split("\n")[line - 1 : line]))
+    return f"it never reached line {line}" if at_top and run.reached and max(run.reached) < line else ""
 
 
 def _fails_at_the_same_place(script: Script, run: Run, error: Raised, context: Context) -> bool:
@@ -110,6 +122,13 @@ def unexpected(script: Script, run: Run, context: Context) -> Raised | None:
     return None
 
 
+def caught_instead(script: Script, run: Run, context: Context) -> Sighting | None:
+    """The script finished only because it caught a missing API, or the `TimeoutError` of its own watchdog."""
+    lacking = replace(run, raised=tuple(filter(messages.lacks_something, run.raised)))
+    error = unexpected(script, lacking, context)
+    return Sighting("other-error", f"it caught {headline(error)}") if error else None
+
+
 def signal(script: Script, run: Run, context: Context) -> Sighting:
     name = script.symptom.name
     if run.end == "signalled":
@@ -137,6 +156,8 @@ def hang(script: Script, run: Run, context: Context) -> Sighting:
         return Sighting("reproduced", f"still running after {run.seconds:.0f} s")
     if not run.finished:
         return _crash_became_an_error(script, run, context) or cut_short(run)
+    if mishap := caught_instead(script, run, context):
+        return mishap
     return Sighting("clean", f"it finished in {run.seconds:.1f} s")
 
 
@@ -145,6 +166,8 @@ def out_of_memory(script: Script, run: Run, context: Context) -> Sighting:
         return Sighting("reproduced", "it ran out of memory")
     if not run.finished:
         return cut_short(run)
+    if mishap := caught_instead(script, run, context):
+        return mishap
     if context.witness is None:
         return Sighting("inconclusive", "it finished, but this machine may have more memory than the reporter's")
     return Sighting("clean", "it finished within the memory limit")

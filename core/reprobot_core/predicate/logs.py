@@ -3,7 +3,7 @@
 import re
 
 from reprobot_core.observation import Run
-from reprobot_core.predicate import messages, quotes
+from reprobot_core.predicate import failures, messages, quotes
 from reprobot_core.predicate.sighting import Context, Sighting, cut_short
 from reprobot_core.report import Script
 from reprobot_core.text import plain
@@ -28,6 +28,8 @@ def warning(script: Script, run: Run, context: Context) -> Sighting:
         return Sighting("reproduced", "it gave the reported warning")
     if not run.finished:
         return cut_short(run)
+    if mishap := failures.caught_instead(script, run, context):
+        return mishap
     if share >= 0.4:
         return Sighting("inconclusive", "it gave a warning that may be the reported one, reworded")
     return Sighting("clean", "it ran to its end without the warning")
@@ -63,6 +65,8 @@ def log(script: Script, run: Run, context: Context) -> Sighting:
         return Sighting("inconclusive", "it logged the reported lines, but at other points of the script")
     if not run.finished:
         return cut_short(run)
+    if mishap := failures.caught_instead(script, run, context):
+        return mishap
     same_log = set(_ARTIFACT.findall("\n".join(quoted))) & set(_ARTIFACT.findall(run.output))
     if found or same_log or not wanted or context.witness is None:
         return Sighting("inconclusive", "its log is not the reported one")

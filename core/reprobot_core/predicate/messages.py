@@ -63,7 +63,7 @@ def resemblance(quoted: str, seen: str) -> float:
     """From 0 to 1. Messages that name different operators, types or attributes are different, however alike."""
     line = gist(quoted)
     wanted = words(line)[:MOST_WORDS]
-    lines = _lines(seen)
+    lines, names = _lines(seen), _names(line) & set(wanted)
     best = 0.0
     for index, start in enumerate(lines):
         if not set(wanted) & set(words(start)):
@@ -71,7 +71,7 @@ def resemblance(quoted: str, seen: str) -> float:
         # A message may have been wrapped, by the reporter or by torch.
         found = words(" ".join(lines[index : index + 3]))[: MOST_WORDS * 3]
         share = likeness(wanted, found)
-        if not _names(line) & set(wanted) <= set(found) and (len(wanted) < 20 or share < 0.9):
+        if not names <= set(found) and (len(wanted) < 20 or share < 0.9):
             share = min(share, 0.5)
         best = max(best, share)
     return best

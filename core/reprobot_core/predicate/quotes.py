@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from reprobot_core.observation import Run
@@ -115,10 +115,25 @@ def _is_tally(token: Token) -> bool:
     return token.text.isdigit() and 100 <= int(token.text) < 10**7
 
 
-def _occurrences(quoted: Line, stream: Line, alike: Alike) -> list[int]:
+def _ends(quoted: Line, stream: Line, alike: Alike, start: int = 0) -> Iterator[int]:
+    """Where each occurrence ends. Bit n of `alive` says that the first n + 1 quoted tokens end here (shift-and).
+
+    Equal tokens are compared once for all their places, which keeps a long run of zeros cheap.
+    """
     quoted = quoted[:MOST_TOKENS]
-    starts = range(len(stream) - len(quoted) + 1)
-    return [at for at in starts if all(alike(token, stream[at + step]) for step, token in enumerate(quoted))]
+    places: dict[Token, int] = {}
+    for step, token in enumerate(quoted):
+        places[token] = places.get(token, 0) | 1 << step
+    alive = 0
+    for at in range(start, len(stream)):
+        waiting, alive = alive << 1 | 1, 0
+        while waiting:
+            token = quoted[waiting.bit_length() - 1]
+            alive |= waiting & places[token] if alike(token, stream[at]) else 0
+            waiting &= ~places[token]
+        if alive.bit_length() == len(quoted):
+            alive ^= 1 << (len(quoted) - 1)
+            yield at + 1
 
 
 def contains(quoted: list[Line], run: Run, alike: Callable[[Line], Alike] = lambda line: same) -> bool:
@@ -126,13 +141,10 @@ def contains(quoted: list[Line], run: Run, alike: Callable[[Line], Alike] = lamb
     stream = [token for line in printed_lines(run) for token in line]
     position = 0
     for line in quoted:
-        fits = alike(line)
-        line = line[:MOST_TOKENS]  # noqa: PLW2901
-        starts = range(position, len(stream) - len(line) + 1)
-        at = next((at for at in starts if all(fits(token, stream[at + step]) for step, token in enumerate(line))), None)
-        if at is None:
+        end = next(_ends(line, stream, alike(line), position), None)
+        if end is None:
             return False
-        position = at + len(line)
+        position = end
     return bool(quoted)
 
 
@@ -164,12 +176,13 @@ def matches_by_landmarks(quoted: list[Line], run: Run) -> bool:
 
 def count(quoted: list[Line], run: Run, alike: Alike = same) -> int:
     stream = [token for line in printed_lines(run) for token in line]
-    return sum(len(_occurrences(line, stream, alike)) for line in quoted[:50])
+    return sum(1 for line in quoted[:50] for _ in _ends(line, stream, alike))
 
 
 def is_far_from(expected: list[Line], run: Run) -> bool:
     """Values of the same form were printed, and rounding by the reporter does not explain the difference."""
-    return contains(expected, run, lambda line: any_value) and not contains(expected, run, lambda line: about)
+    form = [[Token("0", 0) if token.is_value else token for token in line] for line in expected]
+    return contains(form, run, lambda line: any_value) and not contains(expected, run, lambda line: about)
 
 
 def planted(script: Script) -> set[str]:

@@ -22,7 +22,8 @@ def _narrow(lab: Lab) -> bool:
     narrowed = False
     while turn := change(lab):
         low, high = order(lab.version(turn.before)), order(lab.version(turn.after))
-        tried = {order(lab.version(cell)) for cell in history(lab)}
+        # By name too, or a build that calls itself something else would be chosen for ever.
+        tried = {order(name) for cell in history(lab) for name in (cell.torch, lab.version(cell))}
         between = [name for name in lab.plan.releases if low < order(name) < high and order(name) not in tried]
         if not between:
             break

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from reprobot_core.assessment import LUCK, Assessment, hit_rate
 from reprobot_core.plan import Cell
-from reprobot_core.versions import public
+from reprobot_core.versions import stand_ins
 from reprobot_runner.investigations.history import change, history
 from reprobot_runner.lab import Lab
 from reprobot_runner.tasks import needs_new_process
@@ -34,7 +34,8 @@ def _deciding(lab: Lab) -> dict[Cell, Assessment]:
     if turn := change(lab):
         chosen += [turn.before, turn.after]
     if not any(found.hits for found in cells.values()):
-        chosen += [cell for cell in cells if public(lab.version(cell)) == public(lab.plan.report.version)]
+        reporters = stand_ins(lab.plan.report.version, [lab.version(cell) for cell in cells])
+        chosen += [cell for cell in cells if lab.version(cell) in reporters]
     if any(found.exact for found in cells.values()):
         # A changed value counts only once it is seen to be steady.
         chosen += [cell for cell, found in cells.items() if found.outcome == "inconclusive"]

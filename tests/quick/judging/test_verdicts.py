@@ -140,3 +140,36 @@ def test_a_fault_during_the_repeats_is_told():
     plan, (results,) = matrix({"2.8.0": bad()})
     results = [replace(results, cells=(replace(results.cells[0], problem=BROKEN),))]
     assert "fewer runs than planned: `The disk is full.`" in render(plan, results, judge(plan, results))
+
+
+@pytest.mark.parametrize("reported", ["2.8", "2.8.0a0+git1", "2.8.0.dev20250601+cu128", "2.8.0.post100"])
+def test_the_release_that_stands_for_the_reporters_version_must_be_clean_too(reported):
+    assert answer({"2.8.0": other(), "2.9.1": ran()}, version=reported)[0].name == "inconclusive"
+    assert answer({"2.7.1": other(), "2.8.0": ran()}, version=reported)[0].name == "not-reproduced"
+
+
+def test_a_packagers_build_number_is_no_part_of_the_version():
+    plan, (results,) = matrix({"2.4.1": ran(), "2.5.1": bad()}, releases=("2.4.1", "2.5.1"), latest="2.5.1")
+    results = [replace(results, builds=tuple(replace(one, version=f"{one.target}.post300") for one in results.builds))]
+    comment = render(plan, results, judge(plan, results))
+    assert "first seen in torch 2.5.1**" in comment
+    assert "v2.4.1...v2.5.1)" in comment
+    assert "Not tried" not in comment
+
+
+def test_a_nightly_that_ran_is_not_called_untried():
+    plan, (results,) = matrix({"nightly": bad()}, version="nightly")
+    results = [replace(results, builds=(replace(results.builds[0], version="2.11.0.dev20251201+cpu"),))]
+    assert "Not tried" not in render(plan, results, judge(plan, results))
+
+
+def test_one_lucky_run_on_the_other_device_is_no_cause():
+    flaky, ported = [bad()] * 3 + [ran()] * 7, cell("2.8.0", ported=True)
+    assert answer({"2.8.0": flaky, ported: ran()}, script=ON_CUDA)[0].causes == ("flaky",)
+    assert answer({"2.8.0": flaky, ported: [ran()] * 11}, script=ON_CUDA)[0].causes == ("cuda-only", "flaky")
+
+
+def test_only_is_said_of_all_the_cells_that_show_it():
+    runs = {"2.8.0": ran(), "2.9.1": ran(), **{cell(name, "cuda", tf32="on"): bad() for name in ("2.8.0", "2.9.1")}}
+    assert "only on torch 2.8.0 and 2.9.1, CUDA, TF32 on" in answer(runs, script=ON_CUDA)[1]
+    assert "only" not in answer({**runs, cell("2.8.0", ported=True): bad()}, script=ON_CUDA)[1]

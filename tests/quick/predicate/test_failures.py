@@ -195,3 +195,31 @@ def test_a_failure_that_the_report_does_not_name_is_gone_only_where_it_was_seen(
         "inconclusive",
         "clean",
     )
+
+
+@pytest.mark.parametrize(
+    "symptom",
+    [
+        Symptom("hang"),
+        Symptom("out-of-memory"),
+        Symptom("warning", "UserWarning", "folding a view copies it"),
+        Symptom("log", actual=("INFO: folding a view copies it",)),
+    ],
+)
+def test_catching_a_missing_api_is_no_cure(symptom):
+    absent = error("AttributeError", "module 'torch' has no attribute 'fold'", caught=True)
+    assert outcome(symptom, ran("", absent), witness=ran()) == "other-error"
+    assert outcome(symptom, ran("", absent), witness=ran("", absent)) == "clean"
+
+
+def test_a_hang_that_the_scripts_own_watchdog_ends_is_not_gone():
+    alarm = observation.Raised(("TimeoutError", "OSError", "Exception"), "stuck", (2,), caught=True, own=True)
+    assert outcome(Symptom("hang"), ran("stuck", alarm)) == "other-error"
+
+
+def test_a_script_that_leaves_before_the_accused_code_is_not_clean():
+    usage = "usage: repro.py [-h] --size SIZE\nrepro.py: error: the following arguments are required: --size\n"
+    assert outcome(FAILING.symptom, ran(usage, exit_code=2)) == "inconclusive"
+    accused = Symptom("exception", "RuntimeError", MESSAGE, line=2)
+    assert outcome(accused, ran("needs AVX-512, skipping", reached=(1,))) == "inconclusive"
+    assert outcome(accused, ran(reached=(1, 2, 3))) == "clean"
