@@ -10,6 +10,8 @@ from reprobot_core.predicate.sighting import Context, Sighting, cut_short, headl
 from reprobot_core.report import Script
 from reprobot_core.text import shorten
 
+_LEAST_ADDRESS = 1 << 24
+
 
 def output(script: Script, run: Run, context: Context) -> Sighting:
     symptom = script.symptom
@@ -123,8 +125,9 @@ def _against_the_draws(script: Script, actual: list[Line], run: Run) -> Sighting
 
 
 def _tensors(run: Run) -> list[Printed]:
-    """Python's own floats are left out: they may be timings."""
-    return [value for value in run.printed if not value.layout.startswith("float[") or ".item()" in value.expression]
+    """Without what differs between any two runs: addresses, and Python's own floats, which may be timings."""
+    kept = (value for value in run.printed if not (value.layout == "int[]" and value.mass > _LEAST_ADDRESS))
+    return [value for value in kept if not value.layout.startswith("float[") or ".item()" in value.expression]
 
 
 def _against_compile_off(script: Script, run: Run, context: Context) -> Sighting | None:
@@ -137,6 +140,8 @@ def _against_compile_off(script: Script, run: Run, context: Context) -> Sighting
     if differing := next((one for one, two in zip(ours, theirs, strict=True) if not _close(one, two, 1e-2)), None):
         if context.is_reference:
             return Sighting("clean", "this is the output that the compiled run differs from")
+        if context.witness_is_exact:
+            return None  # what the symptom looks like is known, and this is not it
         return Sighting("reproduced", f"{shorten(differing.expression, 40)} is not what it is with compile off")
     # Only the first elements and a sum are known, so nearly equal large tensors prove nothing.
     agree = all(_close(one, two, 1e-5) for one, two in zip(ours, theirs, strict=True))

@@ -30,8 +30,5 @@ def _narrow(lab: Lab) -> bool:
         middle = replace(turn.before, torch=between[len(between) // 2])
         lab.say(f"Bisecting: trying torch {middle.torch}")
         settle(lab, [middle])
-        # A changed value needs a second run to count.
-        if lab.assessments()[middle].outcome == "inconclusive":
-            lab.run([middle], 2)
         narrowed = True
     return narrowed

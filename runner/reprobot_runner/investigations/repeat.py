@@ -53,6 +53,10 @@ def settle(lab: Lab, cells: Iterable[Cell]) -> None:
     """Run these, and where the symptom is flaky, run the clean ones until luck no longer explains them."""
     cells = list(cells)
     lab.run(cells)
+    # A changed value needs a second run to count.
+    assessments = lab.assessments()
+    if any(found.exact for found in assessments.values()):
+        lab.run([cell for cell in cells if assessments[cell].outcome == "inconclusive"], 2)
     while True:
         assessments = lab.assessments()
         short = [

@@ -238,3 +238,8 @@ def test_a_lone_word_counts_unless_the_script_merely_says_it():
     symptom = Symptom("output", actual=("Size",))
     assert outcome(symptom, ran("Size"), {"source": "print(type(x).__name__)"}) == "reproduced"
     assert outcome(symptom, ran("Size"), {"source": "print('Size')"}) == "inconclusive"
+
+
+def test_an_address_differs_between_any_two_runs():
+    one, other = (ran("", printed=(Printed(2, "x.data_ptr()", "int[]", (at,), at),)) for at in (9e13, 8e13))
+    assert outcome(Symptom("output"), one, counterpart=other) == "inconclusive"
