@@ -92,10 +92,14 @@ class _Supervised:
     def run(self, task: Task) -> Execution:
         _check(task)
         try:
-            return self._run(self._ready(task.preload), task)
+            execution = self._run(self._ready(task.preload), task)
         except BaseException:
             self._drop(task.preload)
             raise
+        # The kernel's record of its kills stays with a container, and would be held against a later task.
+        if execution.end == "out-of-memory":
+            self._drop(task.preload)
+        return execution
 
     def _run(self, supervisor: _Supervisor, task: Task) -> Execution:
         began = time.monotonic()

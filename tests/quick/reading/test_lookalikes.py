@@ -106,7 +106,10 @@ def test_each_script_has_the_values_that_follow_it():
 
 def test_a_wish_for_an_error():
     assert (
-        symptom_of(CODE, "I would have preferred an IndexError.", title="flip takes any axis").kind == "missing-error"
+        symptom_of(
+            CODE, "I would have preferred an IndexError, from flip or from print.", title="flip takes any axis"
+        ).kind
+        == "missing-error"
     )
 
 

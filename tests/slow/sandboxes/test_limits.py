@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from reprobot_core.errors import Fault
 from tests.support.sandboxes import FORKED, snippet, succeeded
 
 
@@ -79,6 +80,9 @@ def test_memory_that_no_process_maps_is_limited_or_else_admitted(backend, sandbo
     seen = sandbox.run(snippet(source, FORKED, score=score))
     assert seen.end == "out-of-memory" or "memory" in " ".join(backend.caveats())
     succeeded(sandbox.run(snippet("", FORKED)))
+    # That kill is not held against a later task, whose sandbox ends for another reason.
+    with pytest.raises(Fault):
+        sandbox.run(snippet("", FORKED, files={"a": "", "a/b": ""}))
 
 
 def test_a_large_tensor_is_out_of_memory(run):

@@ -101,7 +101,9 @@ def lacks_an_error(title: str, text: str, error_is_quoted: bool) -> bool:
     if error_is_quoted:
         wants_another = _WANTS_ANOTHER_ERROR.search(" ".join([title, *demands]))
         return bool(demands) and not wants_another and any(map(_is_silent, said))
-    offers_a_choice = all(re.search(r"(?i)\b(?:either|at least|or (?!an? |warn))\b", clause) for clause in demands)
+    offers_a_choice = all(
+        re.search(r"(?i)\b(?:either|at least|or (?!an? |warn|from |in |at ))\b", clause) for clause in demands
+    )
     return bool(demands) and not offers_a_choice
 
 
