@@ -10,7 +10,7 @@ from reprobot.reading.limits import MOST_SCRIPTS
 from reprobot.reading.scripts.activity import definitions, top_level_work
 from reprobot.reading.scripts.assembly import Assembly, Draft
 from reprobot.reading.scripts.finishing import Candidate, Context, finish
-from reprobot.reading.symptoms.values import values_in_prose
+from reprobot.reading.symptoms.prose import values_in_prose
 
 
 def repros_in(assembly: Assembly, context: Context, earlier_outputs: list[Piece]) -> list[Candidate]:

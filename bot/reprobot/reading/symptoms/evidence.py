@@ -7,20 +7,18 @@ from functools import cached_property
 from reprobot.reading.code import Code
 from reprobot.reading.limits import MOST_PROSE_CHARACTERS
 from reprobot.reading.symptoms import complaints
+from reprobot.reading.symptoms.comments import values_in_comment_block, values_in_comments
 from reprobot.reading.symptoms.disagreement import is_disagreement
 from reprobot.reading.symptoms.errors import Output
-from reprobot.reading.symptoms.values import (
-    Quoted,
+from reprobot.reading.symptoms.prose import (
     complemented,
-    is_value,
     lone_value,
     print_labels,
     printed_lines_in,
-    values_in_comment_block,
-    values_in_comments,
     values_in_prose,
     values_in_tables,
 )
+from reprobot.reading.symptoms.values import Quoted, is_value
 from reprobot.reading.versions import Versions
 
 _MACHINE = re.compile(r"(?<![\d.])\d\.\d+\.\d|(?i:version)|NVIDIA|Tesla")

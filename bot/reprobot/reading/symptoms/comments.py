@@ -1,0 +1,63 @@
+"""Values quoted in the comments of a script."""
+
+import ast
+import re
+from itertools import takewhile
+
+from reprobot.reading.code import Code, calls_in, dotted
+from reprobot.reading.symptoms.prose import values_in_prose
+from reprobot.reading.symptoms.values import CUE, GOOD, VALUE, Quoted, is_value
+from reprobot.reading.versions import Versions
+from reprobot.reading.wording import clauses, phrases, says_it_fails
+
+_IS_FINE = phrases(r"ok|okay|fine|good|correct|right|works|as expected|\u2705|\u2713")
+
+
+def values_in_comments(code: Code, versions: Versions) -> Quoted:
+    """From the comments beside and under each `print`."""
+    prints = [node for node in code.nodes if isinstance(node, ast.Expr) and _prints(node)]
+    ends = sorted({node.end_lineno or 0 for node in prints})[:100]
+    return sum((_in_comment(comment, versions) for end in ends for comment in _comments_at(code, end)), Quoted())
+
+
+def values_in_comment_block(code: Code) -> tuple[str, ...]:
+    """Output that was pasted as a run of comments, under one that says so."""
+    for line, comment in code.comments.items():
+        if re.search(r"(?i)\b(?:outputs?|prints|results?)\b", comment) and not re.search(f"(?i){GOOD}", comment):
+            following = takewhile(is_value, (code.comments.get(at, "") for at in range(line + 1, line + 40)))
+            if block := tuple(following):
+                return block
+    return ()
+
+
+def _prints(statement: ast.Expr) -> bool:
+    return any(dotted(call.func) in ("print", "pprint") for call in calls_in(statement))
+
+
+def _comments_at(code: Code, line: int) -> list[str]:
+    found = [code.comments[line]] if line in code.comments else []
+    while line + 1 in code.comments and code.lines[line].lstrip().startswith("#") and len(found) < 40:
+        line += 1
+        is_open = bool(found) and found[-1].count("[") > found[-1].count("]")
+        found[-1:] = [f"{found[-1]}\n{code.comments[line]}"] if is_open else [*found[-1:], code.comments[line]]
+    return found
+
+
+def _in_comment(comment: str, versions: Versions) -> Quoted:
+    text = re.sub(r"^(?:[-=]*+>+|(?i:out(?:put)?|prints?|result):?) *", "", comment[:4000])
+    if is_value(text):
+        return Quoted(tuple(text.split("\n")))
+    label, colon, labelled = text.partition(": ")
+    if colon and is_value(labelled.strip()) and versions.names_any(label):
+        value = labelled.strip()
+        return Quoted(expected=(value,)) if versions.names_a_good_one(label) else Quoted((value,))
+    leading = VALUE.match(text)
+    if leading is None or not is_value(leading[1] or leading[2]):
+        return values_in_prose(text, versions)
+    value, remark = leading[1] or leading[2], text[leading.end() :]
+    if versions.names_a_good_one((clauses(remark.replace(",", ";")) or [""])[0]):
+        return Quoted(expected=(value,))
+    rest = values_in_prose(remark, versions)
+    if not rest.expected and not says_it_fails(remark) and (_IS_FINE.search(remark) or CUE.search(remark)):
+        return rest
+    return Quoted((value,), rest.expected)
