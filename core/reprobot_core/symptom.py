@@ -34,6 +34,8 @@ class Symptom:
     disagreement: bool = False
     # The class of exception that the reporter would like in place of the reported one.
     wanted: str = ""
+    # Where the reporter would settle for a warning: one more than those that the script gives them already. Else 0.
+    enough_warnings: int = 0
     # Texts that the script prints only when it finds the bug, such as "FAIL".
     alarms: tuple[str, ...] = ()
     # The exit status by which the script says so, where the report names it; else 0.

@@ -55,11 +55,10 @@ _BUILD = phrases(
 _BUILD_OUTPUT = re.compile(
     r"CMake Error|ninja: build stopped|No matching distribution|setup\.py (?:develop|install|build)"
 )
-
-
 _COMPILER_OUTPUT = re.compile(r"\berror(?: C\d+)?: |ERROR: |FAILED: |undefined reference|\bmake(?:\[\d\])?: ")
-
-
+# How the feedback button on PyTorch's documentation opens an issue.
+_PAGE_FEEDBACK = re.compile(r"(?i)\W*there is the following issue on this page")
+_POINTS_AT_SOURCE = re.compile(r"(?i)\blines? \d+(?:(?:-| and |, )\d+)? (?:in|of) `?[\w/]{1,100}\.(?:py|cpp|cu|h)\b")
 _ABOUT_WORDING = phrases(
     r"typos?|(?:fix|update|correct|clarify) the (?:docs?|docstring|documentation)|(?:broken|dead) link"
 )
@@ -70,6 +69,8 @@ def is_runtime_bug(thread: Thread, pieces: list[Piece], has_script: bool) -> boo
     headings = [piece.text for piece in pieces if piece.kind == "heading"]
     is_bug_form = any(re.search(r"(?i)\bbug\b", heading) for heading in headings)
     if _OTHER_TAG.search(title) or _TRACKS.search(prose) or (not is_bug_form and any(map(_OTHER_FORM.match, headings))):
+        return False
+    if _PAGE_FEEDBACK.match(prose):
         return False
     if not is_bug_form and _OTHER_LABELS & {label.lower() for label in thread.labels}:
         return False
@@ -94,7 +95,7 @@ def is_runtime_bug(thread: Thread, pieces: list[Piece], has_script: bool) -> boo
     if _complains("\n".join(statements)):
         return True
     only_asks = not outputs and (title.endswith("?") or _ASKS.match(title)) and "?" in f"{title}{prose}"
-    if only_asks or _WOULD_LIKE.search(prose):
+    if only_asks or _WOULD_LIKE.search(prose) or (not outputs and _POINTS_AT_SOURCE.search(prose)):
         return False
     return is_bug_form or has_script or bool(outputs)
 

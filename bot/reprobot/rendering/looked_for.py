@@ -21,7 +21,7 @@ def looked_for(plan: Plan, script: Script) -> str:
         "out-of-memory": "running out of memory",
         "warning": code(quoted, 140) if quoted else "a warning",
         "log": "the log lines in the report",
-        "missing-error": "no error where the report expects one",
+        "missing-error": f"no error{' or warning' * bool(symptom.enough_warnings)} where the report expects one",
         "non-finite": f"{ {'nan': 'NaN', 'inf': 'inf'}.get(symptom.name, 'NaN or inf') } in the results",
         "output": _output(symptom),
         "test-failure": "a failing test" + (f", with {code(quoted, 140)}" if quoted else ""),

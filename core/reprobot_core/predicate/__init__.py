@@ -31,6 +31,8 @@ def shows(script: Script, run: Run, context: Context | None = None) -> Sighting:
     if script.test_command and kind not in ("signal", "hang", "out-of-memory", "warning", "log"):
         kind = "test-failure"
     sighting = _RULES[kind](script, run, context)
+    if sighting.outcome == "reproduced" and logs.warns_as_wished(script, run):
+        sighting = Sighting("clean", "it now gives a warning, as the report asks")
     if sighting.outcome == "clean" and (doubt := _doubt(script, run, context)):
         return Sighting("inconclusive", doubt)
     return sighting

@@ -44,6 +44,17 @@ def against_witness(script: Script, run: Run, context: Context) -> Sighting | No
     return Sighting("clean", "the reported value has changed, and steadily")
 
 
+def against_quote(script: Script, run: Run, context: Context) -> Sighting | None:
+    """With no such run, the quoted output stands in for one as far as it shows two results that differ."""
+    before, after = quotes.lines(script.symptom.actual), quotes.printed_lines(run)
+    if context.witness is not None or not script.symptom.disagreement or len(before) != len(after):
+        return None
+    was, now = ([tuple(token for token in line if token.is_value) for line in lines] for lines in (before, after))
+    if len(set(was)) == 2 and len(set(now)) == 1 and now[0] in was and all(was):
+        return Sighting("clean", "two results that differ in the report are the same")
+    return None
+
+
 def _takes_another_branch(witness: Run, run: Run) -> bool:
     """As a script does that prints only when it finds something wrong."""
     skipped = set(witness.reached) - set(run.reached)

@@ -19,7 +19,19 @@ def _reported(script: Script, run: Run) -> Raised | None:
     symptom = script.symptom
     # A report that names no error means the one that ends the script, or failing that one that the script prints.
     ordered = sorted(run.raised, key=lambda error: error.caught)
-    return next((error for error in ordered if messages.is_same_error(symptom.name, symptom.message, error)), None)
+    same = (
+        error
+        for error in ordered
+        if messages.is_same_error(symptom.name, symptom.message, error) or _lost_its_own_attribute(script, error)
+    )
+    return next(same, None)
+
+
+def _lost_its_own_attribute(script: Script, error: Raised) -> bool:
+    """An attribute that the script itself sets is no API that this version lacks."""
+    symptom, lost = script.symptom, re.search(r"object has no attribute '(\w{1,100})'", error.message)
+    is_open = not symptom.message and symptom.name in ("", "AttributeError")
+    return is_open and lost is not None and re.search(rf"\.{lost[1]} *=(?!=)", script.source) is not None
 
 
 def failing_lines(script: Script, witness: Run) -> set[int]:
@@ -86,10 +98,16 @@ def exception(script: Script, run: Run, context: Context) -> Sighting:
 
 
 def _reworded(script: Script, run: Run, context: Context) -> Raised | None:
-    """A refusal on the very line, which names the same operator and type in a new sentence."""
-    known = context.witness and _reported(script, context.witness)
-    same_place = (error for error in run.raised if known and error.lines == known.lines and not error.own)
-    return next((error for error in same_place if messages.names_the_same(script.symptom.message, error.message)), None)
+    """A refusal that names the same things in a new sentence, on the very line if that is known."""
+    symptom, known = script.symptom, context.witness and _reported(script, context.witness)
+    for error in run.raised:
+        if error.own or (known and error.lines != known.lines):
+            continue
+        if known and messages.names_the_same(symptom.message, error.message):
+            return error
+        if messages.is_same_graph_break(symptom.name, symptom.message, error):
+            return error
+    return None
 
 
 def _wanted(script: Script, run: Run, context: Context) -> Raised | None:

@@ -10,6 +10,7 @@ from reprobot_core.text import plain
 
 MOST_LINES = 60
 _ARTIFACT = re.compile(r"\[__\w+\]")
+_DEPRECATION = re.compile(r"(?i)deprecat|FutureWarning|prototype|experimental|beta state")
 
 
 def warning(script: Script, run: Run, context: Context) -> Sighting:
@@ -33,6 +34,14 @@ def warning(script: Script, run: Run, context: Context) -> Sighting:
     if share >= 0.4:
         return Sighting("inconclusive", "it gave a warning that may be the reported one, reworded")
     return Sighting("clean", "it ran to its end without the warning")
+
+
+def warns_as_wished(script: Script, run: Run) -> bool:
+    """Notices of deprecation come with any new version, and answer nothing."""
+    if not script.symptom.enough_warnings:
+        return False
+    given = {line for line in plain(run.output).splitlines() if quotes.WARNING.search(line)}
+    return sum(not _DEPRECATION.search(line) for line in given) >= script.symptom.enough_warnings
 
 
 def _entry(line: str) -> list[str]:

@@ -18,6 +18,8 @@ _BOILERPLATE = re.compile(
 _FILLER = re.compile(r"please report a bug to PyTorch|INTERNAL ASSERT FAILED(?: at)?|\bat 0x[0-9a-f]+", re.IGNORECASE)
 _PATH = re.compile(r"(?<![\w.~:/\\-])[\w.~:-]*[/\\][\w./\\:+-]*[/\\][\w./\\:+-]*|\b[\w-]{1,80}\.(?:cpp|cuh?|h|py)\b")
 _QUOTED = re.compile(r"""['"`]([A-Za-z_][\w.:]{0,80})['"`]|\b((?:aten|prims)(?:::|\.)\w{1,80})""")
+_IDENTIFIER = re.compile(r"\b(?:[A-Za-z0-9]*+_\w*+|[A-Za-z][a-z]++[A-Z]\w*+)")
+_TRACER_S_WORD = re.compile(r"call_\w+|_dynamo|(?:Builtin|Tensor|Constant|UserDefined\w*)Variable")
 _ABSENT = re.compile(
     r"has no attribute|unexpected keyword|invalid combination of arguments|not implemented for"
     r"|not compiled with|No CUDA GPUs|no NVIDIA driver|Could not run|positional argument|requires .{0,40}version",
@@ -82,6 +84,19 @@ def names_the_same(quoted: str, seen: str) -> bool:
     stems = {name.strip("_").partition("_")[0] for name in _names(gist(quoted))}
     refusals = all(re.search(r"(?i)not (implemented|support)|unsupported", text) for text in (quoted, seen))
     return refusals and len(stems) >= 2 and stems <= {part for word in words(gist(seen)) for part in word.split("_")}
+
+
+def is_same_graph_break(name: str, message: str, error: Raised) -> bool:
+    """Dynamo rewrites its reasons from release to release, but goes on naming what it could not trace."""
+    if not name.endswith("Unsupported") or "Unsupported" not in error.names:
+        return False
+    quoted, seen = (_subjects(text) for text in (message, error.message))
+    return bool(quoted) and 2 * len(quoted & seen) >= len(quoted)
+
+
+def _subjects(message: str) -> set[str]:
+    reason = re.split(r"from user code|\n\s*(?:Hint|Set TORCH)", message)[0]
+    return {word for word in _IDENTIFIER.findall(_PATH.sub(" ", reason)) if not _TRACER_S_WORD.fullmatch(word)}
 
 
 def is_same_error(name: str, message: str, error: Raised) -> bool:

@@ -34,6 +34,7 @@ def output(script: Script, run: Run, context: Context) -> Sighting:
         or _against_the_draws(script, actual, run)
         or _against_compile_off(script, run, context)
         or changes.against_witness(script, run, context)
+        or changes.against_quote(script, run, context)
         or own_checks(script, run, context)
     )
 

@@ -223,3 +223,32 @@ def test_a_script_that_leaves_before_the_accused_code_is_not_clean():
     accused = Symptom("exception", "RuntimeError", MESSAGE, line=2)
     assert outcome(accused, ran("needs AVX-512, skipping", reached=(1,))) == "inconclusive"
     assert outcome(accused, ran(reached=(1, 2, 3))) == "clean"
+
+
+@pytest.mark.parametrize(
+    ("output", "enough", "expected"),
+    [
+        ("", 1, "reproduced"),
+        ("a.py:2: UserWarning: no rows are left", 1, "clean"),
+        ("a.py:2: UserWarning: no rows are left", 2, "reproduced"),
+        ("a.py:2: UserWarning: no rows are left", 0, "reproduced"),
+        ("a.py:2: UserWarning: use is deprecated", 1, "reproduced"),
+    ],
+)
+def test_a_new_warning_answers_a_wish_for_one(output, enough, expected):
+    assert outcome(Symptom("missing-error", enough_warnings=enough), ran(output)) == expected
+
+
+@pytest.mark.parametrize(
+    ("seen", "expected"),
+    [("Attempted to call fold_rows, which is skipped", "reproduced"), ("call_function sort_rows", "other-error")],
+)
+def test_a_graph_break_is_known_by_what_it_names(seen, expected):
+    symptom = Symptom("exception", "Unsupported", "call_function fold_rows in skip list [TensorVariable()]")
+    assert outcome(symptom, ran("", error("Unsupported", seen))) == expected
+
+
+@pytest.mark.parametrize(("source", "expected"), [("x.tag = 1\ny.tag", "reproduced"), ("x = 1\ny.tag", "other-error")])
+def test_an_attribute_that_the_script_sets_is_no_missing_api(source, expected):
+    run = ran("", error("AttributeError", "'Tensor' object has no attribute 'tag'"))
+    assert shows(Script(source, Symptom("exception", line=2)), run).outcome == expected

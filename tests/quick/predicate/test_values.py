@@ -243,3 +243,8 @@ def test_a_lone_word_counts_unless_the_script_merely_says_it():
 def test_an_address_differs_between_any_two_runs():
     one, other = (ran("", printed=(Printed(2, "x.data_ptr()", "int[]", (at,), at),)) for at in (9e13, 8e13))
     assert outcome(Symptom("output"), one, counterpart=other) == "inconclusive"
+
+
+@pytest.mark.parametrize(("printed", "expected"), [("0.25\n0.25", "clean"), ("7\n7", "inconclusive")])
+def test_two_quoted_results_that_now_agree_on_one_of_them(printed, expected):
+    assert outcome(Symptom("output", actual=("0.25", "0"), disagreement=True), ran(printed)) == expected

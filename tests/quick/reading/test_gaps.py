@@ -84,6 +84,8 @@ def test_what_is_missing_outranks_a_second_gpu():
         ("Wrong shape given for flip", f"### The doc issue\n{fenced(SCRIPT)}"),
         ("Typo in the docs of flip", "### Describe the bug\nIt says flop."),
         ("The flip example is broken", "### Describe the bug\nIt has a typo."),
+        ("Feedback about flip", "There is the following issue on this page: https://example.org\nThe sum is wrong."),
+        ("cuont -> count", "### Describe the bug\nLine 12 in flip.py has\n\ncuont = torch.flip(ramp)"),
         ("[RFC] A faster flip", fenced(SCRIPT)),
         ("Add a flop function", f"It would be nice to have.\n{fenced(SCRIPT)}"),
         ("How do I reverse a tensor?", f"### Describe the bug\n{fenced(SCRIPT)}\nIs this the usual way?"),

@@ -206,3 +206,32 @@ def test_an_error_that_is_introduced_as_the_right_one():
 def test_a_warning_that_speaks_of_a_crash():
     quoted = fenced("a.py:3: UserWarning: flip may segfault on odd views")
     assert symptom_of(CODE, quoted, title="flip warns about a segfault").kind == "warning"
+
+
+def test_a_session_typed_with_short_prompts_is_no_nested_quote():
+    script = script_of("It counts wrongly.\n>> ramp = torch.arange(2)\n>>ramp\ntensor([0, 0])")
+    assert script.source.endswith("ramp = torch.arange(2)\nprint(repr(ramp))\n")
+    assert script.symptom.actual == ("tensor([0, 0])",)
+    assert script_of(">> Did you try it again?\n>> flip(x)", CODE).source == SCRIPT
+
+
+def test_a_number_in_a_link_is_no_value():
+    assert symptom_of(CODE, "It came up at https://example.org/t/48213 and in #5120.", title="wrong").actual == ()
+
+
+def test_a_formula_gives_way_to_the_output_in_a_comment():
+    symptom = symptom_of(fenced("flip(v)[i] is v[n - i]"), fenced(f"{SCRIPT.rstrip()}  # tensor([9])"), title="wrong")
+    assert symptom.actual == ("tensor([9])",)
+
+
+@pytest.mark.parametrize(
+    ("rest", "devices"),
+    [
+        ("if torch.cuda.is_available():\n    x.cuda().flip(3)", ("cuda",)),
+        ("if not torch.cuda.is_available():\n    raise SystemExit\nx.cuda().flip(3)", ("cuda",)),
+        ("if torch.cuda.is_available():\n    x = x.cuda()\nx.flip(3)", ("cpu",)),
+        ("if torch.cuda.is_available():\n    x.cuda().flip(3)\nelse:\n    x.flip(3)", ("cpu",)),
+    ],
+)
+def test_a_script_that_does_nothing_without_a_gpu_needs_one(rest, devices):
+    assert script_of(fenced(f"x = torch.ones(1)\n{rest}"), fenced("KeyError: 1")).devices == devices

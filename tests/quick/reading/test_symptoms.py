@@ -95,6 +95,7 @@ def test_an_exception_in_a_comment():
         ("flip is wrong", "Sometimes there is even a NaN.", "output", ""),
         ("flip crashes", fenced("starting"), "exception", ""),
         ("flip causes a graph break", "The reason is `NotImplementedError: no flip`.", "unknown", ""),
+        ("flip gives NaN", fenced("tensor([[1., 2.],"), "non-finite", "nan"),
         ("flip nags", fenced(WARNING), "warning", "UserWarning"),
         ("flip is slow", fenced("3.2 s"), "unknown", ""),
         ("Rounding error in flip", "", "unknown", ""),
@@ -137,6 +138,7 @@ def test_a_value_is_on_its_own_side_or_on_none(said, actual, expected):
     ("comment", "actual", "expected"),
     [
         ("  # tensor([2])", ("tensor([2])",), ()),
+        ("\n# 1 0.5 0.5\n# 2 0.5 7.0", ("1 0.5 0.5", "2 0.5 7.0"), ()),
         ("  # -> False", ("False",), ()),
         ("  # 2, should be 1", ("2",), ("1",)),
         ("  # tensor(2) instead of tensor(1)", ("tensor(2)",), ("tensor(1)",)),
@@ -206,3 +208,30 @@ def test_a_script_that_prints_only_whether_there_is_a_nan_shows_none():
 @pytest.mark.parametrize("said", ["It differs from 2.4.", "Each should be close to 0.", "I tried different sizes."])
 def test_words_that_set_no_two_results_side_by_side(said):
     assert not symptom_of(fenced(f"{SCRIPT}print(counts)"), said).disagreement
+
+
+def test_output_that_a_comment_announces_above_the_print():
+    comments = '# prints:\n#  - torch 2.4: "[1]"\n#  - torch 2.6: "[2]"\n'
+    symptom = symptom_of(fenced(SCRIPT.replace("print(", f"{comments}print(")), "It works on 2.4.", environment())
+    assert (symptom.actual, symptom.expected) == (("[2]",), ("[1]",))
+
+
+@pytest.mark.parametrize(("comment", "name"), [("fails", ""), ("Unsupported: cannot trace flip_dims", "Unsupported")])
+def test_a_comment_may_be_all_that_tells_of_the_error(comment, name):
+    symptom = symptom_of(fenced(f"{SCRIPT.rstrip()}  # {comment}"), title="flip and ranges")
+    assert (symptom.kind, symptom.name, symptom.line) == ("exception", name, 4)
+
+
+@pytest.mark.parametrize(
+    ("title", "said", "kind", "enough"),
+    [
+        ("flip does not warn", "", "missing-error", 1),
+        ("Warnings of flip", f"Only roll has one:\n{fenced(WARNING)}\nBoth should give a warning.", "missing-error", 2),
+        ("flip is wrong", f"{fenced('tensor([0])')}\nIt should at least warn.", "output", 1),
+        ("flip warns", f"{fenced(WARNING)}\nIt should not give a warning.", "warning", 0),
+        ("flip warns", f"{fenced(WARNING)}\nI did not expect a warning.", "warning", 0),
+    ],
+)
+def test_a_wish_for_a_warning(title, said, kind, enough):
+    symptom = symptom_of(CODE, said, title=title)
+    assert (symptom.kind, symptom.enough_warnings) == (kind, enough)

@@ -7,6 +7,7 @@ from itertools import groupby
 from reprobot.reading.blocks.contents import block_pieces
 from reprobot.reading.blocks.fences import normalised, stretches
 from reprobot.reading.blocks.piece import Piece
+from reprobot.reading.blocks.transcripts import with_full_prompts
 from reprobot.reading.blocks.unfenced import unfenced_pieces
 from reprobot.reading.code import Code, parses
 from reprobot.reading.limits import MOST_BLOCKS, MOST_LINES, MOST_PROSE_CHARACTERS, PastLimit
@@ -26,10 +27,10 @@ def cut(post: str) -> list[Piece]:
     heading, blocks = "", 0
     for stretch in stretches(text):
         if stretch.fenced:
-            found = block_pieces(stretch.text)
+            found = block_pieces(with_full_prompts(stretch.text))
             blocks += max(1, sum(piece.kind in ("code", "command") for piece in found))
         else:
-            found = _merged(unfenced_pieces(stretch.text, heading))
+            found = _merged(unfenced_pieces(with_full_prompts(stretch.text), heading))
             blocks += sum(piece.kind in ("code", "output", "command") for piece in found)
         if blocks > MOST_BLOCKS:
             raise PastLimit(_TOO_MANY)

@@ -14,6 +14,7 @@ from reprobot.reading.repairs.echo import ECHO_REPAIR, echo_last
 from reprobot.reading.repairs.failed_statements import RAISES
 
 _CONTINUATION = re.compile(r"[ \t]*+(?:\.\.\.:?|\u2026)(?: |$)")
+_SHORT_PROMPT = re.compile(r"(?m)^>>(?!>) ?(.*)")
 _ECHO_LABEL = re.compile(r"\s*+Out ?\[\d*\]: ?")
 _SLIP = re.compile(r"(?m)^(?:NameError|SyntaxError|IndentationError|ModuleNotFoundError)\b")
 _LEAVING = re.compile(r"(?:exit|quit)(?:\(\))?")
@@ -24,6 +25,13 @@ _MOST_UNPROMPTED_LINES = 200
 class _Exchange:
     typed: list[str]
     answer: list[str] = field(default_factory=list)
+
+
+def with_full_prompts(text: str) -> str:
+    """People who type a session out by hand write `>>`. Markdown's nested quotes hold prose."""
+    looks = [look_of(typed[:500]) for typed in _SHORT_PROMPT.findall(text)[:_MOST_UNPROMPTED_LINES]]
+    is_session = "code" in looks and set(looks) <= {"code", "bare", "comment", "blank"}
+    return _SHORT_PROMPT.sub(r">>> \1", text) if is_session else text
 
 
 def is_transcript(text: str) -> bool:

@@ -78,7 +78,7 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Cont
         torchrun=context.launch.processes == 1,
         imports=tuple(name for name in packages if Missing("module", name, packages[name]) not in missing),
         repairs=tuple(dict.fromkeys([*draft.repairs, *imported, *dropped, *called, *skipped, *echoed])),
-        devices=traits.devices_of(whole, _ran_on_cuda(said, quoted, context), names_cpu or only_devices_differ),
+        devices=traits.devices_of(whole, _ran_on_cuda(whole, said, quoted, context), names_cpu or only_devices_differ),
         portable=traits.is_portable(whole),
         compiles=traits.compiles(whole),
         torchscript=traits.uses_torchscript(whole),
@@ -105,7 +105,9 @@ def _with_modules(code: Code, assembly: Assembly) -> Code:
     return whole if whole.problem is None else code
 
 
-def _ran_on_cuda(said: str, quoted: str, context: Context) -> bool:
+def _ran_on_cuda(code: Code, said: str, quoted: str, context: Context) -> bool:
     if re.search(r"Is CUDA available: (?:True|Yes)", context.environment) or "device='cuda" in quoted:
         return True
-    return "Is CUDA available: False" not in context.environment and bool(_ON_GPU.search(said))
+    if "Is CUDA available: False" in context.environment:
+        return False
+    return bool(_ON_GPU.search(said)) or traits.ends_on_a_gpu_only(code)

@@ -84,6 +84,19 @@ def devices_of(code: Code, ran_on_cuda: bool, compares_devices: bool) -> tuple[D
     return ("cpu", "cuda") if _also_on_cpu(code, ignored | conditional, compares_devices) else ("cuda",)
 
 
+def ends_on_a_gpu_only(code: Code) -> bool:
+    """Without a GPU it leaves early or leaves its last step out, and so would look clean."""
+    guards = [node for node in code.nodes if isinstance(node, ast.If) and _asks(node.test, set())]
+    for guard in guards[:100]:
+        is_negated = isinstance(guard.test, ast.UnaryOp)
+        without = guard.body if is_negated else guard.orelse
+        leaves = any(re.match(r"raise|return$|(?:sys\.)?exit|quit", ast.unparse(step)) for step in without)
+        is_idle = all(ast.unparse(step).startswith(("print(", "pass")) for step in without)
+        if leaves or (is_idle and guard is code.tree.body[-1]):
+            return True
+    return False
+
+
 def _puts_on_cuda(node: ast.AST) -> bool:
     if isinstance(node, ast.Constant):
         return isinstance(node.value, str) and _CUDA_STRING.fullmatch(node.value) is not None

@@ -10,14 +10,24 @@ from reprobot.reading.symptoms.values import CUE, GOOD, VALUE, Quoted, is_value
 from reprobot.reading.versions import Versions
 from reprobot.reading.wording import clauses, phrases, says_it_fails
 
+_ANNOUNCES = re.compile(r"(?i)(?:outputs?|prints|expected|actual|should print)\b")
 _IS_FINE = phrases(r"ok|okay|fine|good|correct|right|works|as expected|\u2705|\u2713")
 
 
 def values_in_comments(code: Code, versions: Versions) -> Quoted:
-    """From the comments beside and under each `print`."""
+    """From the comments beside and under each `print`, or failing those, the ones above that speak of output."""
     prints = [node for node in code.nodes if isinstance(node, ast.Expr) and _prints(node)]
     ends = sorted({node.end_lineno or 0 for node in prints})[:100]
-    return sum((_in_comment(comment, versions) for end in ends for comment in _comments_at(code, end)), Quoted())
+    comments = [comment for end in ends for comment in _comments_at(code, end)]
+    starts = sorted({node.lineno for node in prints})[:100]
+    comments = comments or [comment for start in starts for comment in _announcement(code, start)]
+    return sum((_in_comment(comment, versions) for comment in comments), Quoted())
+
+
+def _announcement(code: Code, line: int) -> list[str]:
+    above = takewhile(lambda at: at in code.comments and code.lines[at - 1].lstrip()[0] == "#", range(line - 1, 0, -1))
+    comments = [code.comments[at] for at in above][:40][::-1]
+    return comments if any(map(_ANNOUNCES.match, comments)) else []
 
 
 def values_in_comment_block(code: Code) -> tuple[str, ...]:
@@ -44,12 +54,11 @@ def _comments_at(code: Code, line: int) -> list[str]:
 
 
 def _in_comment(comment: str, versions: Versions) -> Quoted:
-    text = re.sub(r"^(?:[-=]*+>+|(?i:out(?:put)?|prints?|result):?) *", "", comment[:4000])
-    if is_value(text):
+    text = re.sub(r"^(?:[-=]*+>+|[-*] |(?i:out(?:put)?|prints?|result):?) *", "", comment[:4000])
+    if is_value(text) or (text and not VALUE.sub("", text).strip() and "`" not in text):
         return Quoted(tuple(text.split("\n")))
     label, colon, labelled = text.partition(": ")
-    if colon and is_value(labelled.strip()) and versions.names_any(label):
-        value = labelled.strip()
+    if colon and is_value(value := labelled.strip(' "`')) and versions.names_any(label):
         return Quoted(expected=(value,)) if versions.names_a_good_one(label) else Quoted((value,))
     leading = VALUE.match(text)
     if leading is None or not is_value(leading[1] or leading[2]):

@@ -39,7 +39,8 @@ IS_WRONG = phrases(
     r"instead of|rather than|should (?:be|return|give|print)|ignor(?:es|ed)|overflows?|silently|precision|off by",
 )
 DISAGREES = phrases(
-    r"mis-?match\w*|inconsisten\w+|discrepanc\w+|differ(?:s|ently|ences?)?|diverg\w+|disagree\w*|deviat\w+",
+    r"mis-?match\w*|inconsisten\w+|discrepanc\w+|differ(?:s|ently|ences?)?|(?:has|have|an?) diff",
+    r"diverg\w+|disagree\w*|deviat\w+",
     r"(?<!tried )(?<!with )(?<!for )(?<!\bon )different(?! (?:machines?|versions?|ways?|errors?|issues?|bugs?))",
     rf"{NOT} (?:\w+ )?(?:match|agree|equal|the same|identical|close)|non-?deterministic|apart(?! from)|depends on",
     r"should (?:\w+ )?(?:match|agree|be (?:the same|equal|identical|close))(?! to [-`\d])",
@@ -75,6 +76,12 @@ _WANTS_ANOTHER_ERROR = phrases(
     r"|normal|misleading"
     r"|confusing|cryptic|graceful(?:ly)?|internal assert\w*"
 )
+_SHOULD_WARN = phrases(
+    r"(?:should|ought to|expected(?: it| this)? to|or|at least)(?: (?:also|always|at least|\w+ly)){0,2}"
+    r" (?:warn|(?:emit|give|issue|print|raise|show|throw) an? `?\w*warning)",
+    r"(?:expected|expect|or(?: at least)?) an? `?\w*warning",
+)
+_DOES_NOT_WARN = phrases(rf"(?:{NOT}|fails to) warn|(?:missing|no) \w*warning")
 _ADVICE = phrases(r"(?:you|we|I|someone|one) (?:should|must) (?:check|validate)")
 _RIGHTLY = phrases(r"correctly|rightly|properly|as (?:expected|it should|intended)")
 _EAGER = re.compile(r"(?i)(?<!['\"])\beager\b")
@@ -84,6 +91,12 @@ _ASKS_IF = re.compile(r"(?i)^(?:if|when|with|using|after|once|removing|changing|
 def complains(pattern: re.Pattern[str], text: str) -> bool:
     """Whether the text says that it happens, and not that it does not, or only somewhere else."""
     return any(affirmed(pattern, clause) for clause in clauses(text))
+
+
+def lacks_a_warning(title: str, text: str) -> bool:
+    """Whether a warning would answer the complaint."""
+    wishes = (clause for clause in clauses(text) if re.search(r"(?i)should|ought|expect|would", clause))
+    return bool(_DOES_NOT_WARN.search(title)) or any(affirmed(_SHOULD_WARN, clause) for clause in wishes)
 
 
 def lacks_an_error(title: str, text: str, error_is_quoted: bool) -> bool:

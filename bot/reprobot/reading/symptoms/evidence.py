@@ -22,6 +22,7 @@ from reprobot.reading.symptoms.values import Quoted, is_value
 from reprobot.reading.versions import Versions
 
 _MACHINE = re.compile(r"(?<![\d.])\d\.\d+\.\d|(?i:version)|NVIDIA|Tesla")
+_REFERENCES = re.compile(r"https?://\S+|#\d+|\b(?i:PR|issue|line) \d+")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,10 @@ class Evidence:
         return complaints.complains(complaints.RAISES, self.title)
 
     @cached_property
+    def lacks_a_warning(self) -> bool:
+        return complaints.lacks_a_warning(self.title, self.said)
+
+    @cached_property
     def prints(self) -> bool:
         return any(name == "print" for name, _ in self.code.calls)
 
@@ -61,11 +66,15 @@ class Evidence:
         """From blocks of output if there are any, or else from comments, or else from the prose."""
         comments, prose = values_in_comments(self.code, self.versions), self._in_prose
         pasted = self._own_lines(self.actual) or printed_lines_in(self.prose, self.code)
+        wished = self._own_lines(self.expected)
+        if comments.actual and self.prints and not any(map(self._may_print, (*pasted, *wished))):
+            pasted = wished = ()  # a formula or a sketch
         actual = pasted or comments.actual or values_in_comment_block(self.code) or prose.actual
-        expected = self._own_lines(self.expected) or comments.expected or prose.expected
+        expected = wished or comments.expected or prose.expected
         if self.prints and not (self.actual.raised or self.actual.warnings or self.disagreement):
-            both = complemented(Quoted(actual, expected), self.own_prose, self.code, self.versions)
-            actual, expected = both.actual or lone_value(self.own_prose, self.code, self.versions), both.expected
+            own_prose = _REFERENCES.sub("", self.own_prose)
+            both = complemented(Quoted(actual, expected), own_prose, self.code, self.versions)
+            actual, expected = both.actual or lone_value(own_prose, self.code, self.versions), both.expected
         return Quoted(actual, () if expected == actual else expected)
 
     @cached_property
@@ -89,6 +98,10 @@ class Evidence:
         words = re.findall(r"[a-z]{2,}", label.lower())
         is_added = colon and len(label) < 40 and not any(word in self._printable for word in words)
         return value.strip() if is_added and re.fullmatch(r"[\w .]*", label) and is_value(value.strip()) else line
+
+    def _may_print(self, line: str) -> bool:
+        words = set(re.findall(r"[a-z]{2,}", line.lower()))
+        return not words or bool(words & self._printable) or is_value(line.strip()) or "tensor(" in line
 
     @cached_property
     def _printable(self) -> set[str]:

@@ -49,7 +49,7 @@ def _printed_error(evidence: Evidence) -> Raised | None:
 
 def commented_exception(code: Code) -> tuple[Raised, int] | None:
     for line, comment in code.comments.items():
-        named = affirmed(_NAMED, comment[:1000])
+        named = affirmed(_NAMED, comment[:1000]) or re.match(r"(Unsupported): (.+)", comment[:1000])
         if named and not _WISHED_FOR.search(comment[: named.start()]):
             return Raised(named[1], [named[2] or ""]), _statement_near(code, line)
     return None

@@ -15,7 +15,7 @@ _SILENT_IN_DYNAMO = re.compile(r"(?i)graph[ -]?break|breaks? (?:the )?graph|(?:u
 
 
 def warning(evidence: Evidence) -> Symptom | None:
-    if not _is_about_a_warning(evidence):
+    if evidence.lacks_a_warning or not _is_about_a_warning(evidence):
         return None
     if quoted := evidence.actual.warnings[:50]:
         said = _words(evidence.said)
@@ -37,6 +37,13 @@ def _is_about_a_warning(evidence: Evidence) -> bool:
     if evidence.values.actual or evidence.is_about_values or (evidence.title_tells_of_error and not quoted):
         return False
     return complaints.complains(complaints.WARNS if quoted else _CATEGORY, evidence.said)
+
+
+def missing_warning(evidence: Evidence) -> Symptom | None:
+    """A script that records warnings itself shows the lack of one in what it prints."""
+    is_the_subject = complaints.WARNS.search(evidence.title) or not evidence.values.actual
+    is_plain = "warnings" not in evidence.code.modules and not evidence.is_about_values
+    return Symptom("missing-error") if evidence.lacks_a_warning and is_the_subject and is_plain else None
 
 
 def lone_warning(evidence: Evidence) -> Symptom | None:

@@ -84,6 +84,7 @@ def unnamed(evidence: Evidence) -> Symptom | None:
     fails = complains(complaints.GOES_WRONG, evidence.title) or complains(_FAILS, evidence.said)
     # A script that prints nothing can only fail by raising.
     raises = (fails and not evidence.prints) or complains(complaints.RAISES, evidence.said)
-    if not raises and not evidence.actual.has_traceback:
+    line = failing_line(None, evidence.code)
+    if not (raises or evidence.actual.has_traceback or (line and not evidence.disagreement)):
         return None
-    return Symptom("exception", line=failing_line(None, evidence.code))
+    return Symptom("exception", line=line)

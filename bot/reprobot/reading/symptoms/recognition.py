@@ -20,6 +20,7 @@ _RECOGNISERS: tuple[Callable[[Evidence], Symptom | None], ...] = (
     raising.quoted,
     notices.warning,
     raising.commented,
+    notices.missing_warning,
     endings.out_of_memory,
     results.measurement,
     results.non_finite,
@@ -37,6 +38,8 @@ def recognise(evidence: Evidence) -> Symptom:
     symptom = next((found for recogniser in _RECOGNISERS if (found := recogniser(evidence))), Symptom())
     if symptom.kind in ("output", "unknown"):
         symptom = replace(symptom, alarms=alarms_in(evidence.code), status=status_in(evidence.said, evidence.code))
+    if symptom.kind in ("missing-error", "output", "non-finite") and evidence.lacks_a_warning:
+        symptom = replace(symptom, enough_warnings=len(evidence.actual.warnings) + 1)
     is_about_values = symptom.kind in ("output", "non-finite") or symptom.name.endswith("AssertionError")
     actual = tuple(line for line in evidence.values.actual if symptom.kind == "log" or not LOG.match(line.strip()))
     return replace(

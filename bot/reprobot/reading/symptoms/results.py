@@ -28,6 +28,8 @@ def non_finite(evidence: Evidence) -> Symptom | None:
         return None
     code, shown = evidence.code, "\n".join(evidence.values.actual)
     is_shown = _AS_A_VALUE.search(shown) is not None
+    if not is_shown and shown.count("[") > shown.count("]"):
+        shown = ""  # it was cut off, so what it lacks tells nothing
     if not is_shown and _prints_only_tests_for_it(code):
         return None
     is_an_aside = evidence.is_about_values and not is_shown and "overflow" not in evidence.title.lower()
