@@ -32,7 +32,7 @@ class Symptom:
     expected: tuple[str, ...] = ()
     # The report says that two results should agree and do not (eager and compiled, CPU and CUDA, batched and single).
     disagreement: bool = False
-    # The class of exception that the reporter would like in place of the reported one.
+    # The class of exception that the reporter would like in place of the reported one, or of a wrong value.
     wanted: str = ""
     # Where the reporter would settle for a warning: one more than those that the script gives them already. Else 0.
     enough_warnings: int = 0

@@ -33,6 +33,8 @@ def shows(script: Script, run: Run, context: Context | None = None) -> Sighting:
     sighting = _RULES[kind](script, run, context)
     if sighting.outcome == "reproduced" and logs.warns_as_wished(script, run):
         sighting = Sighting("clean", "it now gives a warning, as the report asks")
+    if sighting.outcome == "other-error":
+        sighting = failures.refused_as_wished(script, run) or sighting
     if sighting.outcome == "clean" and (doubt := _doubt(script, run, context)):
         return Sighting("inconclusive", doubt)
     return sighting
@@ -51,5 +53,7 @@ def _doubt(script: Script, run: Run, context: Context) -> str:
         if skipped:
             return f"it never reached line {min(skipped)}"
     if context.witness is None and run.finished and not script.test_command:
+        if failures.got_as_far_for_the_reporter(script, run):
+            return "it finished, but its output ends just as the reported one does"
         return failures.stopped_early(script, run)
     return ""

@@ -118,6 +118,30 @@ def _wanted(script: Script, run: Run, context: Context) -> Raised | None:
     return error if error.caught or _fails_at_the_same_place(script, run, error, context) else None
 
 
+def refused_as_wished(script: Script, run: Run) -> Sighting | None:
+    """A wrong value has become the error that the reporter would settle for."""
+    error = run.uncaught
+    if script.symptom.kind == "exception" or error is None or script.symptom.wanted not in error.names:
+        return None
+    is_orderly = messages.is_argument_error(error) and not error.own
+    return Sighting("clean", f"an error, as the report asks: {headline(error)}") if is_orderly else None
+
+
+def got_as_far_for_the_reporter(script: Script, run: Run) -> bool:
+    """The report quotes what the last statement prints, so its words may not have meant a hang or an error."""
+    symptom = script.symptom
+    is_from_words = symptom.kind == "hang" or (symptom.kind == "exception" and not symptom.name)
+    quoted, printed = quotes.lines(symptom.actual), quotes.printed_lines(run)
+    if not (is_from_words and quoted and printed and run.printed) or "except" in script.source:
+        return False
+    ends_by_printing = run.printed[-1].line == max(run.reached, default=0)
+    return (
+        ends_by_printing
+        and len(quoted[-1]) <= len(printed[-1])
+        and all(map(quotes.same, reversed(quoted[-1]), reversed(printed[-1])))
+    )
+
+
 def _passed_the_failing_line(script: Script, run: Run, context: Context) -> Sighting | None:
     """The script goes on to something that is plainly another matter, such as a name that it never defines."""
     error, known = run.uncaught, context.witness and _reported(script, context.witness)

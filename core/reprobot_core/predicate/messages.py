@@ -15,6 +15,8 @@ _BOILERPLATE = re.compile(
     r"|CUDA kernel errors might|For debugging consider|Compile with `TORCH|Search for `cuda|Traceback |File \""
     r"|Original Traceback|The following operation failed|Caught \w+ in|Exception raised from|frame #|[\^~ ]+$"
 )
+# Python adds these when it prints a traceback, so they are in the report and not in the exception.
+_SUGGESTION = re.compile(r"\. Did you (?:mean|forget to import):? '.*")
 _FILLER = re.compile(r"please report a bug to PyTorch|INTERNAL ASSERT FAILED(?: at)?|\bat 0x[0-9a-f]+", re.IGNORECASE)
 _PATH = re.compile(r"(?<![\w.~:/\\-])[\w.~:-]*[/\\][\w./\\:+-]*[/\\][\w./\\:+-]*|\b[\w-]{1,80}\.(?:cpp|cuh?|h|py)\b")
 _QUOTED = re.compile(r"""['"`]([A-Za-z_][\w.:]{0,80})['"`]|\b((?:aten|prims)(?:::|\.)\w{1,80})""")
@@ -34,7 +36,7 @@ _EVERYDAY = {"", "Exception", "AttributeError", "AssertionError", "ImportError",
 
 
 def _lines(message: str) -> list[str]:
-    lines = (_WRAPPER.sub("", line.strip()[:2000]) for line in plain(message).splitlines())
+    lines = (_SUGGESTION.sub("", _WRAPPER.sub("", line.strip()[:2000])) for line in plain(message).splitlines())
     return [line for line in lines if line and not _BOILERPLATE.match(line)]
 
 

@@ -185,6 +185,18 @@ def is_far_from(expected: list[Line], run: Run) -> bool:
     return contains(form, run, lambda line: any_value) and not contains(expected, run, lambda line: about)
 
 
+def has_rivals(expected: list[Line], run: Run) -> bool:
+    """Beside the expected values, it printed others of the same form and type."""
+
+    def same_type(quoted: Token, seen: Token) -> bool:
+        if quoted.number is not None or seen.number is not None:
+            return quoted.number is not None and seen.number is not None
+        return any_value(quoted, seen)
+
+    forms = {tuple(Token("0", 0) if token.number is not None else token for token in line) for line in expected}
+    return count([list(form) for form in forms], run, same_type) > count(expected, run, about)
+
+
 def planted(script: Script) -> set[str]:
     """Which of "nan" and "inf" the script puts into its inputs."""
     return {"".join(found).lower() for found in _ON_PURPOSE.findall(script.source)}

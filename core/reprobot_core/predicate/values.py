@@ -100,9 +100,13 @@ def _against_expected(script: Script, run: Run, context: Context) -> Sighting | 
     if quotes.contains(expected, run):
         # The good value may be printed by a control, beside a bad one.
         before = quotes.count(expected, context.witness) if context.witness else None
-        if (before is None and not script.symptom.disagreement) or (
-            before is not None and quotes.count(expected, run) > before
-        ):
+        if before is None:
+            # With no bad value to go by, any other of the same form may be it.
+            rivals = not script.symptom.actual and quotes.has_rivals(expected, run)
+            is_gained = not (script.symptom.disagreement or rivals)
+        else:
+            is_gained = quotes.count(expected, run) > before
+        if is_gained:
             return Sighting("clean", "it printed the value that the report calls good")
         return None
     printed = quotes.printed_lines(run)

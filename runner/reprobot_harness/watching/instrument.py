@@ -50,6 +50,10 @@ def _statement(method: str, at: ast.AST, *arguments: int) -> ast.stmt:
     return ast.copy_location(ast.Expr(_call(method, at, *arguments)), at)
 
 
+def _is_text(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
+
 def _must_come_first(node: ast.stmt) -> bool:
     docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     return docstring or (isinstance(node, ast.ImportFrom) and node.module == "__future__")
@@ -162,6 +166,9 @@ class _Rewriter(ast.NodeTransformer):
             if isinstance(node.func, ast.Attribute):
                 node.func.value = self._shown(node.func.value)
             node.args = [self._shown(argument) for argument in node.args]
+            return node
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod) and _is_text(node.left):
+            node.left, node.right = self._shown(node.left), self._shown(node.right)
             return node
         return self._watched("shown", node)
 

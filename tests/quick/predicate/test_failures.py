@@ -22,6 +22,7 @@ def outcome(symptom, run, script=None, **context):
             'n > 0 INTERNAL ASSERT FAILED at "../a/Fold.cpp":9, sizes',
         ),
         ("shape [3, 4] is invalid for input of size 10", "shape [5, 6] is invalid for input of size 7"),
+        ("'Fold' object has no attribute 'rows'. Did you mean: 'row'?", "'Fold' object has no attribute 'rows'"),
         ("cannot fold a \x1b[1msparse\x1b[0m view", "cannot fold a sparse view"),
         ("backend='inductor' raised:\nKeyError: 'buf3'\n\nSet TORCH_LOGS to see more", "KeyError: 'buf17'"),
         (
@@ -252,3 +253,11 @@ def test_a_graph_break_is_known_by_what_it_names(seen, expected):
 def test_an_attribute_that_the_script_sets_is_no_missing_api(source, expected):
     run = ran("", error("AttributeError", "'Tensor' object has no attribute 'tag'"))
     assert shows(Script(source, Symptom("exception", line=2)), run).outcome == expected
+
+
+@pytest.mark.parametrize("kind", ["hang", "exception"])
+@pytest.mark.parametrize(("quoted", "expected"), [("3.25", "inconclusive"), ("step 1", "clean")])
+def test_a_run_that_ends_as_the_reporter_s_did_is_not_clean(kind, quoted, expected):
+    symptom = Symptom(kind, message="it went badly wrong" * (kind == "exception"), actual=(quoted,))
+    run = ran("step 1\nloss 3.25", printed=(observation.Printed(2, "loss", "float[]"),))
+    assert outcome(symptom, run) == expected

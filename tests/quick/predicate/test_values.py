@@ -248,3 +248,23 @@ def test_an_address_differs_between_any_two_runs():
 @pytest.mark.parametrize(("printed", "expected"), [("0.25\n0.25", "clean"), ("7\n7", "inconclusive")])
 def test_two_quoted_results_that_now_agree_on_one_of_them(printed, expected):
     assert outcome(Symptom("output", actual=("0.25", "0"), disagreement=True), ran(printed)) == expected
+
+
+@pytest.mark.parametrize(
+    ("printed", "expected"),
+    [("a torch.int8\nb torch.int8\n3 rows", "clean"), ("a torch.int8\nb torch.int64", "inconclusive")],
+)
+def test_the_good_value_beside_another_of_its_form_tells_nothing(printed, expected):
+    assert outcome(Symptom("output", expected=("torch.int8",)), ran(printed)) == expected
+
+
+@pytest.mark.parametrize(
+    ("wanted", "message", "expected"),
+    [
+        ("Exception", "rows must be even", "clean"),
+        ("Exception", "fold() got an unexpected keyword argument", "other-error"),
+        ("", "rows must be even", "other-error"),
+    ],
+)
+def test_a_wrong_value_may_become_the_error_that_the_report_asks_for(wanted, message, expected):
+    assert outcome(Symptom("output", actual=("[1]",), wanted=wanted), ran("", error(message=message))) == expected

@@ -96,6 +96,8 @@ def test_an_exception_in_a_comment():
         ("flip crashes", fenced("starting"), "exception", ""),
         ("flip causes a graph break", "The reason is `NotImplementedError: no flip`.", "unknown", ""),
         ("flip gives NaN", fenced("tensor([[1., 2.],"), "non-finite", "nan"),
+        ("flip", "With it the loss gets stuck.", "unknown", ""),
+        ("flip", "The program gets stuck.", "hang", ""),
         ("flip nags", fenced(WARNING), "warning", "UserWarning"),
         ("flip is slow", fenced("3.2 s"), "unknown", ""),
         ("Rounding error in flip", "", "unknown", ""),
@@ -235,3 +237,30 @@ def test_a_comment_may_be_all_that_tells_of_the_error(comment, name):
 def test_a_wish_for_a_warning(title, said, kind, enough):
     symptom = symptom_of(CODE, said, title=title)
     assert (symptom.kind, symptom.enough_warnings) == (kind, enough)
+
+
+@pytest.mark.parametrize(
+    ("printing", "said", "actual"),
+    [
+        ("print('all finite:', False)", "It says `all finite: False`.", ("False",)),
+        ("print('last loss %.2f' % 1)", 'I get "last loss 3.25" each time.', ("3.25",)),
+        ("print('last loss {}'.format(1))", "I get `last loss 3.25` each time.", ("3.25",)),
+        ("print('a:', 1)\nprint('b:', 2)\n\n# Output:\n# a: 1\n# b: 3", "", ("a: 1", "b: 3")),
+    ],
+)
+def test_output_that_is_quoted_with_the_script_s_own_label(printing, said, actual):
+    symptom = symptom_of(fenced(f"import torch\n{printing}"), said)
+    assert (symptom.kind, symptom.actual) == ("output", actual)
+
+
+@pytest.mark.parametrize(
+    ("said", "wanted"),
+    [
+        ("If that is not allowed, then please raise an error.", "Exception"),
+        ("It should either work or raise.", "Exception"),
+        ("It should not raise.", ""),
+    ],
+)
+def test_an_error_that_would_do_in_place_of_a_wrong_value(said, wanted):
+    symptom = symptom_of(CODE, fenced("tensor([0])"), said, title="flip is wrong")
+    assert (symptom.kind, symptom.wanted) == ("output", wanted)

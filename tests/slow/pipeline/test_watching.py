@@ -31,6 +31,7 @@ def run(request):
         ),
         ("loss = (a - a * 2).abs().mean()\nprint(a - a.mean())", []),
         ("print('eager:', a)\nprint('compiled:', a * 2)", [("printed", False, "none")]),
+        ("print('eager %s' % a)\nprint('compiled %s' % (a * 2,))", [("printed", False, "none")]),
         ("out_ref, out_opt = a, a + 0\nprint(out_ref)\nprint(out_opt)", [("printed", True, "none")]),
         ("print('CPU')\nprint(a)\nprint('GPU')\nprint(a + 1)", [("printed", False, "none")]),
         ("def f(x): return x + 1\nprint(a)\nprint(f(a))\nprint(torch.jit.trace(f, a)(a))", [("printed", True, "none")]),

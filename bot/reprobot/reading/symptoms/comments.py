@@ -5,7 +5,7 @@ import re
 from itertools import takewhile
 
 from reprobot.reading.code import Code, calls_in, dotted
-from reprobot.reading.symptoms.prose import values_in_prose
+from reprobot.reading.symptoms.prose import print_labels, values_in_prose
 from reprobot.reading.symptoms.values import CUE, GOOD, VALUE, Quoted, is_value
 from reprobot.reading.versions import Versions
 from reprobot.reading.wording import clauses, phrases, says_it_fails
@@ -32,12 +32,18 @@ def _announcement(code: Code, line: int) -> list[str]:
 
 def values_in_comment_block(code: Code) -> tuple[str, ...]:
     """Output that was pasted as a run of comments, under one that says so."""
+    labels = print_labels(code)
     for line, comment in code.comments.items():
         if re.search(r"(?i)\b(?:outputs?|prints|results?)\b", comment) and not re.search(f"(?i){GOOD}", comment):
-            following = takewhile(is_value, (code.comments.get(at, "") for at in range(line + 1, line + 40)))
-            if block := tuple(following):
+            following = (code.comments.get(at, "") for at in range(line + 1, line + 40))
+            if block := tuple(takewhile(lambda text: _is_row(text) or text.startswith(labels), following)):
                 return block
     return ()
+
+
+def _is_row(text: str) -> bool:
+    """One value, or several as `print` sets them side by side."""
+    return is_value(text) or (bool(text) and "`" not in text and not VALUE.sub("", text).strip())
 
 
 def _prints(statement: ast.Expr) -> bool:
@@ -55,7 +61,7 @@ def _comments_at(code: Code, line: int) -> list[str]:
 
 def _in_comment(comment: str, versions: Versions) -> Quoted:
     text = re.sub(r"^(?:[-=]*+>+|[-*] |(?i:out(?:put)?|prints?|result):?) *", "", comment[:4000])
-    if is_value(text) or (text and not VALUE.sub("", text).strip() and "`" not in text):
+    if _is_row(text):
         return Quoted(tuple(text.split("\n")))
     label, colon, labelled = text.partition(": ")
     if colon and is_value(value := labelled.strip(' "`')) and versions.names_any(label):

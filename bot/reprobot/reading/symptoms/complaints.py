@@ -76,6 +76,10 @@ _WANTS_ANOTHER_ERROR = phrases(
     r"|normal|misleading"
     r"|confusing|cryptic|graceful(?:ly)?|internal assert\w*"
 )
+_OR_RAISE = phrases(
+    r"(?:please|or(?: else)?|either|at least|rather|better to) (?:raise|throw|reject|refuse|error out|be rejected)",
+    r"or(?: at least)? an? (?:\w+ )?`?(?:\w*error|exception)",
+)
 _SHOULD_WARN = phrases(
     r"(?:should|ought to|expected(?: it| this)? to|or|at least)(?: (?:also|always|at least|\w+ly)){0,2}"
     r" (?:warn|(?:emit|give|issue|print|raise|show|throw) an? `?\w*warning)",
@@ -91,6 +95,11 @@ _ASKS_IF = re.compile(r"(?i)^(?:if|when|with|using|after|once|removing|changing|
 def complains(pattern: re.Pattern[str], text: str) -> bool:
     """Whether the text says that it happens, and not that it does not, or only somewhere else."""
     return any(affirmed(pattern, clause) for clause in clauses(text))
+
+
+def would_settle_for_an_error(text: str) -> bool:
+    """Of a wrong result, "or else it should raise"."""
+    return any(affirmed(_SHOULD_RAISE, clause) or affirmed(_OR_RAISE, clause) for clause in clauses(text))
 
 
 def lacks_a_warning(title: str, text: str) -> bool:

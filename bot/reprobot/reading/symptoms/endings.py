@@ -10,6 +10,10 @@ from reprobot.reading.symptoms.exceptions import failing_line, quoted_exception
 from reprobot_core.symptom import Symptom
 
 _DIES_OF_AN_ERROR = re.compile(r"(?i:abort\w*|dies|crashes) with (?:an? )?`?\w+Error")
+_A_FIGURE_STALLS = re.compile(
+    r"(?i)\b(?:loss|accuracy|metric|score|value|rate|lr|weight|parameter|gradient|counter|mean|optimi[sz]er)s?`?"
+    r"(?: \w+){0,2} (?:stuck|freezes)"
+)
 
 
 def quoted_death(evidence: Evidence) -> Symptom | None:
@@ -34,7 +38,8 @@ def described_death(evidence: Evidence) -> Symptom | None:
 
 def hang(evidence: Evidence) -> Symptom | None:
     has_other_subject = quoted_exception(evidence) or evidence.is_about_values
-    if not complains(complaints.HANGS, evidence.title if has_other_subject else evidence.said):
+    said = evidence.title if has_other_subject else evidence.said
+    if not complains(complaints.HANGS, _A_FIGURE_STALLS.sub("", said)):
         return None
     return Symptom("hang", line=failing_line(None, evidence.code))
 

@@ -84,6 +84,7 @@ class Evidence:
         for label in print_labels(self.code):
             if label.endswith((":", "=")):
                 prose = re.sub(rf"(?<=[ *`]){re.escape(label)} ", "", prose)
+            prose = re.sub(rf'["\u201c`]{re.escape(label)} ([^"\u201d`\n]{{1,300}})["\u201d`]', r"`\1`", prose)
         found = values_in_prose(prose, self.versions) + values_in_tables(prose)
         return Quoted(tuple(dict.fromkeys(found.actual)), tuple(dict.fromkeys(found.expected)))
 

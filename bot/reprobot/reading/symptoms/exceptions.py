@@ -6,6 +6,7 @@ from reprobot.reading.code import Code, bound_by
 from reprobot.reading.repairs.failed_statements import failing_lines
 from reprobot.reading.symptoms.errors import Raised
 from reprobot.reading.symptoms.evidence import Evidence
+from reprobot.reading.symptoms.prose import print_labels
 from reprobot.reading.wording import affirmed, clauses, phrases, says_it_works
 
 _NAMED = re.compile(
@@ -64,6 +65,8 @@ def described_exception(evidence: Evidence, wished_for: bool = False) -> Raised 
         if start is None or (not wished_for and (_WISHED_FOR.search(clause[:start]) or says_it_works(clause))):
             continue
         text = (named[2] if named else "") or (message[1] or message[2] if message else "")
+        if not named and "except" not in evidence.code.source and text.startswith(print_labels(evidence.code)):
+            continue  # the script says so itself
         text = text if len(text.split()) > 1 else ""
         found.append(Raised(named[1] if named else "", [text.strip(' "\u201c\u201d')]))
     return max(found, key=lambda one: (bool(one.name and one.message), bool(one.message)), default=None)

@@ -114,9 +114,17 @@ def _value_at(clause: str, start: int) -> list[str]:
 def print_labels(code: Code) -> tuple[str, ...]:
     """The words that the script's prints start with."""
     firsts = [call.args[0] for name, call in code.calls if name == "print" and call.args][:100]
-    parts = [first.values[0] if isinstance(first, ast.JoinedStr) and first.values else first for first in firsts]
-    texts = [part.value.strip() for part in parts if isinstance(part, ast.Constant) and isinstance(part.value, str)]
-    return tuple(text for text in texts if len(text) > 3)
+    return tuple(text for text in map(_opening, firsts) if len(text) > 3 or (len(text) > 1 and text[-1] in ":="))
+
+
+def _opening(printed: ast.expr) -> str:
+    if isinstance(printed, ast.JoinedStr) and printed.values:
+        return _opening(printed.values[0])
+    if isinstance(printed, ast.BinOp):
+        return _opening(printed.left).partition("%")[0].strip()
+    if isinstance(printed, ast.Call) and isinstance(printed.func, ast.Attribute) and printed.func.attr == "format":
+        return _opening(printed.func.value).partition("{")[0].strip()
+    return printed.value.strip() if isinstance(printed, ast.Constant) and isinstance(printed.value, str) else ""
 
 
 def printed_lines_in(prose: str, code: Code) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reprobot.reading.blocks.marks import LOG
 from reprobot.reading.limits import MOST_OUTPUT_LINES
-from reprobot.reading.symptoms import endings, notices, raising, results
+from reprobot.reading.symptoms import complaints, endings, notices, raising, results
 from reprobot.reading.symptoms.alarms import alarms_in, status_in
 from reprobot.reading.symptoms.evidence import Evidence
 from reprobot.reading.symptoms.exceptions import wanted_exception
@@ -46,6 +46,13 @@ def recognise(evidence: Evidence) -> Symptom:
         symptom,
         actual=actual[:MOST_OUTPUT_LINES],
         expected=evidence.values.expected[:MOST_OUTPUT_LINES],
-        wanted=wanted_exception(evidence, symptom.name) if symptom.kind == "exception" else "",
+        wanted=_wanted(symptom, evidence),
         disagreement=evidence.disagreement and is_about_values,
     )
+
+
+def _wanted(symptom: Symptom, evidence: Evidence) -> str:
+    if symptom.kind == "exception":
+        return wanted_exception(evidence, symptom.name)
+    is_a_value = symptom.kind in ("output", "non-finite")
+    return "Exception" if is_a_value and complaints.would_settle_for_an_error(evidence.said) else ""
