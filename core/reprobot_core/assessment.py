@@ -74,6 +74,11 @@ def _assess(script: Script, cell: Cell, by_cell: dict[Cell, CellResult], witness
         witness_is_exact=witness is not None and witness.exact,
         is_reference=cell.compile == "off",
         steady=witness is not None and witness.exact and _is_steady(script, result.runs),
+        siblings=tuple(
+            found.runs[0]
+            for key, found in by_cell.items()
+            if found.runs and key != cell == replace(key, torch=cell.torch)
+        ),
     )
     seen: list[tuple[Sighting, Run]] = [
         (shows(script, run, replace(context, counterpart=counterparts.get(run.seed))), run) for run in result.runs

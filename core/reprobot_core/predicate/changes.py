@@ -31,7 +31,7 @@ def against_witness(script: Script, run: Run, context: Context) -> Sighting | No
         return Sighting("reproduced", "it printed the reported values, or nearly") if changes else None
     expected = quotes.lines(script.symptom.expected)
     gained = quotes.count(expected, run, quotes.about) > quotes.count(expected, context.witness, quotes.about)
-    if gained and context.steady:
+    if gained and context.steady and quotes.contains(expected, run, lambda line: quotes.about):
         return Sighting("clean", "it printed about the value that the report calls good")
     if "worse" in changes or any(not found.agree for found in gaps.deciding(run)):
         return Sighting("inconclusive", "its output differs from the reported one, and may be worse")
@@ -41,7 +41,19 @@ def against_witness(script: Script, run: Run, context: Context) -> Sighting | No
         return Sighting("inconclusive", "its output is neither the reported one nor one known to be good")
     if not context.steady:
         return Sighting("inconclusive", "its output differs from the reported one, but was not seen to be steady")
+    if any(_goes_further(before, after, quotes.printed_lines(other)) for other in context.siblings if other.finished):
+        return Sighting("inconclusive", "only a part of the reported output has changed; another version changes more")
     return Sighting("clean", "the reported value has changed, and steadily")
+
+
+def _goes_further(before: list[Line], after: list[Line], other: list[Line]) -> bool:
+    """`other` has all of this run's changes, and changes values that are still as reported here."""
+    if len(other) != len(before):
+        return False
+    lines = list(zip(before, after, other, strict=True))
+    shares = all(new == further for old, new, further in lines if old != new)
+    kept = (pair for old, new, further in lines if old == new for pair in zip(old, further, strict=False))
+    return shares and any(was.is_value and not quotes.about(was, now) for was, now in kept)
 
 
 def against_quote(script: Script, run: Run, context: Context) -> Sighting | None:

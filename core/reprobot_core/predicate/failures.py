@@ -10,6 +10,7 @@ from reprobot_core.report import Script
 
 # Which of these a corrupted heap ends in is a matter of chance.
 _MEMORY_SIGNALS = {"SIGSEGV", "SIGABRT", "SIGBUS"}
+_DEATH_STATUS = re.compile(r"(?<![\w.])(?:-(?:4|6|7|8|11)|13[24569])(?![\w.])")
 _TRAILER = re.compile(r"\s*(#|$|print\(|[)\]])")
 _TOP_LEVEL = re.compile(r"(?!(?:else|elif|except|finally)\b)\w")
 _PRINTED_FAILURE = re.compile(r"^Traceback \(most|^[\w.]*(Error|Exception)\b|^FAILED|^Ran 0 tests", re.MULTILINE)
@@ -186,8 +187,21 @@ def signal(script: Script, run: Run, context: Context) -> Sighting:
     if refused := next((error for error in run.raised if not messages.is_argument_error(error)), None):
         return Sighting("other-error", f"it caught {headline(refused)}")
     if "subprocess" in script.source or "multiprocessing" in script.source:
-        return Sighting("inconclusive", "it did not crash, but a process that it started may have")
+        return _in_a_child(script, run, context)
     return Sighting("clean", "it ran to its end without crashing")
+
+
+def _in_a_child(script: Script, run: Run, context: Context) -> Sighting:
+    """Only the exit status that the script prints tells how a process that it started ended."""
+    quoted, printed = (
+        set(_DEATH_STATUS.findall("\n".join(quotes.own_lines(lines))))
+        for lines in (script.symptom.actual, run.output.splitlines())
+    )
+    if quoted & printed:
+        return Sighting("reproduced", "a child process was killed by a signal")
+    if quoted and context.witness is not None and not printed and re.search(r"(?m)(?<![\w.-])[01]$", run.output):
+        return Sighting("clean", "the process that it started no longer crashes")
+    return Sighting("inconclusive", "it did not crash, but a process that it started may have")
 
 
 def hang(script: Script, run: Run, context: Context) -> Sighting:

@@ -1,7 +1,6 @@
 """NaN and infinity as a symptom. Inputs may hold them on purpose, so it matters where they show."""
 
-import re
-
+from reprobot_core.finiteness import non_finite_in
 from reprobot_core.observation import Run
 from reprobot_core.predicate import quotes
 from reprobot_core.predicate.sighting import Context, Sighting, cut_short
@@ -9,15 +8,10 @@ from reprobot_core.predicate.values import own_checks
 from reprobot_core.report import Script
 from reprobot_core.text import plain
 
-# As a value, and not as a word in a label such as "has nan: False".
-_AS_VALUE = re.compile(
-    r"(?:(?:^|[\[(,:=]) *+[-+]?|(?<=[\w.])[-+])(nan|inf)(?=j|[-+][\w.]+j| *+(?:[,\])]|$))", re.IGNORECASE
-)
-
 
 def _count(kinds: set[str], text: str) -> int:
     lines = quotes.own_lines(plain(text).splitlines())
-    return sum(found.lower() in kinds for line in lines for found in _AS_VALUE.findall(line))
+    return sum(found in kinds for line in lines for found in non_finite_in(line))
 
 
 def _places(kinds: set[str], run: Run) -> set[tuple[int, str]]:

@@ -26,6 +26,8 @@ class Context:
     is_reference: bool = False
     # The cell ran more than once and printed the same values each time.
     steady: bool = False
+    # A run of the same cell on each other version.
+    siblings: tuple[Run, ...] = ()
 
 
 def headline(error: Raised) -> str:

@@ -261,3 +261,11 @@ def test_a_run_that_ends_as_the_reporter_s_did_is_not_clean(kind, quoted, expect
     symptom = Symptom(kind, message="it went badly wrong" * (kind == "exception"), actual=(quoted,))
     run = ran("step 1\nloss 3.25", printed=(observation.Printed(2, "loss", "float[]"),))
     assert outcome(symptom, run) == expected
+
+
+@pytest.mark.parametrize(
+    ("printed", "expected"), [("status -11", "reproduced"), ("status 1", "clean"), ("", "inconclusive")]
+)
+def test_a_child_s_crash_is_read_from_the_status_that_the_script_prints(printed, expected):
+    script = Script("import subprocess\nrun()\n", Symptom("signal", actual=("status -11",)))
+    assert shows(script, ran(printed), Context(witness=ran("status -11"))).outcome == expected

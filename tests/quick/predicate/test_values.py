@@ -268,3 +268,13 @@ def test_the_good_value_beside_another_of_its_form_tells_nothing(printed, expect
 )
 def test_a_wrong_value_may_become_the_error_that_the_report_asks_for(wanted, message, expected):
     assert outcome(Symptom("output", actual=("[1]",), wanted=wanted), ran("", error(message=message))) == expected
+
+
+def test_half_a_cure_is_not_clean():
+    context = {"witness": ran("a 0\nb 0"), "witness_is_exact": True, "steady": True}
+    symptom = Symptom("output", actual=("a 0", "b 0"))
+    assert outcome(symptom, ran("a 5\nb 0"), **context) == "clean"
+    assert outcome(symptom, ran("a 5\nb 0"), siblings=(ran("a 5\nb 7"),), **context) == "inconclusive"
+    assert outcome(symptom, ran("a 5\nb 7"), siblings=(ran("a 5\nb 0"),), **context) == "clean"
+    told = Symptom("output", actual=("a 0", "b 0"), expected=("a 5", "b 7"))
+    assert outcome(told, ran("a 5\nb 0"), **context) == "inconclusive"

@@ -98,6 +98,8 @@ def test_an_exception_in_a_comment():
         ("flip gives NaN", fenced("tensor([[1., 2.],"), "non-finite", "nan"),
         ("flip", "With it the loss gets stuck.", "unknown", ""),
         ("flip", "The program gets stuck.", "hang", ""),
+        ("flip crashes instead of raising", "The process ends with a floating point exception.", "signal", "SIGFPE"),
+        ("flip overflows", f"None of them should be inf.\n{fenced('tensor([inf])')}", "non-finite", "inf"),
         ("flip nags", fenced(WARNING), "warning", "UserWarning"),
         ("flip is slow", fenced("3.2 s"), "unknown", ""),
         ("Rounding error in flip", "", "unknown", ""),
@@ -127,6 +129,8 @@ def test_kinds(title, said, kind, name):
         ("It does not return `True`.", (), ()),
         ("NumPy gives `2`, while torch gives `-1`.", ("-1",), ()),
         ("It returns 3 elements.", (), ()),
+        ("Neither should be 0.", (), ()),
+        (f"**Got**\n{fenced('2')}\n**Wanted**\n{fenced('1')}", ("2",), ("1",)),
         (f"On 2.4 this printed `[1]`.\n{environment()}", (), ("[1]",)),
         (f"On 2.4 this also printed `[1]`.\n{environment()}", ("[1]",), ()),
     ],
@@ -264,3 +268,8 @@ def test_output_that_is_quoted_with_the_script_s_own_label(printing, said, actua
 def test_an_error_that_would_do_in_place_of_a_wrong_value(said, wanted):
     symptom = symptom_of(CODE, fenced("tensor([0])"), said, title="flip is wrong")
     assert (symptom.kind, symptom.wanted) == ("output", wanted)
+
+
+def test_a_function_run_both_ways_is_compared_whatever_the_words():
+    code = fenced("f = torch.sin\nx = torch.ones(1)\nprint(f(x), torch.compile(f)(x))")
+    assert symptom_of(code, title="A step is skipped").kind == "output"

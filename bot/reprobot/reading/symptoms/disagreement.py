@@ -18,7 +18,7 @@ def is_disagreement(said: str, code: Code, printed: list[str], versions: Version
     if any(map(_measures_a_gap, (value for name, call in code.calls if name == "print" for value in call.args))):
         return True
     labels = "\n".join([*printed, *code.defined, *(code.strings - {"cpu", "cuda"})]).replace("_", " ")
-    has_both_sides = bool(REFERENCE.search(labels) and SUSPECT.search(labels)) or _runs_both_ways(code)
+    has_both_sides = bool(REFERENCE.search(labels) and SUSPECT.search(labels)) or runs_both_ways(code)
     # What differs from one version to the next does not differ within one run.
     if any(complaints.DISAGREES.search(clause) and not versions.names_any(clause) for clause in clauses(said)):
         return has_both_sides or _shows_several_values(code)
@@ -34,7 +34,7 @@ def _measures_a_gap(printed: ast.expr) -> bool:
     return re.search(r"\(\w+ - \w+\)", text) is not None and "abs" in text and "max" in text
 
 
-def _runs_both_ways(code: Code) -> bool:
+def runs_both_ways(code: Code) -> bool:
     """It compiles a function, and also calls it as it is."""
     compilers = ("torch.compile", "torch.jit.script", "torch.jit.trace")
     compiled = {dotted(call.args[0]) for name, call in code.calls if name in compilers and call.args}

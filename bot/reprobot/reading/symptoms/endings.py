@@ -10,6 +10,7 @@ from reprobot.reading.symptoms.exceptions import failing_line, quoted_exception
 from reprobot_core.symptom import Symptom
 
 _DIES_OF_AN_ERROR = re.compile(r"(?i:abort\w*|dies|crashes) with (?:an? )?`?\w+Error")
+_CRASHES = re.compile(r"(?i)\b(?:crash|kill|dies|abort)")
 _A_FIGURE_STALLS = re.compile(
     r"(?i)\b(?:loss|accuracy|metric|score|value|rate|lr|weight|parameter|gradient|counter|mean|optimi[sz]er)s?`?"
     r"(?: \w+){0,2} (?:stuck|freezes)"
@@ -29,7 +30,8 @@ def described_death(evidence: Evidence) -> Symptom | None:
     if complains(complaints.WARNS, evidence.title) and "Warning" in f"{evidence.prose}{evidence.actual.warnings}":
         return None  # a warning may well speak of crashes
     raised = quoted_exception(evidence)
-    has_other_subject = raised or evidence.is_about_values or complains(_DIES_OF_AN_ERROR, evidence.prose)
+    is_about_values = evidence.is_about_values and not complains(_CRASHES, evidence.title)
+    has_other_subject = raised or is_about_values or complains(_DIES_OF_AN_ERROR, evidence.prose)
     said = evidence.title if has_other_subject else evidence.said
     if not complains(complaints.DIES, said) or (raised and complaints.DIES.search(raised.message)):
         return None

@@ -5,16 +5,18 @@ import re
 
 from reprobot.reading.code import Code
 from reprobot.reading.symptoms import complaints
+from reprobot.reading.symptoms.disagreement import runs_both_ways
 from reprobot.reading.symptoms.evidence import Evidence
 from reprobot.reading.wording import affirmed, clauses
+from reprobot_core.finiteness import non_finite_in
 from reprobot_core.symptom import Symptom
 
 _MEASURES = re.compile(r"perf_counter|timeit|time\.time|Timer|elapsed_time|memory_(?!format)|\.rss|do_bench")
 _WORDS = {"nan": re.compile(r"(?i)\bnans?\b"), "inf": re.compile(r"(?i)\binf(?:s|inite|inity|inities)?\b")}
-_AS_A_VALUE = re.compile(r"(?im)(?:^|[\[(,:=]) *+-?(?:nan|inf)(?= *+(?:[,\])]|$))")
 _ABSENT = re.compile(r"(?i)\b(?:is|are|gives?|returns?)(?: not|n't) `?(?:nan|inf)\b")
 _WISH = re.compile(r"(?i)\b(?:should|expected|expect)\b")
 _UNWANTED = re.compile(r"(?i)\b(?:not|instead of|rather than|never)(?: \w+)? `?(?:nan|inf)\b")
+_NOWHERE = re.compile(r"(?i)\b(?:neither|none|nothing|no \w+)\b")
 
 
 def measurement(evidence: Evidence) -> Symptom | None:
@@ -27,7 +29,7 @@ def non_finite(evidence: Evidence) -> Symptom | None:
     if _ABSENT.search(evidence.title):
         return None
     code, shown = evidence.code, "\n".join(evidence.values.actual)
-    is_shown = _AS_A_VALUE.search(shown) is not None
+    is_shown = any(map(non_finite_in, evidence.values.actual))
     if not is_shown and shown.count("[") > shown.count("]"):
         shown = ""  # it was cut off, so what it lacks tells nothing
     if not is_shown and _prints_only_tests_for_it(code):
@@ -57,6 +59,8 @@ def _prints_only_tests_for_it(code: Code) -> bool:
 
 def _complains_of_it(clause: str) -> bool:
     if wish := _WISH.search(clause):
+        if _NOWHERE.search(clause, 0, wish.start()):
+            return complaints.NOT_FINITE.search(clause, wish.end()) is not None
         return bool(_UNWANTED.search(clause, wish.end()) or affirmed(complaints.NOT_FINITE, clause[: wish.start()]))
     return affirmed(complaints.NOT_FINITE, clause) is not None
 
@@ -77,4 +81,5 @@ def wrong_output(evidence: Evidence) -> Symptom | None:
 
 def comparison(evidence: Evidence) -> Symptom | None:
     """No word says what is wrong, but there is something to hold the output against."""
-    return Symptom("output") if evidence.disagreement or evidence.values.expected else None
+    has_two_sides = evidence.disagreement or (evidence.prints and runs_both_ways(evidence.code))
+    return Symptom("output") if has_two_sides or evidence.values.expected else None

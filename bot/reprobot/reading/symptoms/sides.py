@@ -12,7 +12,10 @@ from reprobot.reading.symptoms.errors import Output, shows_failure, take_apart
 from reprobot.reading.versions import Versions
 from reprobot.reading.wording import REFERENCE, SUSPECT, clauses, phrases, says_it_fails
 
-_EXPECTED = phrases(r"expect(?:ed|ing)?|should|correct|desired|supposed|instead of|rather than|ought|used to")
+_EXPECTED = phrases(
+    r"expect(?:ed|ing)?|should|correct|desired|supposed|instead of|rather than|ought|used to",
+    r"want(?:ed)?|hoped for|intended",
+)
 _ACTUAL = phrases(r"actual(?:ly)?|observed|got|get|instead(?! of)|current(?:ly)?|now")
 _SOMETHING_ELSE = phrases(
     r"(?:similar|related|another|different|other|unrelated|separate) (?:\w+ )?(?:error|issue|problem|report"

@@ -18,7 +18,7 @@ _SEEN = (
     r"|observed|results?(?: in)?|evaluates to|comes? (?:back|out)|becomes?|reports|see|answers|says"
     r"|counts?|reads|finds?|lands? (?:on|at)|ends? up"
 )
-CUE = re.compile(rf"(?i)(?<!\w)(?:(?P<good>{GOOD})|(?P<seen>{_SEEN})|(?P<denial>{NOT}))(?!\w)")
+CUE = re.compile(rf"(?i)(?<!\w)(?:(?P<good>{GOOD})|(?P<seen>{_SEEN})|(?P<denial>{NOT}|neither|none of|nothing))(?!\w)")
 
 
 @dataclass(frozen=True)
