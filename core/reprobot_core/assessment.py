@@ -83,6 +83,10 @@ def _assess(script: Script, cell: Cell, by_cell: dict[Cell, CellResult], witness
     seen: list[tuple[Sighting, Run]] = [
         (shows(script, run, replace(context, counterpart=counterparts.get(run.seed))), run) for run in result.runs
     ]
+    # Where it takes a counterpart to tell, the repeats that have none are no evidence against those that have.
+    paired = [(found, run) for found, run in seen if run.seed in counterparts]
+    if paired and len(paired) < len(seen) and shows(script, paired[0][1], context).outcome == "inconclusive":
+        seen = [pair for pair in seen if pair[1].seed in counterparts or pair[0].outcome != "inconclusive"]
     sighting, run = min(seen, key=lambda pair: (_PRECEDENCE.index(pair[0].outcome), not pair[0].exact))
     outcomes = [found.outcome for found, _ in seen]
     hits, misses = outcomes.count("reproduced"), outcomes.count("clean")

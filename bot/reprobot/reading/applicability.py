@@ -59,6 +59,7 @@ _COMPILER_OUTPUT = re.compile(r"\berror(?: C\d+)?: |ERROR: |FAILED: |undefined r
 # How the feedback button on PyTorch's documentation opens an issue.
 _PAGE_FEEDBACK = re.compile(r"(?i)\W*there is the following issue on this page")
 _POINTS_AT_SOURCE = re.compile(r"(?i)\blines? \d+(?:(?:-| and |, )\d+)? (?:in|of) `?[\w/]{1,100}\.(?:py|cpp|cu|h)\b")
+_REPORT_FORM = re.compile(r"(?im)^\W*(?:steps )?to reproduce|\bactual(?: \w+)?\W{0,3}:|^\W*(?:actual|observed) \w+\W*$")
 _ABOUT_WORDING = phrases(
     r"typos?|(?:fix|update|correct|clarify) the (?:docs?|docstring|documentation)|(?:broken|dead) link"
 )
@@ -97,7 +98,8 @@ def is_runtime_bug(thread: Thread, pieces: list[Piece], has_script: bool) -> boo
     only_asks = not outputs and (title.endswith("?") or _ASKS.match(title)) and "?" in f"{title}{prose}"
     if only_asks or _WOULD_LIKE.search(prose) or (not outputs and _POINTS_AT_SOURCE.search(prose)):
         return False
-    return is_bug_form or has_script or bool(outputs)
+    has_code = any(piece.kind == "code" for piece in pieces)
+    return is_bug_form or has_code or has_script or bool(outputs or _REPORT_FORM.search("\n".join([*headings, prose])))
 
 
 def _is_about_wording(title: str) -> bool:

@@ -19,7 +19,7 @@ _BEFORE_A_VERSION = re.compile(
     r"[ =:`(]{0,4}$|^\W{0,4}$|\d`?, `?$"
 )
 _OTHER_SOFTWARE = re.compile(
-    r"(?i)(?:python|cuda|numpy|triton|torchvision|torchaudio|onnx\w*|rocm|scipy|transformers)(?: version)?[ =:`]{0,4}$"
+    r"(?i)(?:python|cuda|numpy|triton|torchvision|torchaudio|onnx\w*|rocm|scipy|transformers)(?: version)?[ =:`(]{0,4}$"
 )
 _WAS_GOOD = phrases(
     r"regression (?:from|since|against|compared (?:to|with))|(?:upgrad|updat|mov)\w+ from|downgrad\w+ to"
@@ -36,6 +36,9 @@ class Versions:
 
     def names_any(self, clause: str) -> bool:
         return bool(_named_in(clause))
+
+    def names_the_reported(self, clause: str) -> bool:
+        return any(_is_same(version, self.reported) for version in _named_in(clause))
 
     def names_a_good_one(self, clause: str) -> bool:
         named = _named_in(clause)
@@ -88,7 +91,8 @@ def _named_in(clause: str) -> list[str]:
         is_release = (major == 2 and minor < 40) or (major == 1 and minor <= 13) or found[1].startswith("0.4.")
         # "to 1.0" and "with 2.0" are as often plain numbers.
         is_round = found[1] in ("1.0", "2.0", "1.5", "1.1") and not re.search(r"(?i)torch|version|\bon $", before)
-        if is_release and not is_round and _BEFORE_A_VERSION.search(before) and not _OTHER_SOFTWARE.search(before):
+        is_introduced = _BEFORE_A_VERSION.search(before) or (found[1].count(".") > 1 and before.endswith(("(", "= ")))
+        if is_release and not is_round and is_introduced and not _OTHER_SOFTWARE.search(before):
             named.append(found[1])
     return named
 

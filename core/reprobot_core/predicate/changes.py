@@ -27,12 +27,12 @@ def against_witness(script: Script, run: Run, context: Context) -> Sighting | No
     if len(before) != len(after):
         return None
     changes = {change for old, new in zip(before, after, strict=True) for change in _changes(script, old, new)}
-    if changes <= {"noise"}:
-        return Sighting("reproduced", "it printed the reported values, or nearly") if changes else None
     expected = quotes.lines(script.symptom.expected)
     gained = quotes.count(expected, run, quotes.about) > quotes.count(expected, context.witness, quotes.about)
     if gained and context.steady and quotes.contains(expected, run, lambda line: quotes.about):
         return Sighting("clean", "it printed about the value that the report calls good")
+    if changes <= {"noise"}:
+        return Sighting("reproduced", "it printed the reported values, or nearly") if changes and not gained else None
     if "worse" in changes or any(not found.agree for found in gaps.deciding(run)):
         return Sighting("inconclusive", "its output differs from the reported one, and may be worse")
     if _converges(before, after) and context.steady:
@@ -57,14 +57,19 @@ def _goes_further(before: list[Line], after: list[Line], other: list[Line]) -> b
 
 
 def against_quote(script: Script, run: Run, context: Context) -> Sighting | None:
-    """With no such run, the quoted output stands in for one as far as it shows two results that differ."""
-    before, after = quotes.lines(script.symptom.actual), quotes.printed_lines(run)
-    if context.witness is not None or not script.symptom.disagreement or len(before) != len(after):
+    """With no such run, the quoted output stands in for one, where the script prints just two results."""
+    if context.witness is not None or not script.symptom.disagreement:
         return None
-    was, now = ([tuple(token for token in line if token.is_value) for line in lines] for lines in (before, after))
-    if len(set(was)) == 2 and len(set(now)) == 1 and now[0] in was and all(was):
-        return Sighting("clean", "two results that differ in the report are the same")
-    return None
+    before, after = (
+        [values for line in lines if (values := [token.text for token in line if token.is_value])]
+        for lines in (quotes.lines(script.symptom.actual), quotes.printed_lines(run))
+    )
+    half = len(after) // 2
+    if not half or after[:half] != after[half:]:
+        return None
+    both_quoted = len(before) == len(after) and after[:half] in (before[:half], before[half:]) and before != after
+    one_quoted = [*map(len, before)] == [*map(len, after[:half])] and len(before[0]) > 2
+    return Sighting("clean", "the two results that it prints are the same") if both_quoted or one_quoted else None
 
 
 def _takes_another_branch(witness: Run, run: Run) -> bool:
@@ -104,7 +109,9 @@ def _change(script: Script, was: quotes.Token, now: quotes.Token, is_gap: bool, 
         return "cured"
     # A statistic of an unseeded script moves a little with every change to how numbers are drawn.
     if script.random and not script.seeded and math.isclose(was.number, now.number, rel_tol=0.25):
-        return "noise" if was.is_fraction or abs(was.number) >= 100 else "cured"
+        if not (was.is_fraction or abs(was.number) >= 100):
+            return "cured"
+        return "noise" if quotes.near(was, now) or quotes.about(was, now) else "other"
     if was.is_fraction and now.is_fraction and math.isclose(was.number, now.number, rel_tol=1e-3):
         return "noise"
     if is_gap:

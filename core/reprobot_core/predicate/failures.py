@@ -131,7 +131,7 @@ def refused_as_wished(script: Script, run: Run) -> Sighting | None:
 def got_as_far_for_the_reporter(script: Script, run: Run) -> bool:
     """The report quotes what the last statement prints, so its words may not have meant a hang or an error."""
     symptom = script.symptom
-    is_from_words = symptom.kind == "hang" or (symptom.kind == "exception" and not symptom.name)
+    is_from_words = symptom.kind == "hang" or (symptom.kind == "exception" and not (symptom.name and symptom.message))
     quoted, printed = quotes.lines(symptom.actual), quotes.printed_lines(run)
     if not (is_from_words and quoted and printed and run.printed) or "except" in script.source:
         return False
@@ -246,6 +246,8 @@ def missing_error(script: Script, run: Run, context: Context) -> Sighting:
     if not run.unraised and unexpected(script, run, Context()) is None and context.witness is None:
         return Sighting("inconclusive", "it raises only errors that the reporter saw too")
     if not run.unraised and not as_quoted:
+        return Sighting("clean", f"it now raises {headline(run.raised[-1])}")
+    if not symptom.actual and any(other.finished and other.unraised > run.unraised for other in context.siblings):
         return Sighting("clean", f"it now raises {headline(run.raised[-1])}")
     if as_quoted or not symptom.actual:
         return Sighting("reproduced", "one of its attempts raised no error")

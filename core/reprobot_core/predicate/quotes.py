@@ -17,7 +17,8 @@ _TOKEN = re.compile(
 _DECORATION = re.compile(
     r"grad_fn=<[^>\n]{0,200}>+|device='[\w:]+'|requires_grad=True|dtype=(?!torch)\w+|\btorch\.(?=\w)|\b(?:tensor|array|np\.\w+)(?=\()"
 )
-_VERSION = re.compile(r"\b\d+\.\d+\.\d+|^\W*(\w+ )?version\b", re.IGNORECASE)
+_VERSION = re.compile(r"\b\d{1,9}\.\d{1,9}\.\d[\w.+]*")
+_ABOUT_A_VERSION = re.compile(r"^\W*(\w+ )?version\b|\b(?:python|cuda|numpy)\b", re.IGNORECASE)
 _TIMING = re.compile(r"\d ?(ms|us|s|sec|seconds|it/s)\b|\btime\b|elapsed", re.IGNORECASE)
 WARNING = re.compile(r"\b\w*Warning\b:|^\[W[ \d]")
 LOG = re.compile(
@@ -57,9 +58,17 @@ def own_lines(text: Iterable[str]) -> list[str]:
             skipping = True
         elif not (skipping and line.startswith("  ")):
             skipping = False
-            if line.strip() and not (LOG.match(line) or _VERSION.search(line) or _TIMING.search(line)):
-                kept.append(line)
+            if not (LOG.match(line) or _TIMING.search(line)) and (bare := _without_version(line)).strip():
+                kept.append(bare)
     return kept
+
+
+def _without_version(line: str) -> str:
+    """A result may share its line with `torch.__version__`."""
+    bare = _VERSION.sub("", line)
+    if bare == line:
+        return "" if _ABOUT_A_VERSION.match(line) and "version" in line[:40].lower() else line
+    return bare if any(token.is_value for token in tokens(bare)) and not _ABOUT_A_VERSION.search(bare) else ""
 
 
 def lines(quoted: Iterable[str]) -> list[Line]:
@@ -171,7 +180,19 @@ def matches_by_landmarks(quoted: list[Line], run: Run) -> bool:
 
     # Where nothing quoted is a draw, all of it must be as quoted.
     enough = any(map(is_landmark, quoted)) or not holds_draws(quoted)
-    return enough and contains(quoted, run, lambda line: near if is_statistic(line) else _any_fraction)
+    return enough and contains(
+        quoted, run, lambda line: near if is_statistic(line) or _are_counts(line) else _any_fraction
+    )
+
+
+def _are_counts(line: Line) -> bool:
+    """Such as a histogram, and not a shape."""
+    is_shape = any(token.text in ("size", "shape", "stride") for token in line)
+    return (
+        not is_shape
+        and all(token.number is None or token.number >= 1000 for token in line)
+        and any(map(_is_tally, line))
+    )
 
 
 def count(quoted: list[Line], run: Run, alike: Alike = same) -> int:

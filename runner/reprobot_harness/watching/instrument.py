@@ -15,7 +15,7 @@ WATCHER = "__reprobot__"
 _CHECKS = re.compile(r"allclose|isclose|equal|array_equal|same|assert_\w*(close|equal)|assert(Almost)?Equal")
 _PRINTERS = ("print", "pprint")
 _FINITE_TESTS = ("isnan", "isinf", "isfinite")
-_GAP_MEASURES = ("abs", "max", "amax", "norm", *_PRINTERS)
+_GAP_MEASURES = ("abs", "max", "amax", "norm", "vector_norm", *_PRINTERS)
 _GAP_NAME = re.compile(r"diff|err|delta|gap", re.IGNORECASE)
 
 

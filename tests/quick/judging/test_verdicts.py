@@ -4,8 +4,10 @@ import pytest
 
 from reprobot.judging.judge import judge
 from reprobot.rendering.comment import render
-from reprobot_core.report import Missing, Need
+from reprobot_core.observation import Printed
+from reprobot_core.report import Missing, Need, Script
 from reprobot_core.results import CellResult, Problem
+from reprobot_core.symptom import Symptom
 from tests.support.runs import FAILING, bad, cell, error, matrix, other, ran
 
 ON_CUDA = replace(FAILING, devices=("cuda",))
@@ -173,3 +175,16 @@ def test_only_is_said_of_all_the_cells_that_show_it():
     runs = {"2.8.0": ran(), "2.9.1": ran(), **{cell(name, "cuda", tf32="on"): bad() for name in ("2.8.0", "2.9.1")}}
     assert "only on torch 2.8.0 and 2.9.1, CUDA, TF32 on" in answer(runs, script=ON_CUDA)[1]
     assert "only" not in answer({**runs, cell("2.8.0", ported=True): bad()}, script=ON_CUDA)[1]
+
+
+def test_repeats_with_no_uncompiled_twin_do_not_undo_a_comparison():
+    def printing(value, seed=0):
+        return ran(str(value), printed=(Printed(2, "y", "int64[]", (value,), value),), seed=seed)
+
+    runs = {
+        "2.6.0": [printing(10, seed) for seed in range(3)],
+        "2.8.0": [printing(3, seed) for seed in range(3)],
+        cell("2.6.0", compile="off"): printing(3),
+        cell("2.8.0", compile="off"): printing(3),
+    }
+    assert judge(*matrix(runs, Script("", Symptom("output"), compiles=True))).name == "fixed"

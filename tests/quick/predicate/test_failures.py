@@ -269,3 +269,9 @@ def test_a_run_that_ends_as_the_reporter_s_did_is_not_clean(kind, quoted, expect
 def test_a_child_s_crash_is_read_from_the_status_that_the_script_prints(printed, expected):
     script = Script("import subprocess\nrun()\n", Symptom("signal", actual=("status -11",)))
     assert shows(script, ran(printed), Context(witness=ran("status -11"))).outcome == expected
+
+
+def test_one_attempt_fewer_gets_through_than_on_another_version():
+    fewer, more = (ran("", error(caught=True), unraised=count) for count in (1, 2))
+    assert outcome(Symptom("missing-error"), more, siblings=(fewer,)) == "reproduced"
+    assert outcome(Symptom("missing-error"), fewer, siblings=(more,)) == "clean"

@@ -173,7 +173,9 @@ def test_sides_that_the_script_prints_count_although_the_report_never_says_so():
     ("printed", "expected", "result"),
     [
         ("0.21", (), "clean"),
-        ("0.68", (), "reproduced"),
+        ("0.75", (), "reproduced"),
+        ("0.68", (), "inconclusive"),
+        ("0.68", ("0.68",), "clean"),
         ("0.332", ("0.33",), "clean"),
         ("0.21", ("0.33",), "inconclusive"),
     ],
@@ -278,3 +280,20 @@ def test_half_a_cure_is_not_clean():
     assert outcome(symptom, ran("a 5\nb 7"), siblings=(ran("a 5\nb 0"),), **context) == "clean"
     told = Symptom("output", actual=("a 0", "b 0"), expected=("a 5", "b 7"))
     assert outcome(told, ran("a 5\nb 0"), **context) == "inconclusive"
+
+
+@pytest.mark.parametrize(("printed", "expected"), [("2.13.0+cpu 0.5", "reproduced"), ("2.13.0 0.25", "inconclusive")])
+def test_a_result_beside_the_version(printed, expected):
+    assert outcome(Symptom("output", actual=("2.6.0 0.5",)), ran(printed)) == expected
+
+
+@pytest.mark.parametrize(("label", "expected"), [("bins", "reproduced"), ("shape", "inconclusive")])
+def test_unseeded_counts_may_vary_and_a_shape_may_not(label, expected):
+    symptom = Symptom("output", actual=(f"{label} [4410, 2205]",))
+    assert outcome(symptom, ran(f"{label} [4400, 2230]"), {"random": True}) == expected
+
+
+def test_one_quoted_side_where_both_now_agree():
+    symptom = Symptom("output", actual=("[1, 4, 6]",), disagreement=True)
+    assert outcome(symptom, ran("tensor([1, 4, 7])\narray([1, 4, 7])")) == "clean"
+    assert outcome(symptom, ran("tensor([1, 4, 8])\narray([1, 4, 7])")) == "inconclusive"

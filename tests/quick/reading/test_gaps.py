@@ -126,3 +126,13 @@ def test_a_bug_with_a_misleading_title_is_still_one(title):
 def test_versions(words, version, good):
     report = report_of(fenced(SCRIPT), words)
     assert (report.version, report.good_versions) == (version, good)
+
+
+def test_lines_out_of_the_reporter_s_own_function():
+    body = "Here is my layer:", fenced("    rows = torch.flip(table)\n    return rows")
+    assert [kind for kind, _ in missing_of(*body, title="flip loses rows")] == ["syntax", "name"]
+
+
+def test_steps_told_in_words_are_a_bug_report():
+    body = "**Steps to reproduce**\n1. Train our model.\n\n**Actual:** always class 0."
+    assert [kind for kind, _ in missing_of(body, title="One class only")] == ["script"]

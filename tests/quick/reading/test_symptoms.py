@@ -246,9 +246,9 @@ def test_a_wish_for_a_warning(title, said, kind, enough):
 @pytest.mark.parametrize(
     ("printing", "said", "actual"),
     [
-        ("print('all finite:', False)", "It says `all finite: False`.", ("False",)),
-        ("print('last loss %.2f' % 1)", 'I get "last loss 3.25" each time.', ("3.25",)),
-        ("print('last loss {}'.format(1))", "I get `last loss 3.25` each time.", ("3.25",)),
+        ("print('all finite:', False)", "It says `all finite: False`.", ("all finite: False",)),
+        ("print('last loss %.2f' % 1)", 'I get "last loss 3.25" each time.', ("last loss 3.25",)),
+        ("print('last loss {}'.format(1))", "I get `last loss 3.25` each time.", ("last loss 3.25",)),
         ("print('a:', 1)\nprint('b:', 2)\n\n# Output:\n# a: 1\n# b: 3", "", ("a: 1", "b: 3")),
     ],
 )
@@ -273,3 +273,22 @@ def test_an_error_that_would_do_in_place_of_a_wrong_value(said, wanted):
 def test_a_function_run_both_ways_is_compared_whatever_the_words():
     code = fenced("f = torch.sin\nx = torch.ones(1)\nprint(f(x), torch.compile(f)(x))")
     assert symptom_of(code, title="A step is skipped").kind == "output"
+
+
+@pytest.mark.parametrize(
+    ("handler", "rest", "kind"),
+    [
+        ("print('correctly refused')", "print('it went on', 1)", "missing-error"),
+        ("pass", "raise SystemExit('BUG: it went on')", "missing-error"),
+        ("print('BUG: it raised')", "print('it went on', 1)", "output"),
+    ],
+)
+def test_a_script_may_itself_say_that_an_error_is_due(handler, rest, kind):
+    code = f"try:\n    torch.eye(-1)\nexcept ValueError:\n    {handler}\nelse:\n    {rest}"
+    assert symptom_of(fenced(code), fenced("it went on 1"), title="eye and rows").kind == kind
+
+
+def test_an_error_that_is_asked_for_is_not_the_one_reported():
+    symptom = symptom_of(CODE, fenced("tensor([0])"), "Either flip it, or refuse with a ValueError.", title="flip")
+    assert (symptom.kind, symptom.wanted) == ("output", "Exception")
+    assert symptom_of(CODE, fenced("tensor([0])"), "Please bring back the error.").kind == "missing-error"

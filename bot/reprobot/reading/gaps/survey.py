@@ -18,7 +18,8 @@ _MOST_CHARACTERS = 120
 
 def gaps_in(code: Code, symptom: Symptom, files: tuple[File, ...], packages: dict[str, int]) -> tuple[Missing, ...]:
     if code.problem is not None:
-        return (_syntax(code, code.problem),)
+        # Lines out of the middle of a function parse, so their names are known.
+        return (_syntax(code, code.problem), *undefined_names(code, symptom))[:MOST_MISSING]
     absent = [] if "No such file" in symptom.message else missing_files(code, files)
     found = [
         *placeholders(code),

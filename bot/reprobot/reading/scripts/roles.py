@@ -26,6 +26,7 @@ _QUOTATION = phrases(
     r"(?:torch|aten)/[\w/]{1,100}\.py|signature|the docs? (?:says?|shows?)",
 )
 _REPRO = phrases(r"repro\w*|minimal|minified|mwe|mre|mcve|self-contained|standalone|test ?case")
+_OWN_CODE = phrases(r"(?:my|our) (?:\w+ )?(?:code|model|layer|module|function|script|network|loop)")
 _DUMP = re.compile(
     r"async_compile\.\w+\(|class <lambda>|^# AOT ID|^ *class (?:GraphModule|joint_\w+)\(|^ExportedProgram:",
     re.MULTILINE,
@@ -38,7 +39,7 @@ def role_of(piece: Piece, code: Code) -> Role:
         return "workaround"
     if _DUMP.search(piece.text) and not (_REPRO.search(piece.lead) and top_level_work(code)):
         return "quotation"
-    if _is_excerpt(code) and not _REPRO.search(piece.lead):
+    if _is_excerpt(code) and not (_REPRO.search(piece.lead) or _OWN_CODE.search(piece.lead)):
         return "quotation"
     role = role_by_words(piece)
     if role == "quotation" and "torch" in code.modules and top_level_work(code):

@@ -2,12 +2,15 @@
 
 import ast
 import re
+from collections.abc import Sequence
 
 from reprobot.reading.code import Code, calls_in, dotted, walk
 from reprobot.reading.wording import affirmed, clauses, phrases, says_it_works
 
 _ALARM = phrases(r"fail(?:ed|ure)?|bug|mismatch|wrong|incorrect|broken|reproduced")
 _ALL_CLEAR = phrases(r"fixed|gone|absent|expected|correctly|skip\w*|not")
+_WELCOME = phrases(r"correctly|rightly|as (?:expected|it should)")
+_NOT_RAISED = phrases(r"^(?:bug|fail(?:ed)?)(?=:)|should (?:have )?(?:raise|throw|fail)\w*")
 _STATUS = re.compile(
     r"(?i)\bexits? (?:with )?(?:(?:status|code) )?`?([1-9]\d?)\b|\bexit (?:status|code) (?:is )?`?([1-9]\d?)\b"
 )
@@ -39,3 +42,18 @@ def status_in(said: str, code: Code) -> int:
             if any(getattr(part, "value", None) == status for call in exits for part in walk(call)):
                 return status
     return 0
+
+
+def expects_an_error(code: Code) -> bool:
+    """A `try` that welcomes the exception, or that sounds the alarm when none comes."""
+    for attempt in [node for node in code.nodes if isinstance(node, ast.Try) and node.handlers][:_MOST_BRANCHES]:
+        caught, after = _texts(attempt.handlers), _texts([*attempt.body[1:], *attempt.orelse])
+        is_checked = any(isinstance(step, ast.If | ast.Assert) for step in (*attempt.body, *attempt.orelse))
+        if affirmed(_WELCOME, caught) or (affirmed(_NOT_RAISED, after) and not is_checked):
+            return True
+    return False
+
+
+def _texts(statements: Sequence[ast.AST]) -> str:
+    parts = (part for statement in statements for part in walk(statement) if isinstance(part, ast.Constant))
+    return " ".join(part.value[:200] for part in parts if isinstance(part.value, str))

@@ -2,26 +2,31 @@
 
 import ast
 import re
+from collections.abc import Iterable
 from itertools import takewhile
 
 from reprobot.reading.code import Code, calls_in, dotted
-from reprobot.reading.symptoms.prose import print_labels, values_in_prose
+from reprobot.reading.symptoms.printouts import Printouts
+from reprobot.reading.symptoms.prose import values_in_prose
 from reprobot.reading.symptoms.values import CUE, GOOD, VALUE, Quoted, is_value
 from reprobot.reading.versions import Versions
 from reprobot.reading.wording import clauses, phrases, says_it_fails
 
-_ANNOUNCES = re.compile(r"(?i)(?:outputs?|prints|expected|actual|should print)\b")
+_ANNOUNCES = re.compile(r"(?i)(?:outputs?|prints|expect(?:ed)?|actual|should print)\b")
 _IS_FINE = phrases(r"ok|okay|fine|good|correct|right|works|as expected|\u2705|\u2713")
 
 
-def values_in_comments(code: Code, versions: Versions) -> Quoted:
+def values_in_comments(code: Code, printouts: Printouts, versions: Versions) -> Quoted:
     """From the comments beside and under each `print`, or failing those, the ones above that speak of output."""
     prints = [node for node in code.nodes if isinstance(node, ast.Expr) and _prints(node)]
     ends = sorted({node.end_lineno or 0 for node in prints})[:100]
-    comments = [comment for end in ends for comment in _comments_at(code, end)]
     starts = sorted({node.lineno for node in prints})[:100]
-    comments = comments or [comment for start in starts for comment in _announcement(code, start)]
-    return sum((_in_comment(comment, versions) for comment in comments), Quoted())
+
+    def read(comments: Iterable[str]) -> Quoted:
+        return sum((_in_comment(comment, printouts, versions) for comment in comments), Quoted())
+
+    found = read(comment for end in ends for comment in _comments_at(code, end))
+    return found if found != Quoted() else read(comment for start in starts for comment in _announcement(code, start))
 
 
 def _announcement(code: Code, line: int) -> list[str]:
@@ -30,9 +35,9 @@ def _announcement(code: Code, line: int) -> list[str]:
     return comments if any(map(_ANNOUNCES.match, comments)) else []
 
 
-def values_in_comment_block(code: Code) -> tuple[str, ...]:
+def values_in_comment_block(code: Code, printouts: Printouts) -> tuple[str, ...]:
     """Output that was pasted as a run of comments, under one that says so."""
-    labels = print_labels(code)
+    labels = printouts.labels
     for line, comment in code.comments.items():
         if re.search(r"(?i)\b(?:outputs?|prints|results?)\b", comment) and not re.search(f"(?i){GOOD}", comment):
             following = (code.comments.get(at, "") for at in range(line + 1, line + 40))
@@ -59,11 +64,13 @@ def _comments_at(code: Code, line: int) -> list[str]:
     return found
 
 
-def _in_comment(comment: str, versions: Versions) -> Quoted:
+def _in_comment(comment: str, printouts: Printouts, versions: Versions) -> Quoted:
     text = re.sub(r"^(?:[-=]*+>+|[-*] |(?i:out(?:put)?|prints?|result):?) *", "", comment[:4000])
-    if _is_row(text):
-        return Quoted(tuple(text.split("\n")))
     label, colon, labelled = text.partition(": ")
+    if printouts.holds(labelled) and (cue := CUE.search(label)):
+        return Quoted(expected=(labelled.strip(),)) if cue["good"] else Quoted((labelled.strip(),))
+    if _is_row(text) or (printouts.holds(text) and not CUE.search(labelled) and not _IS_FINE.search(labelled)):
+        return Quoted(tuple(text.split("\n")))
     if colon and is_value(value := labelled.strip(' "`')) and versions.names_any(label):
         return Quoted(expected=(value,)) if versions.names_a_good_one(label) else Quoted((value,))
     leading = VALUE.match(text)
@@ -75,4 +82,7 @@ def _in_comment(comment: str, versions: Versions) -> Quoted:
     rest = values_in_prose(remark, versions)
     if not rest.expected and not says_it_fails(remark) and (_IS_FINE.search(remark) or CUE.search(remark)):
         return rest
-    return Quoted((value,), rest.expected)
+    # As in "1.0 at first, nan after that".
+    further = (VALUE.match(part) for part in re.split(r",? (?:and )?then |, (?:and )?| and ", remark)[1:])
+    more = () if CUE.search(remark) else tuple(found[1] or found[2] for found in further if found)
+    return Quoted((value, *more), rest.expected)

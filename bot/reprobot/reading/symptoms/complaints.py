@@ -55,6 +55,7 @@ _SHOULD_RAISE = phrases(
     r"(?:would|I'd|we'd)(?: have)? (?:like|prefer|want|welcome)\w*(?: to (?:get|see))? an? (?:\w+ )?"
     r"`?(?:\w*error|exception)(?!`? (?:message|of))",
     r"(?:validation|an? (?:\w+ )?(?:check|\w*error|exception)) would (?:have|be|help|save)",
+    r"(?:bring back|restore|reinstate) th(?:e|is|at) (?:\w+ )?(?:error|exception|check|validation)(?! message)",
     r"should(?: not|n't) be (?:accepted|allowed)|should (?:give|be|produce|result in) an? `?(?:\w*error|exception)",
 )
 _STAYS_SILENT = phrases(
@@ -85,7 +86,7 @@ _SHOULD_WARN = phrases(
     r" (?:warn|(?:emit|give|issue|print|raise|show|throw) an? `?\w*warning)",
     r"(?:expected|expect|or(?: at least)?) an? `?\w*warning",
 )
-_DOES_NOT_WARN = phrases(rf"(?:{NOT}|fails to) warn|(?:missing|no) \w*warning")
+_DOES_NOT_WARN = phrases(r"(?:does(?: not|n't)|never|no longer|fails to) warns?|(?:missing|no) \w*warning")
 _ADVICE = phrases(r"(?:you|we|I|someone|one) (?:should|must) (?:check|validate)")
 _RIGHTLY = phrases(r"correctly|rightly|properly|as (?:expected|it should|intended)")
 _EAGER = re.compile(r"(?i)(?<!['\"])\beager\b")
@@ -99,7 +100,7 @@ def complains(pattern: re.Pattern[str], text: str) -> bool:
 
 def would_settle_for_an_error(text: str) -> bool:
     """Of a wrong result, "or else it should raise"."""
-    return any(affirmed(_SHOULD_RAISE, clause) or affirmed(_OR_RAISE, clause) for clause in clauses(text))
+    return any(affirmed(words, clause) for clause in clauses(text) for words in (_SHOULD_RAISE, _OR_RAISE, _UNCHECKED))
 
 
 def lacks_a_warning(title: str, text: str) -> bool:

@@ -10,19 +10,22 @@ from reprobot.reading.symptoms import complaints
 from reprobot.reading.symptoms.comments import values_in_comment_block, values_in_comments
 from reprobot.reading.symptoms.disagreement import is_disagreement
 from reprobot.reading.symptoms.errors import Output
+from reprobot.reading.symptoms.printouts import Printouts, printouts_of
 from reprobot.reading.symptoms.prose import (
     complemented,
     lone_value,
-    print_labels,
     printed_lines_in,
+    printed_lines_quoted,
     values_in_prose,
-    values_in_tables,
 )
+from reprobot.reading.symptoms.tables import values_in_tables
 from reprobot.reading.symptoms.values import Quoted, is_value
 from reprobot.reading.versions import Versions
 
 _MACHINE = re.compile(r"(?<![\d.])\d\.\d+\.\d|(?i:version)|NVIDIA|Tesla")
-_REFERENCES = re.compile(r"https?://\S+|#\d+|\b(?i:PR|issue|line) \d+")
+_BESIDE_A_VERSION = re.compile(r"\d\.\d+\.\d\S* .*(?:\d|True|False|nan|inf)")
+# Numbers that are no values, and a keyword that hides one.
+_NO_VALUES = re.compile(r"https?://\S+|#\d+|\b(?i:PR|issue|line) \d+|(?<=`)dtype=")
 
 
 @dataclass(frozen=True)
@@ -58,40 +61,56 @@ class Evidence:
         return any(name == "print" for name, _ in self.code.calls)
 
     @cached_property
+    def printouts(self) -> Printouts:
+        return printouts_of(self.code)
+
+    @cached_property
     def disagreement(self) -> bool:
         return is_disagreement(self.said, self.code, self.actual.printed, self.versions)
 
     @cached_property
     def values(self) -> Quoted:
         """From blocks of output if there are any, or else from comments, or else from the prose."""
-        comments, prose = values_in_comments(self.code, self.versions), self._in_prose
-        pasted = self._own_lines(self.actual) or printed_lines_in(self.prose, self.code)
+        comments, prose = values_in_comments(self.code, self.printouts, self.versions), self._in_prose
+        pasted = self._own_lines(self.actual) or printed_lines_in(self.prose, self.printouts)
         wished = self._own_lines(self.expected)
         if comments.actual and self.prints and not any(map(self._may_print, (*pasted, *wished))):
             pasted = wished = ()  # a formula or a sketch
-        actual = pasted or comments.actual or values_in_comment_block(self.code) or prose.actual
+        actual = pasted or comments.actual or values_in_comment_block(self.code, self.printouts) or prose.actual
         expected = wished or comments.expected or prose.expected
         if self.prints and not (self.actual.raised or self.actual.warnings or self.disagreement):
-            own_prose = _REFERENCES.sub("", self.own_prose)
+            own_prose = self._plain_prose
             both = complemented(Quoted(actual, expected), own_prose, self.code, self.versions)
             actual, expected = both.actual or lone_value(own_prose, self.code, self.versions), both.expected
         return Quoted(actual, () if expected == actual else expected)
 
     @cached_property
     def _in_prose(self) -> Quoted:
-        prose = self.own_prose
-        # A line of output that is quoted in a sentence comes with its label, which would hide the value.
-        for label in print_labels(self.code):
+        prose = self._plain_prose
+        lines = printed_lines_quoted(prose, self.printouts, self.versions)
+        # A label in front of a value would hide it from the words that tell its side.
+        for label in self.printouts.labels:
             if label.endswith((":", "=")):
                 prose = re.sub(rf"(?<=[ *`]){re.escape(label)} ", "", prose)
-            prose = re.sub(rf'["\u201c`]{re.escape(label)} ([^"\u201d`\n]{{1,300}})["\u201d`]', r"`\1`", prose)
-        found = values_in_prose(prose, self.versions) + values_in_tables(prose)
-        return Quoted(tuple(dict.fromkeys(found.actual)), tuple(dict.fromkeys(found.expected)))
+        tables = values_in_tables(self._plain_prose, self.printouts, self.versions)
+        found = values_in_prose(prose, self.versions)
+        actual, expected = (
+            tables.actual or lines.actual or found.actual,
+            tables.expected or lines.expected or found.expected,
+        )
+        return Quoted(tuple(dict.fromkeys(actual)), tuple(dict.fromkeys(expected)))
+
+    @cached_property
+    def _plain_prose(self) -> str:
+        return _NO_VALUES.sub("", self.own_prose)
 
     def _own_lines(self, output: Output) -> tuple[str, ...]:
-        """Without those about the reporter's machine, which no run of ours would print."""
+        """Without those about the reporter's machine, which no run of ours would print, unless that leaves none."""
         asks = "__version__" in self.code.source or "get_device_name" in self.code.source
-        return tuple(self._unlabelled(line) for line in output.printed if not (asks and _MACHINE.search(line)))
+        lines = [line for line in output.printed if not (asks and _MACHINE.search(line))]
+        return tuple(
+            map(self._unlabelled, lines or [line for line in output.printed if _BESIDE_A_VERSION.search(line)])
+        )
 
     def _unlabelled(self, line: str) -> str:
         """Without a label that the reporter added, as in `On my machine: tensor(3)`."""

@@ -6,7 +6,6 @@ from reprobot.reading.code import Code, bound_by
 from reprobot.reading.repairs.failed_statements import failing_lines
 from reprobot.reading.symptoms.errors import Raised
 from reprobot.reading.symptoms.evidence import Evidence
-from reprobot.reading.symptoms.prose import print_labels
 from reprobot.reading.wording import affirmed, clauses, phrases, says_it_works
 
 _NAMED = re.compile(
@@ -18,7 +17,10 @@ _QUOTED_MESSAGE = re.compile(
     r"(?>(?: (?:with|out|is|the|an?|that|error|message))*):? (?:`([^`]{12,400})`"
     r"|[\"\u201c]([^\"\u201d]{12,400})[\"\u201d])"
 )
-_WISHED_FOR = phrases(r"should|expected|expect|would|instead of|rather than|ought|prefer|could")
+_WISHED_FOR = phrases(
+    r"should|expected|expect|would|instead of|rather than|ought|prefer|could",
+    r"either|please|better to|or (?:refuse|reject)|I(?:'d)? (?:want|like)",
+)
 _FAILS_HERE = phrases(r"fails?|errors?|raises?|throws?|crash(?:es)?|boom|segfaults?|hangs?|should (?:raise|fail|error)")
 _PRINTED_ERROR = re.compile(r"(?i)^(.{0,60}?\b(?:error|exception|failed|raised|caught)\b[^:]{0,30}): (.{12,})")
 _GOES_THROUGH = phrases(r"success|succeeds|ok|works|passes|no error|runs")
@@ -65,7 +67,7 @@ def described_exception(evidence: Evidence, wished_for: bool = False) -> Raised 
         if start is None or (not wished_for and (_WISHED_FOR.search(clause[:start]) or says_it_works(clause))):
             continue
         text = (named[2] if named else "") or (message[1] or message[2] if message else "")
-        if not named and "except" not in evidence.code.source and text.startswith(print_labels(evidence.code)):
+        if not named and "except" not in evidence.code.source and text.startswith(evidence.printouts.labels):
             continue  # the script says so itself
         text = text if len(text.split()) > 1 else ""
         found.append(Raised(named[1] if named else "", [text.strip(' "\u201c\u201d')]))

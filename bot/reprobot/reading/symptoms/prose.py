@@ -1,10 +1,10 @@
 """Values quoted in prose, each put on the side that the reporter puts it, or left out."""
 
-import ast
 import re
 
 from reprobot.reading.code import Code
-from reprobot.reading.symptoms.values import CUE, GOOD, NUMBER, VALUE, Quoted, is_value
+from reprobot.reading.symptoms.printouts import Printouts
+from reprobot.reading.symptoms.values import CUE, GOOD, NUMBER, VALUE, Quoted, by_version, is_value
 from reprobot.reading.versions import Versions
 from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, clauses, phrases, says_it_works
 
@@ -12,9 +12,14 @@ from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, clauses, phrases, 
 _FILLER = re.compile(
     r"(?i)(?>(?:[\s:=,~(]|->|\b(?:to|be|is|was|are|of|as|an?|the|it|me|i|we|this|that|value|answer|exactly"
     r"|just|only|here|stay|remain|about|around|roughly|approximately|close|near|still|now|with|has|have|come|out"
-    r"|shape|dtype|gradient|behaviou?r|wrong|incorrect|equal|always)\b)*)"
+    r"|shape|dtype|gradient|behaviou?r|wrong|incorrect|equal|always|average|sum|total)\b)*)"
 )
-_OTHER_CASE = phrases(r"if|unless|without|otherwise|would(?! (?:have )?expect)|docs?|documentation")
+_OTHER_CASE = phrases(
+    r"if|unless|without|otherwise|would(?! (?:have )?expect)|docs?|documentation",
+    r"^(?:remov(?:e|ing)|comment(?:ing)? out|drop(?:ping)?|disabl(?:e|ing)|replac(?:e|ing)"
+    r"|switch(?:ing)?|chang(?:e|ing))",
+)
+_SPAN = re.compile(r'["\u201c`]([^"\u201d`]{1,300})["\u201d`]')
 # "An unbiased draw would give 0.5", "By hand I get 0.5".
 _IDEAL = re.compile(r"(?i)(?:an?|any) (?:\w+ ){1,3}would |(?:by hand|analytically|mathematically|on paper)\b")
 _APPROVED = re.compile(
@@ -30,16 +35,6 @@ _COUNTS = re.compile(r" ?(?:%|x\b|[kMG]i?B|(?!as\b|is\b)[a-z]{3,}s\b)")
 def values_in_prose(prose: str, versions: Versions) -> Quoted:
     found = [_in_clause(clause, versions) for clause in clauses(prose)[:400]]
     return sum(found, Quoted())
-
-
-def values_in_tables(prose: str) -> Quoted:
-    """From the columns of a Markdown table that are headed Expected and Actual, or the like."""
-    rows = [
-        [cell.strip(" `*") for cell in line.strip("| ").split("|")] for line in prose.split("\n") if line.count("|") > 1
-    ]
-    sides = [cue.lastgroup if (cue := CUE.search(cell)) else "" for cell in rows[0]] if rows else []
-    cells = [(side, cell) for row in rows[1:40] for side, cell in zip(sides, row, strict=False) if is_value(cell)]
-    return Quoted(*(tuple(cell for side, cell in cells if side == wanted) for wanted in ("seen", "good")))
 
 
 def complemented(known: Quoted, prose: str, code: Code, versions: Versions) -> Quoted:
@@ -89,8 +84,7 @@ def _in_clause(clause: str, versions: Versions) -> Quoted:
         sides[side] += _value_at(clause, cue.end())
     if versions.names_a_good_one(clause) or _IDEAL.match(clause) or _APPROVED.search(clause):
         return Quoted(expected=(*sides["good"], *sides["seen"]))
-    is_elsewhere = (REFERENCE.search(clause) and not SUSPECT.search(clause)) or _OTHER_CASE.search(clause)
-    if says_it_works(clause) or is_elsewhere or len(sides["seen"]) > 1:
+    if says_it_works(clause) or _is_elsewhere(clause) or len(sides["seen"]) > 1:
         return Quoted(expected=tuple(sides["good"]))
     return Quoted(tuple(sides["seen"]), tuple(sides["good"]))
 
@@ -111,24 +105,42 @@ def _value_at(clause: str, start: int) -> list[str]:
     return [] if counts_something else [(found[1] or found[2]).rstrip(".") if found[2] else found[1]]
 
 
-def print_labels(code: Code) -> tuple[str, ...]:
-    """The words that the script's prints start with."""
-    firsts = [call.args[0] for name, call in code.calls if name == "print" and call.args][:100]
-    return tuple(text for text in map(_opening, firsts) if len(text) > 3 or (len(text) > 1 and text[-1] in ":="))
-
-
-def _opening(printed: ast.expr) -> str:
-    if isinstance(printed, ast.JoinedStr) and printed.values:
-        return _opening(printed.values[0])
-    if isinstance(printed, ast.BinOp):
-        return _opening(printed.left).partition("%")[0].strip()
-    if isinstance(printed, ast.Call) and isinstance(printed.func, ast.Attribute) and printed.func.attr == "format":
-        return _opening(printed.func.value).partition("{")[0].strip()
-    return printed.value.strip() if isinstance(printed, ast.Constant) and isinstance(printed.value, str) else ""
-
-
-def printed_lines_in(prose: str, code: Code) -> tuple[str, ...]:
+def printed_lines_in(prose: str, printouts: Printouts) -> tuple[str, ...]:
     """Output that was pasted bare."""
-    labels = print_labels(code)
-    lines = (line for line in prose.split("\n") if line.startswith(labels))
-    return tuple(line for line in lines if re.search(r"(?:[\d)\]]|True|False|nan|inf)$", line[-5:]))
+    labels = printouts.labels
+    return tuple(
+        line
+        for line in prose.split("\n")
+        if (line.startswith(labels) and re.search(r"(?:[\d)\]]|True|False|nan|inf)$", line[-5:]))
+        or ("`" not in line and "|" not in line and printouts.holds(line))
+    )
+
+
+def printed_lines_quoted(prose: str, printouts: Printouts, versions: Versions) -> Quoted:
+    """Whole lines of output inside sentences. They are what the reporter saw, unless the words say otherwise."""
+    told = [
+        (clause, lines)
+        for clause in clauses(prose)[:400]
+        if "|" not in clause and (lines := [found for found in _SPAN.finditer(clause) if printouts.holds(found[1])])
+    ]
+    if len(told) > 1 and all(versions.names_any(clause) for clause, _ in told):
+        return by_version([(clause, tuple(line[1] for line in lines)) for clause, lines in told], versions)
+    sides = [(_side_of(line, clause, versions), line[1]) for clause, lines in told for line in lines]
+    return Quoted(
+        *(tuple(dict.fromkeys(text for side, text in sides if side == wanted)) for wanted in ("seen", "good"))
+    )
+
+
+def _side_of(line: re.Match[str], clause: str, versions: Versions) -> str:
+    words = _SPAN.sub("", clause)
+    before = re.split(r", | and ", _SPAN.sub("", clause[: line.start()]))[-1]
+    cues = [cue.lastgroup for cue in CUE.finditer(before)]
+    if "denial" in cues:
+        return "neither"
+    if "good" in cues or versions.names_a_good_one(words):
+        return "good"
+    return "neither" if _is_elsewhere(words) or says_it_works(words) else "seen"
+
+
+def _is_elsewhere(clause: str) -> bool:
+    return bool((REFERENCE.search(clause) and not SUSPECT.search(clause)) or _OTHER_CASE.search(clause))

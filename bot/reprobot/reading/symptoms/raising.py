@@ -3,6 +3,7 @@
 import re
 
 from reprobot.reading.symptoms import complaints
+from reprobot.reading.symptoms.alarms import expects_an_error
 from reprobot.reading.symptoms.complaints import complains
 from reprobot.reading.symptoms.errors import Raised
 from reprobot.reading.symptoms.evidence import Evidence
@@ -30,6 +31,7 @@ def missing_error(evidence: Evidence) -> Symptom | None:
         return None
     is_quoted = bool(raised or commented_exception(code) or _SAYS_IT_RAISES.search(evidence.title))
     is_shown = (evidence.expected.raised and raised is None) or only_eager_raises(evidence)
+    is_shown = is_shown or (not is_quoted and not evidence.is_about_values and expects_an_error(code))
     if not is_shown and not complaints.lacks_an_error(evidence.title, evidence.said, error_is_quoted=is_quoted):
         return None
     right = raised or next(iter(evidence.expected.raised), None) or described_exception(evidence, wished_for=True)

@@ -25,7 +25,8 @@ _SOMETHING_ELSE = phrases(
 
 
 _NOT_A_WISH = phrases(
-    r"(?:as|not|than|\w+n't) (?:what I )?(?:expected|correct)|you (?:should|will)|should (?:not|work|pass)"
+    r"(?:as|not|than|\w+n't) (?:what I )?(?:expected|correct)|you (?:should|will)|should (?:not|work|pass)",
+    r"(?:to|should) (?:be (?:the same|equal|identical)|match|agree)",
 )
 _OTHER_RUN = phrases(
     r"if|without|after|when|with|using|changing|removing|again|(?:another|second|next) (?:run|time|machine)",
@@ -43,6 +44,7 @@ _TELLS_OF_A_RUN = phrases(r"gives|prints|returns|produces|shows|outputs")
 _SIDE_LABEL = re.compile(
     r"(?i)\W{0,4}(?:(expected|should be)|actual|got|observed)(?: (?:output|result|value)s?)?\W{0,2}: *"
 )
+_DIFF = re.compile(r"(?i)(?:--- (?:actual|got)|(?=\+\+\+ expected)|(--- expected|(?=\+\+\+ actual)))")
 
 Side = Literal["actual", "expected", "neither"]
 
@@ -113,7 +115,11 @@ def _last_cue(lead: str) -> Side | None:
 
 
 def _sections(text: str, side: Side) -> list[tuple[Side, str]]:
-    """A reporter may label the parts of a block with `Expected:` and `Actual:`."""
+    """A reporter may label the parts of a block with `Expected:` and `Actual:`, or give their diff."""
+    if diff := _DIFF.match(text):
+        signs: dict[str, Side] = {"-": "expected", "+": "actual"} if diff[1] else {"+": "expected", "-": "actual"}
+        lines = [line for line in text.split("\n")[1:] if line and not line.startswith(("+++ ", "@@"))]
+        return [(name, "\n".join(line[1:] for line in lines if line[0] in (sign, " "))) for sign, name in signs.items()]
     sections: list[tuple[Side, list[str]]] = [(side, [])]
     for line in text.split("\n"):
         if label := _SIDE_LABEL.match(line):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from reprobot.reading.blocks.lines import look_of
 from reprobot.reading.code import parses
+from reprobot.reading.versions import Versions
 from reprobot.reading.wording import NOT
 
 NUMBER = r"[-+]?(?:\d++(?:\.\d*+)?(?:e[-+]?\d++)?(?!\.?\w)|(?i:nan|inf)\b)"
@@ -33,3 +34,10 @@ class Quoted:
 def is_value(text: str) -> bool:
     is_whole = parses(text) or (text.endswith((")", "]", ">")) and not re.search(r"\),? +[a-z]+ ", text))
     return (is_whole and look_of(text) == "value") or re.fullmatch(NUMBER, text.strip(), re.IGNORECASE) is not None
+
+
+def by_version(told: list[tuple[str, tuple[str, ...]]], versions: Versions) -> Quoted:
+    """From the values given for several versions, each with the words that name it."""
+    actual = next((values for words, values in told if versions.names_the_reported(words)), ())
+    others = {values for _, values in told if values and values != actual}
+    return Quoted(actual, others.pop() if len(others) == 1 else ()) if actual else Quoted()

@@ -1,0 +1,51 @@
+"""The script's own lines, wherever the report quotes them."""
+
+import pytest
+
+from tests.support.reading import environment, fenced, symptom_of
+
+SOURCE = "import torch\nrows = len(torch.eye(2))\nprint('it kept', rows, 'rows')"
+CODE = fenced(SOURCE)
+BAD, GOOD = "it kept 0 rows", "it kept 2 rows"
+
+
+@pytest.mark.parametrize(
+    ("said", "actual", "expected"),
+    [
+        (f"> {BAD}", [BAD], []),
+        (f"One run ended in `{BAD}` (sorry).", [BAD], []),
+        (f"The log has `{BAD}`, and it should have `{GOOD}`.", [BAD], [GOOD]),
+        (f"It should be 2, I see `{BAD}`.", [BAD], ["2"]),
+        (f"The old box (2.4.1) has `{GOOD}`. The new one (2.6.0) has `{BAD}`.", [BAD], [GOOD]),
+        (f"| torch | log |\n|---|---|\n| 2.4.1 | `{GOOD}` |\n| 2.6.0 | `{BAD}` |\n{environment()}", [BAD], [GOOD]),
+        (f"| torch | rows |\n|---|---|\n| 2.6.0 | 0 |\n| 2.8.0 | 2 |\n{environment()}", ["0"], ["2"]),
+        (fenced(f"--- expected\n+++ actual\n-{GOOD}\n+{BAD}", "diff"), [BAD], [GOOD]),
+        (fenced(f"--- actual\n+++ expected\n-{BAD}\n+{GOOD}", "diff"), [BAD], [GOOD]),
+        (f"It never prints `{GOOD}`.", [], []),
+        (f"Without the flag there is `{GOOD}`.", [], []),
+        ("it kept all of the other 3 rows", [], []),
+        ("It prints 10. Remove the flag and you get 3.", ["10"], []),
+        ("The result carries `dtype=torch.int8`.", ["torch.int8"], []),
+        (f"It gives two tables that we expect to be the same:\n{fenced('[1]')}", ["[1]"], []),
+    ],
+)
+def test_in_the_prose(said, actual, expected):
+    symptom = symptom_of(CODE, said, title="eye is wrong")
+    assert (list(symptom.actual), list(symptom.expected)) == (actual, expected)
+
+
+@pytest.mark.parametrize(
+    ("comments", "actual", "expected"),
+    [
+        (f"\n# expected: {GOOD}\n# actual:   {BAD}", [BAD], [GOOD]),
+        (f"  # {BAD}", [BAD], []),
+        ("  # 1.5 at first, 7.25 after that", ["1.5", "7.25"], []),
+    ],
+)
+def test_in_a_comment(comments, actual, expected):
+    symptom = symptom_of(fenced(SOURCE + comments), title="eye is wrong")
+    assert (list(symptom.actual), list(symptom.expected)) == (actual, expected)
+
+
+def test_a_result_beside_the_version():
+    assert symptom_of(fenced("print(torch.__version__, torch.ones(1))"), fenced("2.6.0 0.5")).actual == ("2.6.0 0.5",)
