@@ -16,7 +16,7 @@ _ASKS: dict[MissingKind, str] = {
     "syntax": "Valid Python: {}.",
     "name": "A definition of {}.",
     "placeholder": "Real code in place of {}.",
-    "call": "The lines that build and call it: {}. Random tensors of the right shape will do.",
+    "call": "The lines that run it, with {}. Random tensors of the right shape will do.",
     "module": "The code of {}, or a script that does without it.",
     "file": "A script that makes {} itself, or does without. Random tensors usually will do.",
     "download": "A script that needs no network, so not {}. Random weights and data usually will do.",
