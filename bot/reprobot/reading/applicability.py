@@ -59,7 +59,9 @@ _COMPILER_OUTPUT = re.compile(r"\berror(?: C\d+)?: |ERROR: |FAILED: |undefined r
 # How the feedback button on PyTorch's documentation opens an issue.
 _PAGE_FEEDBACK = re.compile(r"(?i)\W*there is the following issue on this page")
 _POINTS_AT_SOURCE = re.compile(r"(?i)\blines? \d+(?:(?:-| and |, )\d+)? (?:in|of) `?[\w/]{1,100}\.(?:py|cpp|cu|h)\b")
-_REPORT_FORM = re.compile(r"(?im)^\W*(?:steps )?to reproduce|\bactual(?: \w+)?\W{0,3}:|^\W*(?:actual|observed) \w+\W*$")
+_REPORT_FORM = re.compile(
+    r"(?im)^[^\w\n]*+(?:steps )?to reproduce|\bactual(?: \w+)?\W{0,3}:|^[^\w\n]*+(?:actual|observed) \w+[^\w\n]*+$"
+)
 _ABOUT_WORDING = phrases(
     r"typos?|(?:fix|update|correct|clarify) the (?:docs?|docstring|documentation)|(?:broken|dead) link"
 )

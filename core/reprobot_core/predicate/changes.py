@@ -1,6 +1,7 @@
 """Reads output that is neither as reported nor as expected in the light of a run whose output is as reported."""
 
 import math
+from itertools import chain
 
 from reprobot_core.observation import Run
 from reprobot_core.predicate import failures, gaps, quotes
@@ -65,11 +66,17 @@ def against_quote(script: Script, run: Run, context: Context) -> Sighting | None
         for lines in (quotes.lines(script.symptom.actual), quotes.printed_lines(run))
     )
     half = len(after) // 2
-    if not half or after[:half] != after[half:]:
+    # Two verdicts of the script's own may agree on "wrong", and so may two NaNs.
+    if not half or after[:half] != after[half:] or {"true", "false", *_NON_FINITE} & {*chain(*after)}:
         return None
     both_quoted = len(before) == len(after) and after[:half] in (before[:half], before[half:]) and before != after
-    one_quoted = [*map(len, before)] == [*map(len, after[:half])] and len(before[0]) > 2
+    one_quoted = [*map(len, before)] == [*map(len, after[:half])] and _mostly_same(before, after[:half])
     return Sighting("clean", "the two results that it prints are the same") if both_quoted or one_quoted else None
+
+
+def _mostly_same(before: list[list[str]], after: list[list[str]]) -> bool:
+    same = [was == now for was, now in zip(chain(*before), chain(*after), strict=True)]
+    return 2 * sum(same) > len(same)
 
 
 def _takes_another_branch(witness: Run, run: Run) -> bool:

@@ -32,7 +32,8 @@ def _lost_its_own_attribute(script: Script, error: Raised) -> bool:
     """An attribute that the script itself sets is no API that this version lacks."""
     symptom, lost = script.symptom, re.search(r"object has no attribute '(\w{1,100})'", error.message)
     is_open = not symptom.message and symptom.name in ("", "AttributeError")
-    return is_open and lost is not None and re.search(rf"\.{lost[1]} *=(?!=)", script.source) is not None
+    before = "\n".join(script.source.split("\n")[: min(error.lines, default=1) - 1])
+    return is_open and lost is not None and re.search(rf"\.{lost[1]} *=(?!=)", before) is not None
 
 
 def failing_lines(script: Script, witness: Run) -> set[int]:
@@ -124,7 +125,9 @@ def refused_as_wished(script: Script, run: Run) -> Sighting | None:
     error = run.uncaught
     if script.symptom.kind == "exception" or error is None or script.symptom.wanted not in error.names:
         return None
-    is_orderly = messages.is_argument_error(error) and not error.own
+    # An old version may just lack a dtype or an operator, which is no judgement on the arguments.
+    lacks = re.search(r"(?i)not (?:yet )?support|unsupported", error.message)
+    is_orderly = messages.is_argument_error(error) and not (error.own or lacks)
     return Sighting("clean", f"an error, as the report asks: {headline(error)}") if is_orderly else None
 
 
@@ -248,7 +251,7 @@ def missing_error(script: Script, run: Run, context: Context) -> Sighting:
     if not run.unraised and not as_quoted:
         return Sighting("clean", f"it now raises {headline(run.raised[-1])}")
     if not symptom.actual and any(other.finished and other.unraised > run.unraised for other in context.siblings):
-        return Sighting("clean", f"it now raises {headline(run.raised[-1])}")
+        return Sighting("inconclusive", "fewer of its attempts get through than on another version, but some do")
     if as_quoted or not symptom.actual:
         return Sighting("reproduced", "one of its attempts raised no error")
     if context.witness is not None and run.unraised < context.witness.unraised:

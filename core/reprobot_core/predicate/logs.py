@@ -37,11 +37,12 @@ def warning(script: Script, run: Run, context: Context) -> Sighting:
 
 
 def warns_as_wished(script: Script, run: Run) -> bool:
-    """Notices of deprecation come with any new version, and answer nothing."""
+    """Only a warning about the script's own lines counts, and no notice of deprecation: any new version has those."""
     if not script.symptom.enough_warnings:
         return False
     given = {line for line in plain(run.output).splitlines() if quotes.WARNING.search(line)}
-    return sum(not _DEPRECATION.search(line) for line in given) >= script.symptom.enough_warnings
+    own = (line for line in given if f"{script.name}:" in line and not _DEPRECATION.search(line))
+    return sum(1 for _ in own) >= script.symptom.enough_warnings
 
 
 def _entry(line: str) -> list[str]:

@@ -97,7 +97,7 @@ def is_same_graph_break(name: str, message: str, error: Raised) -> bool:
 
 
 def _subjects(message: str) -> set[str]:
-    reason = re.split(r"from user code|\n\s*(?:Hint|Set TORCH)", message)[0]
+    reason = re.split(r"from user code|\n[ \t]*+(?:Hint|Set TORCH)", message)[0]
     return {word for word in _IDENTIFIER.findall(_PATH.sub(" ", reason)) if not _TRACER_S_WORD.fullmatch(word)}
 
 

@@ -230,10 +230,11 @@ def test_a_script_that_leaves_before_the_accused_code_is_not_clean():
     ("output", "enough", "expected"),
     [
         ("", 1, "reproduced"),
-        ("a.py:2: UserWarning: no rows are left", 1, "clean"),
-        ("a.py:2: UserWarning: no rows are left", 2, "reproduced"),
-        ("a.py:2: UserWarning: no rows are left", 0, "reproduced"),
-        ("a.py:2: UserWarning: use is deprecated", 1, "reproduced"),
+        ("lib/fx.py:2: UserWarning: a faster mode exists", 1, "reproduced"),
+        ("repro.py:2: UserWarning: no rows are left", 1, "clean"),
+        ("repro.py:2: UserWarning: no rows are left", 2, "reproduced"),
+        ("repro.py:2: UserWarning: no rows are left", 0, "reproduced"),
+        ("repro.py:2: UserWarning: use is deprecated", 1, "reproduced"),
     ],
 )
 def test_a_new_warning_answers_a_wish_for_one(output, enough, expected):
@@ -249,7 +250,9 @@ def test_a_graph_break_is_known_by_what_it_names(seen, expected):
     assert outcome(symptom, ran("", error("Unsupported", seen))) == expected
 
 
-@pytest.mark.parametrize(("source", "expected"), [("x.tag = 1\ny.tag", "reproduced"), ("x = 1\ny.tag", "other-error")])
+@pytest.mark.parametrize(
+    ("source", "expected"), [("x.tag = 1\ny.tag", "reproduced"), ("x = 1\ny.tag\nx.tag = 1", "other-error")]
+)
 def test_an_attribute_that_the_script_sets_is_no_missing_api(source, expected):
     run = ran("", error("AttributeError", "'Tensor' object has no attribute 'tag'"))
     assert shows(Script(source, Symptom("exception", line=2)), run).outcome == expected
@@ -274,4 +277,4 @@ def test_a_child_s_crash_is_read_from_the_status_that_the_script_prints(printed,
 def test_one_attempt_fewer_gets_through_than_on_another_version():
     fewer, more = (ran("", error(caught=True), unraised=count) for count in (1, 2))
     assert outcome(Symptom("missing-error"), more, siblings=(fewer,)) == "reproduced"
-    assert outcome(Symptom("missing-error"), fewer, siblings=(more,)) == "clean"
+    assert outcome(Symptom("missing-error"), fewer, siblings=(more,)) == "inconclusive"

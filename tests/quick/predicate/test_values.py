@@ -265,6 +265,7 @@ def test_the_good_value_beside_another_of_its_form_tells_nothing(printed, expect
     [
         ("Exception", "rows must be even", "clean"),
         ("Exception", "fold() got an unexpected keyword argument", "other-error"),
+        ("Exception", "uint16 is not supported", "other-error"),
         ("", "rows must be even", "other-error"),
     ],
 )
@@ -297,3 +298,7 @@ def test_one_quoted_side_where_both_now_agree():
     symptom = Symptom("output", actual=("[1, 4, 6]",), disagreement=True)
     assert outcome(symptom, ran("tensor([1, 4, 7])\narray([1, 4, 7])")) == "clean"
     assert outcome(symptom, ran("tensor([1, 4, 8])\narray([1, 4, 7])")) == "inconclusive"
+    assert outcome(symptom, ran("[0, 0, 0]\n[0, 0, 0]")) == "inconclusive"
+    assert (
+        outcome(Symptom("output", actual=("True", "False"), disagreement=True), ran("False\nFalse")) == "inconclusive"
+    )

@@ -21,6 +21,13 @@ BAD, GOOD = "it kept 0 rows", "it kept 2 rows"
         (f"| torch | rows |\n|---|---|\n| 2.6.0 | 0 |\n| 2.8.0 | 2 |\n{environment()}", ["0"], ["2"]),
         (fenced(f"--- expected\n+++ actual\n-{GOOD}\n+{BAD}", "diff"), [BAD], [GOOD]),
         (fenced(f"--- actual\n+++ expected\n-{BAD}\n+{GOOD}", "diff"), [BAD], [GOOD]),
+        (f"`{GOOD}` is what I expected.", [], [GOOD]),
+        (f"It should print `{GOOD}` instead of `{BAD}`.", [BAD], [GOOD]),
+        (f"It prints `{BAD}` instead of `{GOOD}`.", [BAD], [GOOD]),
+        (f"On 2.6.0 I get `{BAD}`. On 2.8.0 it is still wrong: `it kept 9 rows`.\n{environment()}", [BAD], []),
+        (f"This is not what I want:\n{fenced(BAD)}", [BAD], []),
+        (f"It does not work as intended:\n{fenced(BAD)}", [BAD], []),
+        (f"It should be equal to:\n{fenced(GOOD)}", [], [GOOD]),
         (f"It never prints `{GOOD}`.", [], []),
         (f"Without the flag there is `{GOOD}`.", [], []),
         ("it kept all of the other 3 rows", [], []),
@@ -49,3 +56,8 @@ def test_in_a_comment(comments, actual, expected):
 
 def test_a_result_beside_the_version():
     assert symptom_of(fenced("print(torch.__version__, torch.ones(1))"), fenced("2.6.0 0.5")).actual == ("2.6.0 0.5",)
+
+
+def test_a_wish_above_the_print():
+    symptom = symptom_of(fenced("# Expected output:\n# [1]\nprint(torch.ones(1))"), "It prints `[0]`.", title="wrong")
+    assert (symptom.actual, symptom.expected) == (("[0]",), ("[1]",))

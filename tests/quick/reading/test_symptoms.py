@@ -100,6 +100,10 @@ def test_an_exception_in_a_comment():
         ("flip", "The program gets stuck.", "hang", ""),
         ("flip crashes instead of raising", "The process ends with a floating point exception.", "signal", "SIGFPE"),
         ("flip overflows", f"None of them should be inf.\n{fenced('tensor([inf])')}", "non-finite", "inf"),
+        ("Gradient computation freezes", "", "hang", ""),
+        ("flip is wrong and crashes my job", f"{fenced('tensor([0])')}\nI once saw a segfault.", "output", ""),
+        ("Spurious warning", f"{fenced(WARNING)}\nIt should only warn once.", "warning", "UserWarning"),
+        ("flip", "Please help, I get `KeyError: no such dims`.", "exception", "KeyError"),
         ("flip nags", fenced(WARNING), "warning", "UserWarning"),
         ("flip is slow", fenced("3.2 s"), "unknown", ""),
         ("Rounding error in flip", "", "unknown", ""),
@@ -280,7 +284,7 @@ def test_a_function_run_both_ways_is_compared_whatever_the_words():
     [
         ("print('correctly refused')", "print('it went on', 1)", "missing-error"),
         ("pass", "raise SystemExit('BUG: it went on')", "missing-error"),
-        ("print('BUG: it raised')", "print('it went on', 1)", "output"),
+        ("print('Bug reproduced as expected')", "print('it went on', 1)", "output"),
     ],
 )
 def test_a_script_may_itself_say_that_an_error_is_due(handler, rest, kind):

@@ -49,7 +49,9 @@ def expects_an_error(code: Code) -> bool:
     for attempt in [node for node in code.nodes if isinstance(node, ast.Try) and node.handlers][:_MOST_BRANCHES]:
         caught, after = _texts(attempt.handlers), _texts([*attempt.body[1:], *attempt.orelse])
         is_checked = any(isinstance(step, ast.If | ast.Assert) for step in (*attempt.body, *attempt.orelse))
-        if affirmed(_WELCOME, caught) or (affirmed(_NOT_RAISED, after) and not is_checked):
+        if (affirmed(_WELCOME, caught) and not _ALARM.search(caught)) or (
+            affirmed(_NOT_RAISED, after) and not is_checked
+        ):
             return True
     return False
 

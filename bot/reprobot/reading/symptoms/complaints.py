@@ -105,7 +105,11 @@ def would_settle_for_an_error(text: str) -> bool:
 
 def lacks_a_warning(title: str, text: str) -> bool:
     """Whether a warning would answer the complaint."""
-    wishes = (clause for clause in clauses(text) if re.search(r"(?i)should|ought|expect|would", clause))
+    wishes = (
+        clause
+        for clause in clauses(text)
+        if re.search(r"(?i)should|ought|expect|would", clause) and not re.search(r"(?i)\b(?:only|once)\b", clause)
+    )
     return bool(_DOES_NOT_WARN.search(title)) or any(affirmed(_SHOULD_WARN, clause) for clause in wishes)
 
 

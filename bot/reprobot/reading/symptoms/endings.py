@@ -10,10 +10,10 @@ from reprobot.reading.symptoms.exceptions import failing_line, quoted_exception
 from reprobot_core.symptom import Symptom
 
 _DIES_OF_AN_ERROR = re.compile(r"(?i:abort\w*|dies|crashes) with (?:an? )?`?\w+Error")
-_CRASHES = re.compile(r"(?i)\b(?:crash|kill|dies|abort)")
+_CRASHES = re.compile(r"(?i)\b(?:crash|kill|dies|abort)[\w ]{0,40} (?:instead of|rather than)")
 _A_FIGURE_STALLS = re.compile(
-    r"(?i)\b(?:loss|accuracy|metric|score|value|rate|lr|weight|parameter|gradient|counter|mean|optimi[sz]er)s?`?"
-    r"(?: \w+){0,2} (?:stuck|freezes)"
+    r"(?i)\b(?:loss|accuracy|metric|score|value|rate|lr|weight|parameter|gradient|counter|mean)s?`?"
+    r"(?: (?:just|always|is|are|gets?|got|stays?|remains?)){0,2} (?:stuck|freezes)"
 )
 
 

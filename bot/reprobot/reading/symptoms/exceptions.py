@@ -19,9 +19,12 @@ _QUOTED_MESSAGE = re.compile(
 )
 _WISHED_FOR = phrases(
     r"should|expected|expect|would|instead of|rather than|ought|prefer|could",
-    r"either|please|better to|or (?:refuse|reject)|I(?:'d)? (?:want|like)",
+    r"(?:either|please|better to|or) (?:raise|throw|refuse|reject)|I(?:'d)? (?:want|like) an?",
 )
-_FAILS_HERE = phrases(r"fails?|errors?|raises?|throws?|crash(?:es)?|boom|segfaults?|hangs?|should (?:raise|fail|error)")
+_FAILS_HERE = phrases(
+    r"fails?|^errors?|errors? (?:out|here)|raises?|throws?|crash(?:es)?|boom|segfaults?|hangs?"
+    r"|should (?:raise|fail|error)"
+)
 _PRINTED_ERROR = re.compile(r"(?i)^(.{0,60}?\b(?:error|exception|failed|raised|caught)\b[^:]{0,30}): (.{12,})")
 _GOES_THROUGH = phrases(r"success|succeeds|ok|works|passes|no error|runs")
 _SLIPS = ("KeyboardInterrupt", "ChildFailedError", "CalledProcessError")

@@ -25,6 +25,9 @@ _IDEAL = re.compile(r"(?i)(?:an?|any) (?:\w+ ){1,3}would |(?:by hand|analyticall
 _APPROVED = re.compile(
     r"(?i)[`\])\d],? (?:which|that) (?:is|was|I take to be|seems|looks) (?:correct|right|what I (?:expect|want))"
 )
+_IS_THE_GOOD_ONE = re.compile(
+    r"(?i),? (?:\(|(?:which |that )?(?:is|was|would be) (?:what I |the )?)(?:expect|want|correct|right)"
+)
 _NOT_A_FACT = phrases(
     GOOD, NOT, r"if|unless|without|would|docs?|documentation|exact\w*|by hand|formula|before|earlier|old|previous\w*"
 )
@@ -124,7 +127,7 @@ def printed_lines_quoted(prose: str, printouts: Printouts, versions: Versions) -
         if "|" not in clause and (lines := [found for found in _SPAN.finditer(clause) if printouts.holds(found[1])])
     ]
     if len(told) > 1 and all(versions.names_any(clause) for clause, _ in told):
-        return by_version([(clause, tuple(line[1] for line in lines)) for clause, lines in told], versions)
+        return by_version([(clause, tuple(line[1] for line in lines)) for clause, lines in told], prose, versions)
     sides = [(_side_of(line, clause, versions), line[1]) for clause, lines in told for line in lines]
     return Quoted(
         *(tuple(dict.fromkeys(text for side, text in sides if side == wanted)) for wanted in ("seen", "good"))
@@ -137,7 +140,10 @@ def _side_of(line: re.Match[str], clause: str, versions: Versions) -> str:
     cues = [cue.lastgroup for cue in CUE.finditer(before)]
     if "denial" in cues:
         return "neither"
-    if "good" in cues or versions.names_a_good_one(words):
+    if re.search(r"(?i)(?:instead of|rather than)\W*$", before):
+        # "Should be 1 instead of 2" names the good value first.
+        return "seen" if sum(cue["good"] is not None for cue in CUE.finditer(clause[: line.start()])) > 1 else "good"
+    if "good" in cues or _IS_THE_GOOD_ONE.match(clause, line.end()) or versions.names_a_good_one(words):
         return "good"
     return "neither" if _is_elsewhere(words) or says_it_works(words) else "seen"
 

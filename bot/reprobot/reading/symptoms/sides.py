@@ -14,7 +14,7 @@ from reprobot.reading.wording import REFERENCE, SUSPECT, clauses, phrases, says_
 
 _EXPECTED = phrases(
     r"expect(?:ed|ing)?|should|correct|desired|supposed|instead of|rather than|ought|used to",
-    r"want(?:ed)?|hoped for|intended",
+    r"^\W*(?:wanted|intended(?= \w+\W*$)|what I (?:want|hoped for)\w*)",
 )
 _ACTUAL = phrases(r"actual(?:ly)?|observed|got|get|instead(?! of)|current(?:ly)?|now")
 _SOMETHING_ELSE = phrases(
@@ -26,7 +26,7 @@ _SOMETHING_ELSE = phrases(
 
 _NOT_A_WISH = phrases(
     r"(?:as|not|than|\w+n't) (?:what I )?(?:expected|correct)|you (?:should|will)|should (?:not|work|pass)",
-    r"(?:to|should) (?:be (?:the same|equal|identical)|match|agree)",
+    r"(?:them|they|both|two)\b[^:]{0,40} (?:be (?:the same|equal|identical)|match|agree)(?=\W*$)",
 )
 _OTHER_RUN = phrases(
     r"if|without|after|when|with|using|changing|removing|again|(?:another|second|next) (?:run|time|machine)",

@@ -22,6 +22,6 @@ def values_in_tables(prose: str, printouts: Printouts, versions: Versions) -> Qu
         if versions.names_any(f"torch {row[0]}")
     ]
     if versioned and "good" not in sides:
-        return by_version(versioned, versions)
+        return by_version(versioned, prose, versions)
     cells = [(side, cell) for row in rows[1:] for side, cell in zip(sides, row, strict=False) if is_output(cell)]
     return Quoted(*(tuple(cell for side, cell in cells if side == wanted) for wanted in ("seen", "good")))

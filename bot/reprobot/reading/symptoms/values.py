@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from reprobot.reading.blocks.lines import look_of
 from reprobot.reading.code import parses
 from reprobot.reading.versions import Versions
-from reprobot.reading.wording import NOT
+from reprobot.reading.wording import NOT, says_it_fails
 
 NUMBER = r"[-+]?(?:\d++(?:\.\d*+)?(?:e[-+]?\d++)?(?!\.?\w)|(?i:nan|inf)\b)"
 _BRACKETS = (
@@ -20,6 +20,9 @@ _SEEN = (
     r"|counts?|reads|finds?|lands? (?:on|at)|ends? up"
 )
 CUE = re.compile(rf"(?i)(?<!\w)(?:(?P<good>{GOOD})|(?P<seen>{_SEEN})|(?P<denial>{NOT}|neither|none of|nothing))(?!\w)")
+_NONE_IS_GOOD = re.compile(
+    r"(?i)\b(?:(?:both|all|also|still)(?: \w+){0,3} (?:wrong|incorrect|off|bad)|neither|none of)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,10 @@ def is_value(text: str) -> bool:
     return (is_whole and look_of(text) == "value") or re.fullmatch(NUMBER, text.strip(), re.IGNORECASE) is not None
 
 
-def by_version(told: list[tuple[str, tuple[str, ...]]], versions: Versions) -> Quoted:
+def by_version(told: list[tuple[str, tuple[str, ...]]], prose: str, versions: Versions) -> Quoted:
     """From the values given for several versions, each with the words that name it."""
     actual = next((values for words, values in told if versions.names_the_reported(words)), ())
-    others = {values for _, values in told if values and values != actual}
+    others = {values for words, values in told if values and values != actual and not says_it_fails(words)}
+    if _NONE_IS_GOOD.search(prose):
+        others = set()
     return Quoted(actual, others.pop() if len(others) == 1 else ()) if actual else Quoted()
