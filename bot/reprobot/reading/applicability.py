@@ -46,6 +46,7 @@ _SAYS_SO = phrases(
 )
 _WOULD_LIKE = phrases(r"would be (?:nice|great|useful|helpful|good)|(?:I|we)(?: would|'d) like|(?:I|we) propose")
 _DOCS = phrases(r"typos?|docstrings?|docs?|documentation|tutorial|readme|broken link")
+_STATIC_TYPING = phrases(r"mypy|pyright|pylance|pyrefly|type stubs?|\w*\.pyi")
 _AGAINST_DOCS = phrases(r"(?:against|contrary to|despite|unlike|violates|contradicts) (?:the |its )?doc\w*")
 _BUILD = phrases(
     r"(?:build|building|compil\w+|install\w*)(?: \S+){0,3} from source|build (?:fail\w*|errors?|breaks?|is broken)",
@@ -82,6 +83,8 @@ def is_runtime_bug(thread: Thread, pieces: list[Piece], has_script: bool) -> boo
         return False
     fails = any(map(shows_failure, outputs))
     if not has_script and _BUILD.search(prose) and any(map(_COMPILER_OUTPUT.search, outputs)):
+        return False
+    if _STATIC_TYPING.search(title) and not fails:
         return False
     misbehaves = has_script and (_complains(prose) or _AGAINST_DOCS.search(title)) and not _is_about_wording(title)
     if _DOCS.search(title) and not fails and not misbehaves:

@@ -32,6 +32,10 @@ FAILS = phrases(
     r"hangs?|wrong(?:ly)?|incorrect(?:ly)?|mismatch(?:es)?|differs?|bug(?:gy)?|nans?|unexpected|triggers?",
     rf"(?:{NOT}|stop(?:s|ped)) (?:work(?:s|ing)?|pass|run|match|compile)|does(?: not|n'?t)(?=\W*$)",
 )
+_EARLIER = phrases(
+    r"older|(?:the|our|my) old|^\W*old|previous(?:ly)?|last (?:year|month|week|release)|^\W*before(?=\W*$| (?:the )?up)"
+)
+_STILL = phrases(r"also|too|same|as well|even|still|now|new(?:er)?|since|after|already|unlike|than")
 # What a result is checked against, and what is checked.
 REFERENCE = phrases(
     r"eager(?:ly)?|cpu|numpy|scipy|reference|uncompiled|non-compiled|baseline|without `?(?:torch\.)?compil\w+"
@@ -65,3 +69,8 @@ def says_it_fails(text: str) -> bool:
 
 def says_it_works(text: str) -> bool:
     return affirmed(WORKS, text) is not None and not says_it_fails(text)
+
+
+def tells_of_earlier(text: str) -> bool:
+    """Of how it was before an upgrade, and not that it was the same then."""
+    return bool(_EARLIER.search(text)) and not _STILL.search(text) and not says_it_fails(text)

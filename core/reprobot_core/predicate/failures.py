@@ -77,6 +77,8 @@ def exception(script: Script, run: Run, context: Context) -> Sighting:
     if error := _reported(script, run):
         if error.own and (doubt := gaps.far_smaller(symptom, run)):
             return Sighting("inconclusive", doubt)
+        if error.caught and _refuses_more(script, run, context):
+            return Sighting("inconclusive", "it raises the quoted error, but now also where the report shows none")
         return Sighting("reproduced", headline(error))
     if error := _reworded(script, run, context):
         return Sighting("reproduced", headline(error))
@@ -97,6 +99,13 @@ def exception(script: Script, run: Run, context: Context) -> Sighting:
     if not (symptom.name or symptom.message or context.witness):
         return Sighting("inconclusive", "it raised nothing, but the report names no error and may mean something else")
     return Sighting("clean", "it ran to its end without the error")
+
+
+def _refuses_more(script: Script, run: Run, context: Context) -> bool:
+    """Then the quoted error may have been a control, and the complaint the attempt that got through."""
+    quoted = quotes.lines(script.symptom.actual)
+    laxer = [other for other in context.siblings if other.finished and other.unraised > run.unraised]
+    return any(quotes.contains(quoted, other) for other in laxer) and not quotes.contains(quoted, run)
 
 
 def _reworded(script: Script, run: Run, context: Context) -> Raised | None:
@@ -123,7 +132,7 @@ def _wanted(script: Script, run: Run, context: Context) -> Raised | None:
 def refused_as_wished(script: Script, run: Run) -> Sighting | None:
     """A wrong value has become the error that the reporter would settle for."""
     error = run.uncaught
-    if script.symptom.kind == "exception" or error is None or script.symptom.wanted not in error.names:
+    if script.symptom.wanted != "Exception" or error is None:
         return None
     # An old version may just lack a dtype or an operator, which is no judgement on the arguments.
     lacks = re.search(r"(?i)not (?:yet )?support|unsupported", error.message)

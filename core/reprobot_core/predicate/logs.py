@@ -31,6 +31,8 @@ def warning(script: Script, run: Run, context: Context) -> Sighting:
         return cut_short(run)
     if mishap := failures.caught_instead(script, run, context):
         return mishap
+    if "record=True" in script.source and context.witness is None:
+        return Sighting("inconclusive", "it records its warnings, so they may not show")
     if share >= 0.4:
         return Sighting("inconclusive", "it gave a warning that may be the reported one, reworded")
     return Sighting("clean", "it ran to its end without the warning")

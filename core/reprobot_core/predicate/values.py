@@ -16,7 +16,8 @@ _LEAST_ADDRESS = 1 << 24
 def output(script: Script, run: Run, context: Context) -> Sighting:
     symptom = script.symptom
     actual = quotes.lines(symptom.actual)
-    sides = gaps.sides(symptom, run) if symptom.disagreement or _sides_tell(run, context) else None
+    has_sides = symptom.disagreement or _sides_tell(run, context) or (actual and _inverted(run))
+    sides = gaps.sides(symptom, run) if has_sides else None
     agreeing = sides is not None and sides.outcome == "clean"
     if _holds_a_value(script, actual) and quotes.contains(actual, run) and not (agreeing and _is_fragment(actual)):
         return Sighting("reproduced", "it printed the reported values", exact=True)
@@ -60,7 +61,11 @@ def _is_fragment(quoted: list[Line]) -> bool:
 
 def _inverted(run: Run) -> bool:
     error = run.uncaught
-    return error is not None and error.own and any(found.line in error.lines for found in run.comparisons)
+    return (
+        error is not None
+        and error.own
+        and any(found.line in error.lines and not re.fullmatch(r"[-+\d.e]+", found.right) for found in run.comparisons)
+    )
 
 
 def own_checks(script: Script, run: Run, context: Context) -> Sighting:

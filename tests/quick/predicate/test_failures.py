@@ -278,3 +278,15 @@ def test_one_attempt_fewer_gets_through_than_on_another_version():
     fewer, more = (ran("", error(caught=True), unraised=count) for count in (1, 2))
     assert outcome(Symptom("missing-error"), more, siblings=(fewer,)) == "reproduced"
     assert outcome(Symptom("missing-error"), fewer, siblings=(more,)) == "inconclusive"
+
+
+def test_a_quoted_error_that_spreads_to_another_attempt_may_have_been_the_control():
+    symptom = Symptom("exception", "RuntimeError", MESSAGE, actual=("second: no error",))
+    as_quoted, stricter = ran("second: no error", error(caught=True), unraised=1), ran("", error(caught=True))
+    assert outcome(symptom, as_quoted, siblings=(stricter,)) == "reproduced"
+    assert outcome(symptom, stricter, siblings=(as_quoted,)) == "inconclusive"
+
+
+def test_a_script_that_records_its_warnings_is_not_clean_for_showing_none():
+    script = Script("with catch_warnings(record=True):\n    use()", Symptom("warning", "UserWarning"))
+    assert shows(script, ran()).outcome == "inconclusive"

@@ -302,3 +302,10 @@ def test_one_quoted_side_where_both_now_agree():
     assert (
         outcome(Symptom("output", actual=("True", "False"), disagreement=True), ran("False\nFalse")) == "inconclusive"
     )
+
+
+@pytest.mark.parametrize(("right", "expected"), [("want", "clean"), ("0", "reproduced")])
+def test_an_assert_that_pins_the_bug_fails_once_the_sides_agree(right, expected):
+    failed = error("AssertionError", "gone", own=True)
+    run = ran("3.5 3.5", failed, comparisons=(Comparison(2, "got", right, "checked", True),))
+    assert outcome(Symptom("output", actual=("3.5 1.5",)), run) == expected

@@ -28,6 +28,11 @@ BAD, GOOD = "it kept 0 rows", "it kept 2 rows"
         (f"This is not what I want:\n{fenced(BAD)}", [BAD], []),
         (f"It does not work as intended:\n{fenced(BAD)}", [BAD], []),
         (f"It should be equal to:\n{fenced(GOOD)}", [], [GOOD]),
+        ("The diff since the upgrade:\n" + fenced(f"-{GOOD}\n+{BAD}"), [BAD], [GOOD]),
+        (f"Last year's image:\n{fenced(GOOD)}\nToday's:\n{fenced(BAD)}", [BAD], [GOOD]),
+        (f"It prints `{BAD}`. On our old box it is `{GOOD}`.", [BAD], [GOOD]),
+        (f"Even on our old box it is `{BAD}`.", [BAD], []),
+        (f"| | |\n|---|---|\n| expected | `{GOOD}` |\n| here | `{BAD}` |", [BAD], [GOOD]),
         (f"It never prints `{GOOD}`.", [], []),
         (f"Without the flag there is `{GOOD}`.", [], []),
         ("it kept all of the other 3 rows", [], []),
@@ -61,3 +66,14 @@ def test_a_result_beside_the_version():
 def test_a_wish_above_the_print():
     symptom = symptom_of(fenced("# Expected output:\n# [1]\nprint(torch.ones(1))"), "It prints `[0]`.", title="wrong")
     assert (symptom.actual, symptom.expected) == (("[0]",), ("[1]",))
+
+
+def test_output_that_looks_like_an_assignment():
+    assert symptom_of(fenced("print('rows =', torch.ones(1).tolist())"), fenced("rows = [0.5]")).actual == (
+        "rows = [0.5]",
+    )
+
+
+@pytest.mark.parametrize(("test", "alarms"), [("torch.rand(1) < 2", ("lopsided",)), ("torch.cuda.is_available()", ())])
+def test_the_word_that_a_script_chose_for_the_reporter(test, alarms):
+    assert symptom_of(fenced(f"print('even' if {test} else 'lopsided')"), fenced("lopsided")).alarms == alarms

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from reprobot.reading.blocks.contents import block_pieces
 from reprobot.reading.blocks.fences import normalised, stretches
+from reprobot.reading.blocks.lines import look_of
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.transcripts import with_full_prompts
 from reprobot.reading.blocks.unfenced import unfenced_pieces
@@ -16,6 +17,7 @@ from reprobot.reading.wording import clauses, says_it_works, sentences
 
 _TOO_MANY = f"a report with at most {MOST_BLOCKS} blocks of code or output"
 _MAKES_A_TENSOR = re.compile(r"torch\.(?:[tT]ensor|ones|zeros|empty|full|arange|linspace|eye|rand\w{0,4})\(")
+_PRINTS_A_NAME = re.compile(r"print\(f?['\"]\{?([\w.]{1,60}) ?=")
 _MENTIONS = re.compile(r"cc:? @")
 
 
@@ -37,9 +39,21 @@ def cut(post: str) -> list[Piece]:
         for piece in found:
             heading = piece.text if piece.kind == "heading" else heading
             pieces.append(replace(piece, heading=heading))
+    pieces = _printed_assignments_as_output(pieces)
     if not any(piece.kind == "code" for piece in pieces):
         pieces = [*_inline_code(pieces)[:1], *pieces]
     return [_in_context(pieces, at) for at in range(len(pieces))]
+
+
+def _printed_assignments_as_output(pieces: list[Piece]) -> list[Piece]:
+    """`grad = [1, 2]` is output where a script prints with that label."""
+    labels = {label for piece in pieces if piece.kind == "code" for label in _PRINTS_A_NAME.findall(piece.text)}
+
+    def is_printed(piece: Piece) -> bool:
+        assigned = (line.partition("=") for line in piece.text.strip().split("\n"))
+        return all(name.strip() in labels and look_of(value) == "value" for name, _, value in assigned)
+
+    return [replace(one, kind="output") if one.kind == "code" and is_printed(one) else one for one in pieces]
 
 
 def _inline_code(pieces: list[Piece]) -> list[Piece]:

@@ -1,8 +1,9 @@
 """Names and modules that a script uses and the report does not give."""
 
+import ast
 import re
 
-from reprobot.reading.code import Code, first_line
+from reprobot.reading.code import Code, dotted, first_line
 from reprobot.reading.scripts.activity import idle_definitions, top_level_work
 from reprobot_core.report import Missing
 from reprobot_core.symptom import Symptom
@@ -28,3 +29,17 @@ def undefined_names(code: Code, symptom: Symptom) -> list[Missing]:
 
 def own_modules(packages: dict[str, int]) -> list[Missing]:
     return [Missing("module", name, line) for name, line in packages.items() if _OWN_MODULE.fullmatch(name)]
+
+
+def unpassed_arguments(code: Code, arguments: tuple[str, ...]) -> list[Missing]:
+    """Those that it reads without asking whether they are there."""
+    if re.search(r"len\((?:sys\.)?argv|except|subprocess", code.source):
+        return []
+    reads = (node for node in code.nodes if isinstance(node, ast.Subscript) and dotted(node.value) == "sys.argv")
+    return [
+        Missing("name", ast.unparse(node), node.lineno)
+        for node in reads
+        if isinstance(node.slice, ast.Constant)
+        and isinstance(node.slice.value, int)
+        and node.slice.value > len(arguments)
+    ]

@@ -5,7 +5,7 @@ import re
 from reprobot.reading.code import Code, Problem
 from reprobot.reading.gaps.calls import never_called
 from reprobot.reading.gaps.files import downloads, missing_files
-from reprobot.reading.gaps.names import own_modules, undefined_names
+from reprobot.reading.gaps.names import own_modules, undefined_names, unpassed_arguments
 from reprobot.reading.gaps.placeholders import placeholders
 from reprobot.reading.limits import MOST_MISSING
 from reprobot_core.report import File, Missing
@@ -16,7 +16,9 @@ _STANDS_FOR_CODE = re.compile(r"<[A-Za-z][\w ./-]{1,60}>|\u2026|\.\.\.|\?\?\?")
 _MOST_CHARACTERS = 120
 
 
-def gaps_in(code: Code, symptom: Symptom, files: tuple[File, ...], packages: dict[str, int]) -> tuple[Missing, ...]:
+def gaps_in(
+    code: Code, symptom: Symptom, files: tuple[File, ...], packages: dict[str, int], arguments: tuple[str, ...]
+) -> tuple[Missing, ...]:
     if code.problem is not None:
         # Lines out of the middle of a function parse, so their names are known.
         return (_syntax(code, code.problem), *undefined_names(code, symptom))[:MOST_MISSING]
@@ -24,6 +26,7 @@ def gaps_in(code: Code, symptom: Symptom, files: tuple[File, ...], packages: dic
     found = [
         *placeholders(code),
         *undefined_names(code, symptom),
+        *unpassed_arguments(code, arguments),
         *never_called(code, symptom),
         *own_modules(packages),
         *absent,

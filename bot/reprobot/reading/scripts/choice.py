@@ -1,6 +1,7 @@
 """Which of a post's drafts are repros, and which comes first."""
 
 import ast
+import re
 from dataclasses import replace
 
 from reprobot.reading.blocks.piece import Piece
@@ -11,6 +12,8 @@ from reprobot.reading.scripts.activity import definitions, top_level_work
 from reprobot.reading.scripts.assembly import Assembly, Draft
 from reprobot.reading.scripts.finishing import Candidate, Context, finish
 from reprobot.reading.symptoms.prose import values_in_prose
+
+_ASKS_ABOUT_THE_MACHINE = re.compile(r"print|repr|.*\.(?:is_available|get_device_name|device_count|version|show)")
 
 
 def repros_in(assembly: Assembly, context: Context, earlier_outputs: list[Piece]) -> list[Candidate]:
@@ -84,6 +87,12 @@ def _has_substance(draft: Draft) -> bool:
 def _does_something(code: Code) -> bool:
     if code.problem is not None:
         return True
+    if (
+        code.calls
+        and all(_ASKS_ABOUT_THE_MACHINE.fullmatch(name) for name, _ in code.calls)
+        and "__version__" in code.source
+    ):
+        return False
     computes = any(isinstance(node, ast.BinOp | ast.Subscript | ast.Assert) for node in code.nodes)
     prints = any(name == "print" for name, _ in code.calls) and "__version__" not in code.source
     return bool(top_level_work(code) or definitions(code)) or prints or (computes and "environ" not in code.source)

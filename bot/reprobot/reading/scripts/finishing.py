@@ -64,7 +64,7 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Cont
             code, echoed, symptom = echoing, repairs, shown
     whole = _with_modules(code, assembly)
     packages = traits.packages(whole, beside)
-    missing = gaps_in(code, symptom, assembly.files, packages)
+    missing = gaps_in(code, symptom, assembly.files, packages, context.launch.arguments)
     said = f"{context.title}\n{context.prose}"
     quoted = "\n".join(output.text for output in outputs)
     names_cpu = bool(_ON_CPU.search(f"{said}\n{quoted}"))

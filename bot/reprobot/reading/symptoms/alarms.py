@@ -9,11 +9,12 @@ from reprobot.reading.wording import affirmed, clauses, phrases, says_it_works
 
 _ALARM = phrases(r"fail(?:ed|ure)?|bug|mismatch|wrong|incorrect|broken|reproduced")
 _ALL_CLEAR = phrases(r"fixed|gone|absent|expected|correctly|skip\w*|not")
-_WELCOME = phrases(r"correctly|rightly|as (?:expected|it should)")
+_WELCOME = phrases(r"correctly|rightly|good|as (?:expected|it should)")
 _NOT_RAISED = phrases(r"^(?:bug|fail(?:ed)?)(?=:)|should (?:have )?(?:raise|throw|fail)\w*")
 _STATUS = re.compile(
     r"(?i)\bexits? (?:with )?(?:(?:status|code) )?`?([1-9]\d?)\b|\bexit (?:status|code) (?:is )?`?([1-9]\d?)\b"
 )
+_ABOUT_THE_MACHINE = re.compile(r"(?i)cuda|cpu|version|available|device")
 _MOST_BRANCHES = 100
 
 
@@ -31,6 +32,24 @@ def alarms_in(code: Code) -> tuple[str, ...]:
         if isinstance(part, ast.Constant) and isinstance(part.value, str)
     )
     return tuple(dict.fromkeys(text for text in texts if affirmed(_ALARM, text[:200]) and not _ALL_CLEAR.search(text)))
+
+
+def chosen_words(code: Code, actual: Sequence[str]) -> tuple[str, ...]:
+    """Of two words that a `print` chooses between, the one that the reporter saw."""
+    printed = [node for name, call in code.calls if name == "print" for node in walk(call)]
+    choices = [node for node in printed if isinstance(node, ast.IfExp)][:_MOST_BRANCHES]
+    pairs = [
+        (_texts([node.body]), _texts([node.orelse]))
+        for node in choices
+        if not _ABOUT_THE_MACHINE.search(ast.unparse(node))
+    ]
+    seen = "\n".join(actual)
+    return tuple(
+        one
+        for pair in pairs
+        for one, other in (pair, pair[::-1])
+        if len(one) > 3 and one in seen and other not in seen and one not in other
+    )
 
 
 def status_in(said: str, code: Code) -> int:

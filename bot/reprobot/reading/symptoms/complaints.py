@@ -56,7 +56,8 @@ _SHOULD_RAISE = phrases(
     r"`?(?:\w*error|exception)(?!`? (?:message|of))",
     r"(?:validation|an? (?:\w+ )?(?:check|\w*error|exception)) would (?:have|be|help|save)",
     r"(?:bring back|restore|reinstate) th(?:e|is|at) (?:\w+ )?(?:error|exception|check|validation)(?! message)",
-    r"should(?: not|n't) be (?:accepted|allowed)|should (?:give|be|produce|result in) an? `?(?:\w*error|exception)",
+    r"should(?: not|n't) be (?:accepted|allowed)|should (?:give|be|produce|result in|get) (?:an?|the same|that)"
+    r" `?(?:\w*error|exception)",
 )
 _STAYS_SILENT = phrases(
     rf"(?:{NOT}|fails? to|without|stopped)(?: \w+)? (?:rais|throw|error|reject|complain)\w*",
@@ -78,7 +79,8 @@ _WANTS_ANOTHER_ERROR = phrases(
     r"|confusing|cryptic|graceful(?:ly)?|internal assert\w*"
 )
 _OR_RAISE = phrases(
-    r"(?:please|or(?: else)?|either|at least|rather|better to) (?:raise|throw|reject|refuse|error out|be rejected)",
+    r"(?:please|or(?: else)?|either|at least|rather|better to)(?: (?:have|make|let) \S+)?"
+    r" (?:raise|throw|reject|refuse|error out|be rejected)",
     r"or(?: at least)? an? (?:\w+ )?`?(?:\w*error|exception)",
 )
 _SHOULD_WARN = phrases(
@@ -101,6 +103,12 @@ def complains(pattern: re.Pattern[str], text: str) -> bool:
 def would_settle_for_an_error(text: str) -> bool:
     """Of a wrong result, "or else it should raise"."""
     return any(affirmed(words, clause) for clause in clauses(text) for words in (_SHOULD_RAISE, _OR_RAISE, _UNCHECKED))
+
+
+def shows_a_lax_check(title: str, printed: list[str]) -> bool:
+    """The title is about validation, and the script prints that an attempt got through."""
+    is_about_checks = re.search(r"(?i)\b(?:validat|check)", title) and not re.search(r"(?i)strict|valid |reject", title)
+    return bool(is_about_checks) and any(_STAYS_SILENT.search(line[:300]) for line in printed[:50])
 
 
 def lacks_a_warning(title: str, text: str) -> bool:

@@ -19,7 +19,9 @@ _A_FIGURE_STALLS = re.compile(
 
 def quoted_death(evidence: Evidence) -> Symptom | None:
     deaths = "\n".join(evidence.actual.deaths)
-    if not deaths or (quoted_exception(evidence) and not complains(complaints.DIES, evidence.said)):
+    # An error that the script caught and printed is not what ended it.
+    is_uncaught = evidence.actual.has_traceback or "except" not in evidence.code.source
+    if not deaths or (is_uncaught and quoted_exception(evidence) and not complains(complaints.DIES, evidence.said)):
         return None
     if deaths.startswith("Killed"):
         return Symptom("hang" if complains(complaints.HANGS, evidence.said) else "out-of-memory")
@@ -31,7 +33,9 @@ def described_death(evidence: Evidence) -> Symptom | None:
         return None  # a warning may well speak of crashes
     raised = quoted_exception(evidence)
     is_about_values = evidence.is_about_values and not complains(_CRASHES, evidence.title)
-    has_other_subject = raised or is_about_values or complains(_DIES_OF_AN_ERROR, evidence.prose)
+    has_other_subject = (
+        raised or is_about_values or evidence.got_to_the_end or complains(_DIES_OF_AN_ERROR, evidence.prose)
+    )
     said = evidence.title if has_other_subject else evidence.said
     if not complains(complaints.DIES, said) or (raised and complaints.DIES.search(raised.message)):
         return None
@@ -39,7 +43,7 @@ def described_death(evidence: Evidence) -> Symptom | None:
 
 
 def hang(evidence: Evidence) -> Symptom | None:
-    has_other_subject = quoted_exception(evidence) or evidence.is_about_values
+    has_other_subject = quoted_exception(evidence) or evidence.is_about_values or evidence.got_to_the_end
     said = evidence.title if has_other_subject else evidence.said
     if not complains(complaints.HANGS, _A_FIGURE_STALLS.sub("", said)):
         return None

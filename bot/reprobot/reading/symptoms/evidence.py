@@ -10,7 +10,7 @@ from reprobot.reading.symptoms import complaints
 from reprobot.reading.symptoms.comments import values_in_comment_block, values_in_comments
 from reprobot.reading.symptoms.disagreement import is_disagreement
 from reprobot.reading.symptoms.errors import Output
-from reprobot.reading.symptoms.printouts import Printouts, printouts_of
+from reprobot.reading.symptoms.printouts import Printouts, closing_printout, printouts_of
 from reprobot.reading.symptoms.prose import (
     complemented,
     lone_value,
@@ -63,6 +63,12 @@ class Evidence:
     @cached_property
     def printouts(self) -> Printouts:
         return printouts_of(self.code)
+
+    @cached_property
+    def got_to_the_end(self) -> bool:
+        """The report quotes what the last statement prints, so a failure that only its prose names is an aside."""
+        closing = closing_printout(self.code)
+        return not self.actual.has_traceback and any(map(closing.holds, self.values.actual))
 
     @cached_property
     def disagreement(self) -> bool:

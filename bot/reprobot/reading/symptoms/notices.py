@@ -10,6 +10,9 @@ from reprobot_core.symptom import Symptom
 
 _CATEGORY = re.compile(r"\b([A-Z]\w{2,40}Warning)\b(?:`?: ?`?([^`]+))?")
 _WISHES_FOR_ONE = re.compile(r"(?i)\b(?:should|missing|lacks?|add)\b(?! not)")
+_DISMISSES = re.compile(
+    r"(?i)\b(?:ignore|unrelated|irrelevant|never ?mind|my (?:own )?fault|not the (?:point|issue))\b"
+)
 _ABOUT_LOGS = re.compile(r"(?i)\blog(?:s|ged|ging)?\b|_logs|spam|stderr|nois[ey]|recompil|graph break|message")
 _SILENT_IN_DYNAMO = re.compile(r"(?i)graph[ -]?break|breaks? (?:the )?graph|(?:unnecessary|excessive) recompil")
 
@@ -18,14 +21,22 @@ def warning(evidence: Evidence) -> Symptom | None:
     if evidence.lacks_a_warning or not _is_about_a_warning(evidence):
         return None
     if quoted := evidence.actual.warnings[:50]:
-        said = _words(evidence.said)
-        return Symptom("warning", *max(quoted, key=lambda one: len(said & _words(" ".join(one)))))
+        return Symptom("warning", *_meant(quoted, evidence.said))
+    if "record=True" in evidence.code.source and evidence.values.actual:
+        return Symptom("output")  # a recorded warning shows only in what the script prints about it
     if evidence.actual.has_log:
         return Symptom("log")
     named = [found for clause in clauses(evidence.said) if (found := _CATEGORY.search(clause))]
     if best := max(named, key=lambda found: bool(found[2]), default=None):
         return Symptom("warning", best[1], (best[2] or "").strip())
     return Symptom("warning", message="".join(evidence.values.actual) if len(evidence.values.actual) == 1 else "")
+
+
+def _meant(quoted: list[tuple[str, str]], said: str) -> tuple[str, str]:
+    """The one that the report has most words for, leaving aside what it says in order to dismiss one."""
+    dismissed = _words(" ".join(filter(_DISMISSES.search, clauses(said))))
+    meant = _words(" ".join(clause for clause in clauses(said) if not _DISMISSES.search(clause)))
+    return max(quoted, key=lambda one: len(meant & (own := _words(" ".join(one)))) - len((dismissed - meant) & own))
 
 
 def _is_about_a_warning(evidence: Evidence) -> bool:

@@ -4,7 +4,7 @@ import ast
 import re
 from dataclasses import dataclass
 
-from reprobot.reading.code import Code
+from reprobot.reading.code import Code, dotted
 
 _MOST_PRINTS = 100
 _FIELD = re.compile(r"%[-+ #\d.]{0,12}[a-z]|\{[^{}]{0,40}\}")
@@ -29,8 +29,18 @@ class Printouts:
         return any(_fits(frame, line) for frame in self.frames)
 
 
+def closing_printout(code: Code) -> Printouts:
+    """Of the `print` that ends the script, if one does."""
+    last = [step for step in code.tree.body[-2:] if not ast.unparse(step).startswith(("sys.exit", "exit"))][-1:]
+    calls = [step.value for step in last if isinstance(step, ast.Expr) and isinstance(step.value, ast.Call)]
+    return _printouts([call for call in calls if dotted(call.func) == "print"])
+
+
 def printouts_of(code: Code) -> Printouts:
-    calls = [call for name, call in code.calls if name == "print"][:_MOST_PRINTS]
+    return _printouts([call for name, call in code.calls if name == "print"][:_MOST_PRINTS])
+
+
+def _printouts(calls: list[ast.Call]) -> Printouts:
     texts = (" ".join(map(_text_of, call.args)) for call in calls)
     return Printouts(tuple(tuple(" ".join(part.split()) for part in text.split(_VALUE)) for text in texts))
 
@@ -51,7 +61,9 @@ def _text_of(printed: ast.expr) -> str:
 
 def _fits(frame: tuple[str, ...], line: str) -> bool:
     """It has the fixed words in their places, and values, not prose, between them."""
-    if len(frame) < 2 or sum(map(len, frame)) < 3 or not (line.startswith(frame[0]) and line.endswith(frame[-1])):
+    if len(frame) == 1:
+        return line == frame[0] and line.count(" ") > 1
+    if sum(map(len, frame)) < 3 or not (line.startswith(frame[0]) and line.endswith(frame[-1])):
         return False
     rest, values = line[len(frame[0]) : len(line) - len(frame[-1])], []
     for words in filter(None, frame[1:-1]):

@@ -1,12 +1,13 @@
 """Values quoted in prose, each put on the side that the reporter puts it, or left out."""
 
 import re
+from itertools import islice
 
 from reprobot.reading.code import Code
 from reprobot.reading.symptoms.printouts import Printouts
 from reprobot.reading.symptoms.values import CUE, GOOD, NUMBER, VALUE, Quoted, by_version, is_value
 from reprobot.reading.versions import Versions
-from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, clauses, phrases, says_it_works
+from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, clauses, phrases, says_it_works, tells_of_earlier
 
 # The words that may stand between a cue and its value.
 _FILLER = re.compile(
@@ -75,7 +76,8 @@ def lone_value(prose: str, code: Code, versions: Versions) -> tuple[str, ...]:
 
 def _in_clause(clause: str, versions: Versions) -> Quoted:
     sides: dict[str, list[str]] = {"good": [], "seen": [], "denial": []}
-    cues = list(CUE.finditer(clause))[:12]
+    # A word inside a quoted message is not the reporter's.
+    cues = [cue for cue in islice(CUE.finditer(clause), 12) if not _is_in_a_message(cue, clause)]
     side = ""
     for cue, before in zip(cues, [None, *cues], strict=False):
         # In "should return 3" and "does not return 3", the earlier word decides.
@@ -90,6 +92,13 @@ def _in_clause(clause: str, versions: Versions) -> Quoted:
     if says_it_works(clause) or _is_elsewhere(clause) or len(sides["seen"]) > 1:
         return Quoted(expected=tuple(sides["good"]))
     return Quoted(tuple(sides["seen"]), tuple(sides["good"]))
+
+
+def _is_in_a_message(cue: re.Match[str], clause: str) -> bool:
+    before, after = clause[: cue.start()], clause[cue.end() :]
+    return "`" in after and (
+        "Error" in before.rpartition("`")[2] if before.count("`") % 2 else after.count("`") % 2 == 1
+    )
 
 
 def _is_close(between: str) -> bool:
@@ -143,7 +152,12 @@ def _side_of(line: re.Match[str], clause: str, versions: Versions) -> str:
     if re.search(r"(?i)(?:instead of|rather than)\W*$", before):
         # "Should be 1 instead of 2" names the good value first.
         return "seen" if sum(cue["good"] is not None for cue in CUE.finditer(clause[: line.start()])) > 1 else "good"
-    if "good" in cues or _IS_THE_GOOD_ONE.match(clause, line.end()) or versions.names_a_good_one(words):
+    if (
+        "good" in cues
+        or tells_of_earlier(before)
+        or _IS_THE_GOOD_ONE.match(clause, line.end())
+        or versions.names_a_good_one(words)
+    ):
         return "good"
     return "neither" if _is_elsewhere(words) or says_it_works(words) else "seen"
 

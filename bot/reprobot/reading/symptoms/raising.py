@@ -32,6 +32,7 @@ def missing_error(evidence: Evidence) -> Symptom | None:
     is_quoted = bool(raised or commented_exception(code) or _SAYS_IT_RAISES.search(evidence.title))
     is_shown = (evidence.expected.raised and raised is None) or only_eager_raises(evidence)
     is_shown = is_shown or (not is_quoted and not evidence.is_about_values and expects_an_error(code))
+    is_shown = is_shown or complaints.shows_a_lax_check(evidence.title, evidence.actual.printed)
     if not is_shown and not complaints.lacks_an_error(evidence.title, evidence.said, error_is_quoted=is_quoted):
         return None
     right = raised or next(iter(evidence.expected.raised), None) or described_exception(evidence, wished_for=True)
@@ -60,7 +61,7 @@ def commented(evidence: Evidence) -> Symptom | None:
 
 def described(evidence: Evidence) -> Symptom | None:
     raised = described_exception(evidence)
-    if raised is None:
+    if raised is None or (evidence.got_to_the_end and not evidence.title_tells_of_error):
         return None
     is_aside = evidence.is_about_values or (evidence.values.actual and not raised.message)
     if is_aside and not _is_own_check(raised, evidence) and not evidence.title_tells_of_error:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from reprobot.reading.blocks.marks import LOG
 from reprobot.reading.limits import MOST_OUTPUT_LINES
 from reprobot.reading.symptoms import complaints, endings, notices, raising, results
-from reprobot.reading.symptoms.alarms import alarms_in, status_in
+from reprobot.reading.symptoms.alarms import alarms_in, chosen_words, status_in
 from reprobot.reading.symptoms.evidence import Evidence
 from reprobot.reading.symptoms.exceptions import wanted_exception
 from reprobot_core.symptom import Symptom
@@ -37,22 +37,25 @@ _RECOGNISERS: tuple[Callable[[Evidence], Symptom | None], ...] = (
 def recognise(evidence: Evidence) -> Symptom:
     symptom = next((found for recogniser in _RECOGNISERS if (found := recogniser(evidence))), Symptom())
     if symptom.kind in ("output", "unknown"):
-        symptom = replace(symptom, alarms=alarms_in(evidence.code), status=status_in(evidence.said, evidence.code))
+        alarms = alarms_in(evidence.code) or chosen_words(evidence.code, evidence.values.actual)
+        symptom = replace(symptom, alarms=alarms, status=status_in(evidence.said, evidence.code))
     if symptom.kind in ("missing-error", "output", "non-finite") and evidence.lacks_a_warning:
         symptom = replace(symptom, enough_warnings=len(evidence.actual.warnings) + 1)
-    is_about_values = symptom.kind in ("output", "non-finite") or symptom.name.endswith("AssertionError")
     actual = tuple(line for line in evidence.values.actual if symptom.kind == "log" or not LOG.match(line.strip()))
     return replace(
         symptom,
         actual=actual[:MOST_OUTPUT_LINES],
         expected=evidence.values.expected[:MOST_OUTPUT_LINES],
         wanted=_wanted(symptom, evidence),
-        disagreement=evidence.disagreement and is_about_values,
+        disagreement=evidence.disagreement and _is_about_values(symptom),
     )
 
 
 def _wanted(symptom: Symptom, evidence: Evidence) -> str:
-    if symptom.kind == "exception":
-        return wanted_exception(evidence, symptom.name)
-    is_a_value = symptom.kind in ("output", "non-finite")
-    return "Exception" if is_a_value and complaints.would_settle_for_an_error(evidence.said) else ""
+    if _is_about_values(symptom) and complaints.would_settle_for_an_error(evidence.said):
+        return "Exception"
+    return wanted_exception(evidence, symptom.name) if symptom.kind == "exception" else ""
+
+
+def _is_about_values(symptom: Symptom) -> bool:
+    return symptom.kind in ("output", "non-finite") or symptom.name.endswith("AssertionError")

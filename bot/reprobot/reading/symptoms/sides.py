@@ -10,7 +10,7 @@ from reprobot.reading.code import Code
 from reprobot.reading.scripts.roles import role_by_words
 from reprobot.reading.symptoms.errors import Output, shows_failure, take_apart
 from reprobot.reading.versions import Versions
-from reprobot.reading.wording import REFERENCE, SUSPECT, clauses, phrases, says_it_fails
+from reprobot.reading.wording import REFERENCE, SUSPECT, clauses, phrases, says_it_fails, tells_of_earlier
 
 _EXPECTED = phrases(
     r"expect(?:ed|ing)?|should|correct|desired|supposed|instead of|rather than|ought|used to",
@@ -33,9 +33,6 @@ _OTHER_RUN = phrases(
     r"mac\w*|windows|arm|aarch64",
 )
 _RIGHTLY = phrases(r"as it should|rightly|correctly (?:rais|throw|fail|reject|refus|get)\w*")
-_BEFORE = re.compile(
-    r"(?i)^\W*(?:before(?: (?:the )?up(?:grad|dat)\w+)?|previously|(?:old|previous) (?:output|behaviou?r))\W*$"
-)
 _AFTER = re.compile(r"(?i)^\W*after (?:the )?up(?:grad|dat)\w+\W*$")
 _EAGER = phrases(r"(?<!['\"])eager(?:ly)?(?! backend)|uncompiled|without `?(?:torch\.)?compil\w+")
 _AS_WELL = phrases(r"even|also|too|same|both|backend")
@@ -44,7 +41,7 @@ _TELLS_OF_A_RUN = phrases(r"gives|prints|returns|produces|shows|outputs")
 _SIDE_LABEL = re.compile(
     r"(?i)\W{0,4}(?:(expected|should be)|actual|got|observed)(?: (?:output|result|value)s?)?\W{0,2}: *"
 )
-_DIFF = re.compile(r"(?i)(?:--- (?:actual|got)|(?=\+\+\+ expected)|(--- expected|(?=\+\+\+ actual)))")
+_ACTUAL_FIRST = re.compile(r"(?i)--- (?:actual|got)|\+\+\+ expected")
 
 Side = Literal["actual", "expected", "neither"]
 
@@ -67,7 +64,8 @@ def sort_outputs(outputs: list[Piece], code: Code, versions: Versions) -> tuple[
             side = "expected"
         if side == "actual" and sides["actual"] and _OTHER_RUN.search(lead) and not shows_failure(piece.text):
             side = "neither"
-        for labelled, text in [(side, piece.text)] if prints_labels else _sections(piece.text, side):
+        sections = _diff(piece) or ([(side, piece.text)] if prints_labels else _sections(piece.text, side))
+        for labelled, text in sections:
             sides[labelled].append(text)
     return _merged(sides["actual"]), _merged(sides["expected"])
 
@@ -77,7 +75,7 @@ def _side(piece: Piece, lead: str, versions: Versions) -> Side:
     fails = shows_failure(piece.text)
     if introduces and _SOMETHING_ELSE.search(lead):
         return "neither"
-    if introduces and (versions.names_a_good_one(lead) or (_RIGHTLY if fails else _BEFORE).search(lead)):
+    if introduces and (versions.names_a_good_one(lead) or (_RIGHTLY.search if fails else tells_of_earlier)(lead)):
         return "expected"
     if introduces and _AFTER.search(lead):
         return "actual"
@@ -114,12 +112,21 @@ def _last_cue(lead: str) -> Side | None:
     return "expected" if wish > sight else "actual" if sight else None
 
 
+def _diff(piece: Piece) -> list[tuple[Side, str]]:
+    """The two sides of a diff, in which the old or the expected lines come first unless its header says otherwise."""
+    lines = [line for line in piece.text.split("\n") if line and not line.startswith(("--- ", "+++ ", "@@"))]
+    is_announced = piece.text.startswith(("--- ", "+++ ", "@@")) or re.search(r"(?i)\bdiff\b", piece.lead)
+    if not is_announced or {line[0] for line in lines} - {" "} != {"+", "-"}:
+        return []
+    names: tuple[Side, Side] = ("actual", "expected") if _ACTUAL_FIRST.match(piece.text) else ("expected", "actual")
+    return [
+        (name, "\n".join(line[1:] for line in lines if line[0] in (sign, " ")))
+        for sign, name in zip("-+", names, strict=True)
+    ]
+
+
 def _sections(text: str, side: Side) -> list[tuple[Side, str]]:
-    """A reporter may label the parts of a block with `Expected:` and `Actual:`, or give their diff."""
-    if diff := _DIFF.match(text):
-        signs: dict[str, Side] = {"-": "expected", "+": "actual"} if diff[1] else {"+": "expected", "-": "actual"}
-        lines = [line for line in text.split("\n")[1:] if line and not line.startswith(("+++ ", "@@"))]
-        return [(name, "\n".join(line[1:] for line in lines if line[0] in (sign, " "))) for sign, name in signs.items()]
+    """A reporter may label the parts of a block with `Expected:` and `Actual:`."""
     sections: list[tuple[Side, list[str]]] = [(side, [])]
     for line in text.split("\n"):
         if label := _SIDE_LABEL.match(line):

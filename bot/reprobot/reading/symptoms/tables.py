@@ -8,7 +8,7 @@ _MOST_ROWS = 40
 
 
 def values_in_tables(prose: str, printouts: Printouts, versions: Versions) -> Quoted:
-    """From columns headed Expected and Actual or the like, or else from a row for each version."""
+    """From a row for each version, or from rows or columns headed Expected and Actual or the like."""
     lines = [line for line in prose.split("\n") if line.count("|") > 1][:_MOST_ROWS]
     rows = [[cell.strip(" `*") for cell in line.strip("| ").split("|")] for line in lines]
 
@@ -23,5 +23,9 @@ def values_in_tables(prose: str, printouts: Printouts, versions: Versions) -> Qu
     ]
     if versioned and "good" not in sides:
         return by_version(versioned, prose, versions)
+    wished = [bool((cue := CUE.search(row[0])) and cue["good"]) for row in rows]
+    told = [(is_wish, row[1]) for is_wish, row in zip(wished, rows, strict=True) if len(row) == 2 and is_output(row[1])]
+    if sorted(is_wish for is_wish, _ in told) == [False, True]:
+        return Quoted(*((cell,) for _, cell in sorted(told)))
     cells = [(side, cell) for row in rows[1:] for side, cell in zip(sides, row, strict=False) if is_output(cell)]
     return Quoted(*(tuple(cell for side, cell in cells if side == wanted) for wanted in ("seen", "good")))
