@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from reprobot_core.observation import Run
-from reprobot_core.predicate import failures, logs, non_finite, values
+from reprobot_core.predicate import endings, exceptions, failures, logs, missing_errors, non_finite, values
 from reprobot_core.predicate.sighting import Context, Sighting
 from reprobot_core.report import Script
 from reprobot_core.symptom import SymptomKind
@@ -11,12 +11,12 @@ from reprobot_core.symptom import SymptomKind
 __all__ = ["Context", "Sighting", "shows"]
 
 _RULES: dict[SymptomKind, Callable[[Script, Run, Context], Sighting]] = {
-    "exception": failures.exception,
-    "signal": failures.signal,
-    "hang": failures.hang,
-    "out-of-memory": failures.out_of_memory,
-    "missing-error": failures.missing_error,
-    "test-failure": failures.test_failure,
+    "exception": exceptions.exception,
+    "signal": endings.signal,
+    "hang": endings.hang,
+    "out-of-memory": endings.out_of_memory,
+    "missing-error": missing_errors.missing_error,
+    "test-failure": exceptions.test_failure,
     "warning": logs.warning,
     "log": logs.log,
     "non-finite": non_finite.non_finite,
