@@ -10,7 +10,14 @@ from functools import cached_property
 from pyflakes import messages
 from pyflakes.checker import Checker
 
-from reprobot.reading.limits import MOST_BRACKETS, MOST_FIELDS, MOST_NESTING, MOST_SCRIPT_CHARACTERS, PastLimit
+from reprobot.reading.limits import (
+    MOST_BRACKETS,
+    MOST_DIGITS,
+    MOST_FIELDS,
+    MOST_NESTING,
+    MOST_SCRIPT_CHARACTERS,
+    PastLimit,
+)
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -23,6 +30,8 @@ TOKEN = re.compile(
     r"""|'''(?>(?:[^'\\]++|\\.|'(?!''))*)'''|'(?>(?:[^'\\\n]++|\\.)*)'""",
     re.DOTALL,
 )
+# Python parses these, and then refuses to write them in decimal.
+_ENDLESS_NUMBER = re.compile(rf"(?i)\b0[xob][\da-f_]{{{MOST_DIGITS + 1}}}")
 _MISPLACED = (
     messages.ReturnOutsideFunction,
     messages.YieldOutsideFunction,
@@ -44,6 +53,8 @@ class Problem:
 def parse(source: str) -> ast.Module | Problem:
     if len(source) > MOST_SCRIPT_CHARACTERS:
         return Problem(f"a script of at most {MOST_SCRIPT_CHARACTERS:,} characters", past_limit=True)
+    if _ENDLESS_NUMBER.search(source):
+        return Problem(f"numbers of at most {MOST_DIGITS:,} digits", past_limit=True)
     if _too_many_brackets(source):
         return Problem(_TOO_DEEP, past_limit=True)
     try:

@@ -5,6 +5,7 @@ MOST_LINES = 20_000  # in one post
 MOST_BLOCKS = 200  # of code, commands or output, in one post
 MOST_SCRIPT_CHARACTERS = 100_000
 MOST_BRACKETS = 40  # open at once
+MOST_DIGITS = 3_000  # of a hexadecimal, octal or binary number
 MOST_FIELDS = 500  # braces in one string
 MOST_NESTING = 150  # levels of a syntax tree
 

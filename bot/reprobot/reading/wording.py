@@ -33,9 +33,13 @@ FAILS = phrases(
     rf"(?:{NOT}|stop(?:s|ped)) (?:work(?:s|ing)?|pass|run|match|compile)|does(?: not|n'?t)(?=\W*$)",
 )
 _EARLIER = phrases(
-    r"older|(?:the|our|my) old|^\W*old|previous(?:ly)?|last (?:year|month|week|release)|^\W*before(?=\W*$| (?:the )?up)"
+    r"(?:old(?:er)?|previous|last \w+'s)(?: [\d.]+)?"
+    r" (?:py)?(?:torch|version|release|image|box|install\w*|behaviou?r)s?",
+    r"^\W*(?:(?:before|previously|(?:old|previous) output)(?=\W*$)|before (?:the )?up(?:grad|dat)\w+)",
 )
-_STILL = phrases(r"also|too|same|as well|even|still|now|new(?:er)?|since|after|already|unlike|than")
+_STILL = phrases(
+    r"also|too|same|as well|even|still|now|new(?:er)?|since|after|already|unlike|than", r"only|stuck|cannot"
+)
 # What a result is checked against, and what is checked.
 REFERENCE = phrases(
     r"eager(?:ly)?|cpu|numpy|scipy|reference|uncompiled|non-compiled|baseline|without `?(?:torch\.)?compil\w+"

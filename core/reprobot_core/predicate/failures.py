@@ -74,7 +74,7 @@ def refused_as_wished(script: Script, run: Run) -> Sighting | None:
     if script.symptom.wanted != "Exception" or error is None:
         return None
     # An old version may just lack a dtype or an operator, which is no judgement on the arguments.
-    lacks = re.search(r"(?i)not (?:yet )?support|unsupported", error.message)
+    lacks = re.search(r"(?i)not (?:yet )?(?:support|implemented)|unsupported", error.message)
     is_orderly = messages.is_argument_error(error) and not (error.own or lacks)
     return Sighting("clean", f"an error, as the report asks: {headline(error)}") if is_orderly else None
 

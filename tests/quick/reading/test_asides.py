@@ -22,7 +22,9 @@ def test_a_caught_error_is_not_what_ended_the_process():
     assert symptom_of(TRYING, fenced("-1 ValueError: no rows\nSegmentation fault"), title="eye").kind == "signal"
 
 
-@pytest.mark.parametrize(("title", "kind"), [("Uneven validation", "missing-error"), ("eye refuses -1", "exception")])
+@pytest.mark.parametrize(
+    ("title", "kind"), [("Uneven validation", "missing-error"), ("checkpoint and eye", "exception")]
+)
 def test_one_attempt_raises_and_one_does_not(title, kind):
     assert symptom_of(TRYING, fenced("-1 ValueError: no rows\n-2 no error"), title=title).kind == kind
 
@@ -57,3 +59,9 @@ def test_an_argument_that_no_command_passes():
 
 def test_a_type_checker_s_complaint_is_not_about_run_time():
     assert report_of(fenced(SCRIPT), title="mypy rejects flip").status == "not-applicable"
+
+
+def test_a_process_may_hang_after_its_last_print():
+    assert (
+        symptom_of(CHECKING, fenced("rows agree: True"), "Then it hangs and never exits.", title="Rows").kind == "hang"
+    )

@@ -136,3 +136,7 @@ def test_lines_out_of_the_reporter_s_own_function():
 def test_steps_told_in_words_are_a_bug_report():
     body = "**Steps to reproduce**\n1. Train our model.\n\n**Actual:** always class 0."
     assert [kind for kind, _ in missing_of(body, title="One class only")] == ["script"]
+
+
+def test_a_number_too_long_to_write_out_is_refused():
+    assert [kind for kind, _ in missing_of(fenced(f"print(torch.ones(0x{'f' * 5000}))"))] == ["size"]

@@ -33,6 +33,11 @@ BAD, GOOD = "it kept 0 rows", "it kept 2 rows"
         (f"It prints `{BAD}`. On our old box it is `{GOOD}`.", [BAD], [GOOD]),
         (f"Even on our old box it is `{BAD}`.", [BAD], []),
         (f"| | |\n|---|---|\n| expected | `{GOOD}` |\n| here | `{BAD}` |", [BAD], [GOOD]),
+        (f"Running the previous snippet prints:\n{fenced(BAD)}", [BAD], []),
+        (f"The outputs should match:\n{fenced(BAD)}", [BAD], []),
+        (f"The output I want:\n{fenced(GOOD)}", [], [GOOD]),
+        (f"It prints `{BAD}` (expected 2).", [BAD], ["2"]),
+        ("torch.diff gives:\n" + fenced("-2.0\n+5.0"), ["-2.0", "+5.0"], []),
         (f"It never prints `{GOOD}`.", [], []),
         (f"Without the flag there is `{GOOD}`.", [], []),
         ("it kept all of the other 3 rows", [], []),
@@ -74,6 +79,14 @@ def test_output_that_looks_like_an_assignment():
     )
 
 
-@pytest.mark.parametrize(("test", "alarms"), [("torch.rand(1) < 2", ("lopsided",)), ("torch.cuda.is_available()", ())])
+@pytest.mark.parametrize(
+    ("test", "alarms"),
+    [("torch.rand(1) < 2", ("lopsided",)), ("torch.is_grad_enabled()", ()), ("torch.cuda.is_available()", ())],
+)
 def test_the_word_that_a_script_chose_for_the_reporter(test, alarms):
     assert symptom_of(fenced(f"print('even' if {test} else 'lopsided')"), fenced("lopsided")).alarms == alarms
+
+
+def test_both_sides_above_the_print():
+    symptom = symptom_of(fenced("# Expected:\n# [1]\n# Actual:\n# [0]\nprint(torch.ones(1))"), title="wrong")
+    assert (symptom.actual, symptom.expected) == (("[0]",), ("[1]",))

@@ -37,7 +37,7 @@ def alarms_in(code: Code) -> tuple[str, ...]:
 def chosen_words(code: Code, actual: Sequence[str]) -> tuple[str, ...]:
     """Of two words that a `print` chooses between, the one that the reporter saw."""
     printed = [node for name, call in code.calls if name == "print" for node in walk(call)]
-    choices = [node for node in printed if isinstance(node, ast.IfExp)][:_MOST_BRANCHES]
+    choices = [node for node in printed if isinstance(node, ast.IfExp) and _measures(node.test)][:_MOST_BRANCHES]
     pairs = [
         (_texts([node.body]), _texts([node.orelse]))
         for node in choices
@@ -50,6 +50,12 @@ def chosen_words(code: Code, actual: Sequence[str]) -> tuple[str, ...]:
         for one, other in (pair, pair[::-1])
         if len(one) > 3 and one in seen and other not in seen and one not in other
     )
+
+
+def _measures(test: ast.expr) -> bool:
+    """It holds a result against a bound, and does not just name a mode."""
+    bounds = any(isinstance(part, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for part in walk(test))
+    return (bounds and any(calls_in(test))) or "allclose" in ast.unparse(test)
 
 
 def status_in(said: str, code: Code) -> int:

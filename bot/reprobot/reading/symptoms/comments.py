@@ -12,7 +12,7 @@ from reprobot.reading.symptoms.values import CUE, GOOD, VALUE, Quoted, is_value
 from reprobot.reading.versions import Versions
 from reprobot.reading.wording import clauses, phrases, says_it_fails
 
-_WISH = re.compile(r"(?i)(?:expect|should)[a-z ]{0,20}:?")
+_WISH = re.compile(r"(?i)(?:expect|should)\w*(?: \w+)?:?")
 _ANNOUNCES = re.compile(r"(?i)(?:outputs?|prints|expect(?:ed)?|actual|should print)\b")
 _IS_FINE = phrases(r"ok|okay|fine|good|correct|right|works|as expected|\u2705|\u2713")
 
@@ -33,9 +33,14 @@ def values_in_comments(code: Code, printouts: Printouts, versions: Versions) -> 
 def _announcement(code: Code, line: int) -> list[str]:
     above = takewhile(lambda at: at in code.comments and code.lines[at - 1].lstrip()[0] == "#", range(line - 1, 0, -1))
     comments = [code.comments[at] for at in above][:40][::-1]
-    if any(map(_WISH.fullmatch, comments)):
-        return [f"expected {comment}" for comment in comments if _is_row(comment)]
-    return comments if any(map(_ANNOUNCES.match, comments)) else []
+    if not any(map(_ANNOUNCES.match, comments)):
+        return []
+    told, cue = [], ""
+    for comment in comments:
+        # A bare value is on the side of the words above it.
+        cue = cue if _is_row(comment) else "expected " if _WISH.fullmatch(comment) else ""
+        told.append(f"{cue}{comment}" if _is_row(comment) else comment)
+    return told
 
 
 def values_in_comment_block(code: Code, printouts: Printouts) -> tuple[str, ...]:

@@ -66,11 +66,14 @@ _STAYS_SILENT = phrases(
     r"nothing (?:(?:is|gets|was) (?:raised|thrown|reported)|object(?:s|ed)|complain(?:s|ed)|stop(?:s|ped) (?:me|it))",
     r"silently (?:accept|succeed|pass|allow|run|work)\w*|instead of (?:raising|throwing|an error)",
 )
+_TAKES_THE_INVALID = phrases(
+    r"(?:accepts?|allows?|takes|tolerates|lets)(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched|impossible)"
+)
 # Without a check, the error may also just come later, and be the complaint.
 _UNCHECKED = phrases(
     rf"(?:no|without(?: any| an?)?|missing|lacks?|skips?|bypass(?:es)?)(?: \S+){{0,2}} {_AN_ERROR}(?! message)",
     rf"{NOT} (?:check|validat|notic|detect|catch)\w*",
-    r"(?:accepts?|allows?|takes|tolerates|lets)(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched|impossible)",
+    _TAKES_THE_INVALID.pattern,
 )
 _GOES_THROUGH = phrases(r"silently|succeeds?|passes|works|runs|accepts?|returns|does(?: not|n't)(?=\W*$)")
 _WANTS_ANOTHER_ERROR = phrases(
@@ -102,12 +105,16 @@ def complains(pattern: re.Pattern[str], text: str) -> bool:
 
 def would_settle_for_an_error(text: str) -> bool:
     """Of a wrong result, "or else it should raise"."""
-    return any(affirmed(words, clause) for clause in clauses(text) for words in (_SHOULD_RAISE, _OR_RAISE, _UNCHECKED))
+    return any(
+        affirmed(words, clause) for clause in clauses(text) for words in (_SHOULD_RAISE, _OR_RAISE, _TAKES_THE_INVALID)
+    )
 
 
 def shows_a_lax_check(title: str, printed: list[str]) -> bool:
     """The title is about validation, and the script prints that an attempt got through."""
-    is_about_checks = re.search(r"(?i)\b(?:validat|check)", title) and not re.search(r"(?i)strict|valid |reject", title)
+    is_about_checks = re.search(r"(?i)\b(?:validat|check(?:s|ed|ing)?\b)", title) and not re.search(
+        r"(?i)strict|valid |reject|raises|fails|throws", title
+    )
     return bool(is_about_checks) and any(_STAYS_SILENT.search(line[:300]) for line in printed[:50])
 
 

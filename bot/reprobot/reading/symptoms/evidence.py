@@ -23,6 +23,7 @@ from reprobot.reading.symptoms.values import Quoted, is_value
 from reprobot.reading.versions import Versions
 
 _MACHINE = re.compile(r"(?<![\d.])\d\.\d+\.\d|(?i:version)|NVIDIA|Tesla")
+_AT_EXIT = re.compile(r"(?i)\b(?:exit|shut ?down|tear ?down|terminat|after print|as written|the (?:process|script))")
 _BESIDE_A_VERSION = re.compile(r"\d\.\d+\.\d\S* .*(?:\d|True|False|nan|inf)")
 # Numbers that are no values, and a keyword that hides one.
 _NO_VALUES = re.compile(r"https?://\S+|#\d+|\b(?i:PR|issue|line) \d+|(?<=`)dtype=")
@@ -66,9 +67,10 @@ class Evidence:
 
     @cached_property
     def got_to_the_end(self) -> bool:
-        """The report quotes what the last statement prints, so a failure that only its prose names is an aside."""
+        """The pasted output ends with what the last statement prints, so a failure in the prose is an aside."""
         closing = closing_printout(self.code)
-        return not self.actual.has_traceback and any(map(closing.holds, self.values.actual))
+        is_pasted = any(map(closing.holds, self.actual.printed[-1:]))
+        return is_pasted and not self.actual.has_traceback and not _AT_EXIT.search(self.said)
 
     @cached_property
     def disagreement(self) -> bool:

@@ -61,9 +61,7 @@ def _text_of(printed: ast.expr) -> str:
 
 def _fits(frame: tuple[str, ...], line: str) -> bool:
     """It has the fixed words in their places, and values, not prose, between them."""
-    if len(frame) == 1:
-        return line == frame[0] and line.count(" ") > 1
-    if sum(map(len, frame)) < 3 or not (line.startswith(frame[0]) and line.endswith(frame[-1])):
+    if len(frame) < 2 or sum(map(len, frame)) < 3 or not (line.startswith(frame[0]) and line.endswith(frame[-1])):
         return False
     rest, values = line[len(frame[0]) : len(line) - len(frame[-1])], []
     for words in filter(None, frame[1:-1]):

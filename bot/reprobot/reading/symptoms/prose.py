@@ -27,7 +27,8 @@ _APPROVED = re.compile(
     r"(?i)[`\])\d],? (?:which|that) (?:is|was|I take to be|seems|looks) (?:correct|right|what I (?:expect|want))"
 )
 _IS_THE_GOOD_ONE = re.compile(
-    r"(?i),? (?:\(|(?:which |that )?(?:is|was|would be) (?:what I |the )?)(?:expect|want|correct|right)"
+    r"(?i),? (?:\(|(?:which |that )?(?:is|was|would be) (?:what I |the )?)"
+    r"(?:expect|want|correct|right)\w*+(?! ?[:`\d]| value)"
 )
 _NOT_A_FACT = phrases(
     GOOD, NOT, r"if|unless|without|would|docs?|documentation|exact\w*|by hand|formula|before|earlier|old|previous\w*"

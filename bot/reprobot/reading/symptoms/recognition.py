@@ -52,7 +52,8 @@ def recognise(evidence: Evidence) -> Symptom:
 
 
 def _wanted(symptom: Symptom, evidence: Evidence) -> str:
-    if _is_about_values(symptom) and complaints.would_settle_for_an_error(evidence.said):
+    is_torch_s_own = symptom.kind == "exception" and "assert" not in evidence.code.source
+    if _is_about_values(symptom) and not is_torch_s_own and complaints.would_settle_for_an_error(evidence.said):
         return "Exception"
     return wanted_exception(evidence, symptom.name) if symptom.kind == "exception" else ""
 

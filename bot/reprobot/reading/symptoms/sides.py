@@ -15,6 +15,7 @@ from reprobot.reading.wording import REFERENCE, SUSPECT, clauses, phrases, says_
 _EXPECTED = phrases(
     r"expect(?:ed|ing)?|should|correct|desired|supposed|instead of|rather than|ought|used to",
     r"^\W*(?:wanted|intended(?= \w+\W*$)|what I (?:want|hoped for)\w*)",
+    r"(?<!not )the (?:(?:output|result) I want\w*|intended (?:output|result))",
 )
 _ACTUAL = phrases(r"actual(?:ly)?|observed|got|get|instead(?! of)|current(?:ly)?|now")
 _SOMETHING_ELSE = phrases(
@@ -26,7 +27,7 @@ _SOMETHING_ELSE = phrases(
 
 _NOT_A_WISH = phrases(
     r"(?:as|not|than|\w+n't) (?:what I )?(?:expected|correct)|you (?:should|will)|should (?:not|work|pass)",
-    r"(?:them|they|both|two)\b[^:]{0,40} (?:be (?:the same|equal|identical)|match|agree)(?=\W*$)",
+    r"(?:to|should) (?:be (?:the same|equal|identical)|match|agree)(?=\W*$)",
 )
 _OTHER_RUN = phrases(
     r"if|without|after|when|with|using|changing|removing|again|(?:another|second|next) (?:run|time|machine)",
@@ -41,7 +42,8 @@ _TELLS_OF_A_RUN = phrases(r"gives|prints|returns|produces|shows|outputs")
 _SIDE_LABEL = re.compile(
     r"(?i)\W{0,4}(?:(expected|should be)|actual|got|observed)(?: (?:output|result|value)s?)?\W{0,2}: *"
 )
-_ACTUAL_FIRST = re.compile(r"(?i)--- (?:actual|got)|\+\+\+ expected")
+_DIFF_HEADER = re.compile(r"(?i)(--- (?:actual|got)|\+\+\+ expected)|--- (?:expected|old|before)|\+\+\+ actual")
+_DIFF_OF_AN_UPGRADE = re.compile(r"(?i)(?<![.`])\bdiff\b.{0,60}\b(?:upgrad|updat|bump)")
 
 Side = Literal["actual", "expected", "neither"]
 
@@ -113,12 +115,12 @@ def _last_cue(lead: str) -> Side | None:
 
 
 def _diff(piece: Piece) -> list[tuple[Side, str]]:
-    """The two sides of a diff, in which the old or the expected lines come first unless its header says otherwise."""
+    """The two sides of a diff, where its header or the words before it tell which is which."""
     lines = [line for line in piece.text.split("\n") if line and not line.startswith(("--- ", "+++ ", "@@"))]
-    is_announced = piece.text.startswith(("--- ", "+++ ", "@@")) or re.search(r"(?i)\bdiff\b", piece.lead)
-    if not is_announced or {line[0] for line in lines} - {" "} != {"+", "-"}:
+    header = _DIFF_HEADER.match(piece.text)
+    if not (header or _DIFF_OF_AN_UPGRADE.search(piece.lead)) or {line[0] for line in lines} - {" "} != {"+", "-"}:
         return []
-    names: tuple[Side, Side] = ("actual", "expected") if _ACTUAL_FIRST.match(piece.text) else ("expected", "actual")
+    names: tuple[Side, Side] = ("actual", "expected") if header and header[1] else ("expected", "actual")
     return [
         (name, "\n".join(line[1:] for line in lines if line[0] in (sign, " ")))
         for sign, name in zip("-+", names, strict=True)
