@@ -12,7 +12,7 @@ def phrases(*alternatives: str) -> re.Pattern[str]:
 
 NOT = r"(?:not|never|no longer|cannot|(?:do|does|did|is|are|was|were|ca|could|should|would|wo|has|have|must)n'?t)"
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)(?<![\d.]\.)\s+|(?<=\d\.)\s+(?=[A-Z])")
-_CONTRAST = re.compile(r"(?i)[,;]? (?:but|while|whereas|however,?|yet|although|though) |; ")
+_CONTRAST = re.compile(r"(?i)[,;]? (?:but|while|whereas|however,?|yet|although|though) |, where |; ")
 _NEGATED = re.compile(
     rf"(?i)(?<!\w)(?:{NOT}|no|without|nor|neither|avoids?|prevents?|instead of|rather than)"
     r"(?: (?!then |so |please )\S{1,20}){0,3} $"

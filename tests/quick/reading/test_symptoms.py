@@ -133,6 +133,7 @@ def test_kinds(title, said, kind, name):
         ("It does not return `True`.", (), ()),
         ("NumPy gives `2`, while torch gives `-1`.", ("-1",), ()),
         ("It returns 3 elements.", (), ()),
+        ("I get `[2]`, where eager mode gives `[1]`.", ("[2]",), ()),
         ("Neither should be 0.", (), ()),
         (f"**Got**\n{fenced('2')}\n**Wanted**\n{fenced('1')}", ("2",), ("1",)),
         (f"On 2.4 this printed `[1]`.\n{environment()}", (), ("[1]",)),
