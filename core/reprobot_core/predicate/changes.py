@@ -58,8 +58,9 @@ def _goes_further(before: list[Line], after: list[Line], other: list[Line]) -> b
 
 
 def against_quote(script: Script, run: Run, context: Context) -> Sighting | None:
-    """With no such run, the quoted output stands in for one, where the script prints just two results."""
-    if context.witness is not None or not script.symptom.disagreement:
+    """With no such run to go by, the quoted output stands in for one, where the script prints just two results."""
+    is_drawn = script.random and not script.seeded
+    if (context.witness is not None and not is_drawn) or not script.symptom.disagreement:
         return None
     before, after = (
         [values for line in lines if (values := [token.text for token in line if token.is_value])]
@@ -69,7 +70,8 @@ def against_quote(script: Script, run: Run, context: Context) -> Sighting | None
     # Two verdicts of the script's own may agree on "wrong", and so may two NaNs.
     if not half or after[:half] != after[half:] or {"true", "false", *_NON_FINITE} & {*chain(*after)}:
         return None
-    both_quoted = len(before) == len(after) and after[:half] in (before[:half], before[half:]) and before != after
+    is_one_of_them = is_drawn or after[:half] in (before[:half], before[half:])
+    both_quoted = len(before) == len(after) and is_one_of_them and before[:half] != before[half:]
     one_quoted = [*map(len, before)] == [*map(len, after[:half])] and _mostly_same(before, after[:half])
     return Sighting("clean", "the two results that it prints are the same") if both_quoted or one_quoted else None
 

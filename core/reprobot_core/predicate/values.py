@@ -32,10 +32,10 @@ def output(script: Script, run: Run, context: Context) -> Sighting:
         return Sighting("other-error", f"it caught {headline(run.raised[0])}")
     return (
         _against_expected(script, run, context)
+        or changes.against_quote(script, run, context)
         or _against_the_draws(script, actual, run)
         or _against_compile_off(script, run, context)
         or changes.against_witness(script, run, context)
-        or changes.against_quote(script, run, context)
         or own_checks(script, run, context)
     )
 

@@ -309,3 +309,9 @@ def test_an_assert_that_pins_the_bug_fails_once_the_sides_agree(right, expected)
     failed = error("AssertionError", "gone", own=True)
     run = ran("3.5 3.5", failed, comparisons=(Comparison(2, "got", right, "checked", True),))
     assert outcome(Symptom("output", actual=("3.5 1.5",)), run) == expected
+
+
+@pytest.mark.parametrize(("printed", "expected"), [("31.75\n31.75", "clean"), ("31.75\n31.62", "reproduced")])
+def test_two_unseeded_results_near_the_quoted_ones_must_also_differ(printed, expected):
+    symptom = Symptom("output", actual=("31.42", "31.37"), disagreement=True)
+    assert outcome(symptom, ran(printed), {"random": True}) == expected

@@ -56,6 +56,7 @@ def test_in_the_prose(said, actual, expected):
     [
         (f"\n# expected: {GOOD}\n# actual:   {BAD}", [BAD], [GOOD]),
         (f"  # {BAD}", [BAD], []),
+        ("  # ValueError: rows must be positive, but got -1", [], []),
         ("  # 1.5 at first, 7.25 after that", ["1.5", "7.25"], []),
     ],
 )

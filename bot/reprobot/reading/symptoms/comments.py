@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from itertools import takewhile
 
+from reprobot.reading.blocks.marks import EXCEPTION
 from reprobot.reading.code import Code, calls_in, dotted
 from reprobot.reading.symptoms.printouts import Printouts
 from reprobot.reading.symptoms.prose import values_in_prose
@@ -74,6 +75,8 @@ def _comments_at(code: Code, line: int) -> list[str]:
 
 def _in_comment(comment: str, printouts: Printouts, versions: Versions) -> Quoted:
     text = re.sub(r"^(?:[-=]*+>+|[-*] |(?i:out(?:put)?|prints?|result):?) *", "", comment[:4000])
+    if EXCEPTION.match(text):
+        return Quoted()
     label, colon, labelled = text.partition(": ")
     if printouts.holds(labelled) and (cue := CUE.search(label)):
         return Quoted(expected=(labelled.strip(),)) if cue["good"] else Quoted((labelled.strip(),))

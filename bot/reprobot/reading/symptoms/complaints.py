@@ -67,7 +67,8 @@ _STAYS_SILENT = phrases(
     r"silently (?:accept|succeed|pass|allow|run|work)\w*|instead of (?:raising|throwing|an error)",
 )
 _TAKES_THE_INVALID = phrases(
-    r"(?:accepts?|allows?|takes|tolerates|lets)(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched|impossible)"
+    r"(?:accepts?|allows?|takes|tolerates|lets)(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched|impossible)",
+    r"(?:can be set to|succeeds? (?:when|with|for)(?: \S+){0,3}?)(?: an?)? (?:invalid|negative|illegal)",
 )
 # Without a check, the error may also just come later, and be the complaint.
 _UNCHECKED = phrases(
@@ -134,7 +135,7 @@ def lacks_an_error(title: str, text: str, error_is_quoted: bool) -> bool:
     demands = [clause for clause in said if _SHOULD_RAISE.search(clause) and not _ADVICE.search(clause)]
     is_about_values = re.search(r"(?i)wrong|incorrect|corrupt|garbage|nan\b|zeros|ignor", title) and not demands
     in_title = (_STAYS_SILENT.search(title) and any(map(_is_silent, clauses(title)))) or (
-        not error_is_quoted and _UNCHECKED.search(title)
+        (not error_is_quoted or "succeed" in title) and _UNCHECKED.search(title)
     )
     if (in_title and not is_about_values) or _only_the_reference_raises(said):
         return True

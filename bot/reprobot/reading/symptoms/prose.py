@@ -13,7 +13,7 @@ from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, clauses, phrases, 
 _FILLER = re.compile(
     r"(?i)(?>(?:[\s:=,~(]|->|\b(?:to|be|is|was|are|of|as|an?|the|it|me|i|we|this|that|value|answer|exactly"
     r"|just|only|here|stay|remain|about|around|roughly|approximately|close|near|still|now|with|has|have|come|out"
-    r"|shape|dtype|gradient|behaviou?r|wrong|incorrect|equal|always|average|sum|total)\b)*)"
+    r"|shape|dtype|gradient|behaviou?r|wrong|incorrect|equal|always|average|sum|total|all|both|each)\b)*)"
 )
 _OTHER_CASE = phrases(
     r"if|unless|without|otherwise|would(?! (?:have )?expect)|docs?|documentation",

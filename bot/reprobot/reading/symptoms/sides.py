@@ -75,6 +75,12 @@ def sort_outputs(outputs: list[Piece], code: Code, versions: Versions) -> tuple[
 def _side(piece: Piece, lead: str, versions: Versions) -> Side:
     introduces = not lead.endswith((".", "!", "?"))
     fails = shows_failure(piece.text)
+    if (
+        not fails
+        and re.match(r"(?i)\W*(?:py)?torch version", piece.text)
+        and re.search(r"(?i)environment|version", piece.heading)
+    ):
+        return "neither"
     if introduces and _SOMETHING_ELSE.search(lead):
         return "neither"
     if introduces and (versions.names_a_good_one(lead) or (_RIGHTLY.search if fails else tells_of_earlier)(lead)):
