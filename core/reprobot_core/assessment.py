@@ -74,11 +74,7 @@ def _assess(script: Script, cell: Cell, by_cell: dict[Cell, CellResult], witness
         witness_is_exact=witness is not None and witness.exact,
         is_reference=cell.compile == "off",
         steady=witness is not None and witness.exact and _is_steady(script, result.runs),
-        siblings=tuple(
-            found.runs[0]
-            for key, found in by_cell.items()
-            if found.runs and key != cell == replace(key, torch=cell.torch)
-        ),
+        siblings=_siblings(cell, by_cell),
     )
     seen: list[tuple[Sighting, Run]] = [
         (shows(script, run, replace(context, counterpart=counterparts.get(run.seed))), run) for run in result.runs
@@ -91,6 +87,12 @@ def _assess(script: Script, cell: Cell, by_cell: dict[Cell, CellResult], witness
     outcomes = [found.outcome for found, _ in seen]
     hits, misses = outcomes.count("reproduced"), outcomes.count("clean")
     return Assessment(sighting.outcome, sighting.reason, len(seen), hits, run, sighting.exact, misses)
+
+
+def _siblings(cell: Cell, by_cell: dict[Cell, CellResult]) -> tuple[Run, ...]:
+    versions = dict.fromkeys(other.torch for other in by_cell if other.torch != cell.torch)
+    results = (by_cell.get(replace(cell, torch=version)) for version in versions)
+    return tuple(result.runs[0] for result in results if result and result.runs)
 
 
 def _is_steady(script: Script, runs: Sequence[Run]) -> bool:

@@ -7,6 +7,7 @@ from reprobot_core.predicate import gaps, messages, quotes
 from reprobot_core.predicate.failures import (
     crash_became_an_error,
     fails_at_the_same_place,
+    laxer_runs,
     reported,
     unexpected,
 )
@@ -48,8 +49,9 @@ def exception(script: Script, run: Run, context: Context) -> Sighting:
 def _refuses_more(script: Script, run: Run, context: Context) -> bool:
     """Then the quoted error may have been a control, and the complaint the attempt that got through."""
     quoted = quotes.lines(script.symptom.actual)
-    laxer = [other for other in context.siblings if other.finished and other.unraised > run.unraised]
-    return any(quotes.contains(quoted, other) for other in laxer) and not quotes.contains(quoted, run)
+    return any(quotes.contains(quoted, other) for other in laxer_runs(run, context)) and not quotes.contains(
+        quoted, run
+    )
 
 
 def _reworded(script: Script, run: Run, context: Context) -> Raised | None:

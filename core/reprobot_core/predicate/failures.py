@@ -28,8 +28,10 @@ def _lost_its_own_attribute(script: Script, error: Raised) -> bool:
     """An attribute that the script itself sets is no API that this version lacks."""
     symptom, lost = script.symptom, re.search(r"object has no attribute '(\w{1,100})'", error.message)
     is_open = not symptom.message and symptom.name in ("", "AttributeError")
+    if not is_open or lost is None:
+        return False
     before = "\n".join(script.source.split("\n")[: min(error.lines, default=1) - 1])
-    return is_open and lost is not None and re.search(rf"\.{lost[1]} *=(?!=)", before) is not None
+    return re.search(rf"\.{lost[1]} *=(?!=)", before) is not None
 
 
 def failing_lines(script: Script, witness: Run) -> set[int]:
@@ -83,15 +85,18 @@ def got_as_far_for_the_reporter(script: Script, run: Run) -> bool:
     """The report quotes what the last statement prints, so its words may not have meant a hang or an error."""
     symptom = script.symptom
     is_from_words = symptom.kind == "hang" or (symptom.kind == "exception" and not (symptom.name and symptom.message))
-    quoted, printed = quotes.lines(symptom.actual), quotes.printed_lines(run)
-    if not (is_from_words and quoted and printed and run.printed) or "except" in script.source:
+    ends_by_printing = bool(run.printed) and run.printed[-1].line == max(run.reached, default=0)
+    if not (is_from_words and ends_by_printing) or "except" in script.source:
         return False
-    ends_by_printing = run.printed[-1].line == max(run.reached, default=0)
-    return (
-        ends_by_printing
-        and len(quoted[-1]) <= len(printed[-1])
-        and all(map(quotes.same, reversed(quoted[-1]), reversed(printed[-1])))
-    )
+    quoted, printed = quotes.lines(symptom.actual), quotes.printed_lines(run)
+    if not (quoted and printed) or len(quoted[-1]) > len(printed[-1]):
+        return False
+    return all(map(quotes.same, reversed(quoted[-1]), reversed(printed[-1])))
+
+
+def laxer_runs(run: Run, context: Context) -> list[Run]:
+    """Those on other versions in which more of the script's attempts raised nothing."""
+    return [other for other in context.siblings if other.finished and other.unraised > run.unraised]
 
 
 def unexpected(script: Script, run: Run, context: Context) -> Raised | None:

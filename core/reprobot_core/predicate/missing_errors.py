@@ -2,7 +2,7 @@
 
 from reprobot_core.observation import Raised, Run
 from reprobot_core.predicate import messages, quotes
-from reprobot_core.predicate.failures import unexpected
+from reprobot_core.predicate.failures import laxer_runs, unexpected
 from reprobot_core.predicate.sighting import Context, Sighting, cut_short, headline
 from reprobot_core.report import Script
 
@@ -25,7 +25,7 @@ def missing_error(script: Script, run: Run, context: Context) -> Sighting:
         return Sighting("inconclusive", "it raises only errors that the reporter saw too")
     if not run.unraised and not as_quoted:
         return Sighting("clean", f"it now raises {headline(run.raised[-1])}")
-    if not symptom.actual and any(other.finished and other.unraised > run.unraised for other in context.siblings):
+    if not symptom.actual and laxer_runs(run, context):
         return Sighting("inconclusive", "fewer of its attempts get through than on another version, but some do")
     if as_quoted or not symptom.actual:
         return Sighting("reproduced", "one of its attempts raised no error")

@@ -28,11 +28,12 @@ def cut(post: str) -> list[Piece]:
     pieces: list[Piece] = []
     heading, blocks = "", 0
     for stretch in stretches(text):
+        content = with_full_prompts(stretch.text)
         if stretch.fenced:
-            found = block_pieces(with_full_prompts(stretch.text))
+            found = block_pieces(content)
             blocks += max(1, sum(piece.kind in ("code", "command") for piece in found))
         else:
-            found = _merged(unfenced_pieces(with_full_prompts(stretch.text), heading))
+            found = _merged(unfenced_pieces(content, heading))
             blocks += sum(piece.kind in ("code", "output", "command") for piece in found)
         if blocks > MOST_BLOCKS:
             raise PastLimit(_TOO_MANY)

@@ -22,22 +22,13 @@ def alarms_in(code: Code) -> tuple[str, ...]:
     """Texts that are printed in one branch of a condition only. An error handler is no such branch."""
     branches = [node for node in code.nodes if isinstance(node, ast.If) and "__name__" not in ast.unparse(node.test)]
     printed = [call for node in branches[:_MOST_BRANCHES] for call in calls_in(node) if dotted(call.func) == "print"]
-    chosen = [
-        node for name, call in code.calls if name == "print" for node in walk(call) if isinstance(node, ast.IfExp)
-    ]
-    texts = (
-        part.value.strip()
-        for node in (*printed, *chosen)
-        for part in walk(node)
-        if isinstance(part, ast.Constant) and isinstance(part.value, str)
-    )
+    texts = (text.strip() for text in _strings([*printed, *_choices(code)]))
     return tuple(dict.fromkeys(text for text in texts if affirmed(_ALARM, text[:200]) and not _ALL_CLEAR.search(text)))
 
 
 def chosen_words(code: Code, actual: Sequence[str]) -> tuple[str, ...]:
     """Of two words that a `print` chooses between, the one that the reporter saw."""
-    printed = [node for name, call in code.calls if name == "print" for node in walk(call)]
-    choices = [node for node in printed if isinstance(node, ast.IfExp) and _measures(node.test)][:_MOST_BRANCHES]
+    choices = [node for node in _choices(code) if _measures(node.test)][:_MOST_BRANCHES]
     pairs = [
         (_texts([node.body]), _texts([node.orelse]))
         for node in choices
@@ -50,6 +41,10 @@ def chosen_words(code: Code, actual: Sequence[str]) -> tuple[str, ...]:
         for one, other in (pair, pair[::-1])
         if len(one) > 3 and one in seen and other not in seen and one not in other
     )
+
+
+def _choices(code: Code) -> list[ast.IfExp]:
+    return [node for name, call in code.calls if name == "print" for node in walk(call) if isinstance(node, ast.IfExp)]
 
 
 def _measures(test: ast.expr) -> bool:
@@ -81,6 +76,10 @@ def expects_an_error(code: Code) -> bool:
     return False
 
 
-def _texts(statements: Sequence[ast.AST]) -> str:
-    parts = (part for statement in statements for part in walk(statement) if isinstance(part, ast.Constant))
-    return " ".join(part.value[:200] for part in parts if isinstance(part.value, str))
+def _strings(nodes: Sequence[ast.AST]) -> list[str]:
+    parts = (part for node in nodes for part in walk(node) if isinstance(part, ast.Constant))
+    return [part.value for part in parts if isinstance(part.value, str)]
+
+
+def _texts(nodes: Sequence[ast.AST]) -> str:
+    return " ".join(text[:200] for text in _strings(nodes))

@@ -32,15 +32,19 @@ def values_in_comments(code: Code, printouts: Printouts, versions: Versions) -> 
 
 
 def _announcement(code: Code, line: int) -> list[str]:
-    above = takewhile(lambda at: at in code.comments and code.lines[at - 1].lstrip()[0] == "#", range(line - 1, 0, -1))
-    comments = [code.comments[at] for at in above][:40][::-1]
+    nearest = range(line - 1, 0, -1)[:40]
+    above = takewhile(lambda at: at in code.comments and code.lines[at - 1].lstrip()[0] == "#", nearest)
+    comments = [code.comments[at] for at in above][::-1]
     if not any(map(_ANNOUNCES.match, comments)):
         return []
     told, cue = [], ""
     for comment in comments:
-        # A bare value is on the side of the words above it.
-        cue = cue if _is_row(comment) else "expected " if _WISH.fullmatch(comment) else ""
-        told.append(f"{cue}{comment}" if _is_row(comment) else comment)
+        if _is_row(comment):
+            # A bare value is on the side of the words above it.
+            told.append(f"{cue}{comment}")
+        else:
+            told.append(comment)
+            cue = "expected " if _WISH.fullmatch(comment) else ""
     return told
 
 

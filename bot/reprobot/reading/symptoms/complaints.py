@@ -106,9 +106,7 @@ def complains(pattern: re.Pattern[str], text: str) -> bool:
 
 def would_settle_for_an_error(text: str) -> bool:
     """Of a wrong result, "or else it should raise"."""
-    return any(
-        affirmed(words, clause) for clause in clauses(text) for words in (_SHOULD_RAISE, _OR_RAISE, _TAKES_THE_INVALID)
-    )
+    return any(complains(words, text) for words in (_SHOULD_RAISE, _OR_RAISE, _TAKES_THE_INVALID))
 
 
 def shows_a_lax_check(title: str, printed: list[str]) -> bool:

@@ -87,9 +87,8 @@ class Evidence:
         actual = pasted or comments.actual or values_in_comment_block(self.code, self.printouts) or prose.actual
         expected = wished or comments.expected or prose.expected
         if self.prints and not (self.actual.raised or self.actual.warnings or self.disagreement):
-            own_prose = self._plain_prose
-            both = complemented(Quoted(actual, expected), own_prose, self.code, self.versions)
-            actual, expected = both.actual or lone_value(own_prose, self.code, self.versions), both.expected
+            both = complemented(Quoted(actual, expected), self._plain_prose, self.code, self.versions)
+            actual, expected = both.actual or lone_value(self._plain_prose, self.code, self.versions), both.expected
         return Quoted(actual, () if expected == actual else expected)
 
     @cached_property

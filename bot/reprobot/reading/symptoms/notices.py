@@ -34,9 +34,10 @@ def warning(evidence: Evidence) -> Symptom | None:
 
 def _meant(quoted: list[tuple[str, str]], said: str) -> tuple[str, str]:
     """The one that the report has most words for, leaving aside what it says in order to dismiss one."""
-    dismissed = _words(" ".join(filter(_DISMISSES.search, clauses(said))))
-    meant = _words(" ".join(clause for clause in clauses(said) if not _DISMISSES.search(clause)))
-    return max(quoted, key=lambda one: len(meant & (own := _words(" ".join(one)))) - len((dismissed - meant) & own))
+    told = clauses(said)
+    meant = _words(" ".join(clause for clause in told if not _DISMISSES.search(clause)))
+    dismissed = _words(" ".join(told)) - meant
+    return max(quoted, key=lambda one: len(meant & (own := _words(" ".join(one)))) - len(dismissed & own))
 
 
 def _is_about_a_warning(evidence: Evidence) -> bool:

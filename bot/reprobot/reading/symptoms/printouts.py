@@ -9,7 +9,7 @@ from reprobot.reading.code import Code, dotted
 _MOST_PRINTS = 100
 _FIELD = re.compile(r"%[-+ #\d.]{0,12}[a-z]|\{[^{}]{0,40}\}")
 _SENTENCE = re.compile(r"[A-Za-z]{2} [a-z]+ [a-z]{2}")
-# Stands for a value among the fixed words. No script's text holds it.
+# Stands for a value among the fixed words.
 _VALUE = "\0"
 
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from reprobot.reading.code import Code
 from reprobot.reading.symptoms.printouts import Printouts
-from reprobot.reading.symptoms.values import CUE, GOOD, NUMBER, VALUE, Quoted, by_version, is_value
+from reprobot.reading.symptoms.values import CUE, GOOD, NUMBER, VALUE, Quoted, by_side, by_version, is_value
 from reprobot.reading.versions import Versions
 from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, clauses, phrases, says_it_works, tells_of_earlier
 
@@ -138,10 +138,7 @@ def printed_lines_quoted(prose: str, printouts: Printouts, versions: Versions) -
     ]
     if len(told) > 1 and all(versions.names_any(clause) for clause, _ in told):
         return by_version([(clause, tuple(line[1] for line in lines)) for clause, lines in told], prose, versions)
-    sides = [(_side_of(line, clause, versions), line[1]) for clause, lines in told for line in lines]
-    return Quoted(
-        *(tuple(dict.fromkeys(text for side, text in sides if side == wanted)) for wanted in ("seen", "good"))
-    )
+    return by_side([(_side_of(line, clause, versions), line[1]) for clause, lines in told for line in lines])
 
 
 def _side_of(line: re.Match[str], clause: str, versions: Versions) -> str:

@@ -1,7 +1,7 @@
 """Values in Markdown tables."""
 
 from reprobot.reading.symptoms.printouts import Printouts
-from reprobot.reading.symptoms.values import CUE, Quoted, by_version, is_value
+from reprobot.reading.symptoms.values import CUE, Quoted, by_side, by_version, is_value
 from reprobot.reading.versions import Versions
 
 _MOST_ROWS = 40
@@ -28,4 +28,4 @@ def values_in_tables(prose: str, printouts: Printouts, versions: Versions) -> Qu
     if sorted(is_wish for is_wish, _ in told) == [False, True]:
         return Quoted(*((cell,) for _, cell in sorted(told)))
     cells = [(side, cell) for row in rows[1:] for side, cell in zip(sides, row, strict=False) if is_output(cell)]
-    return Quoted(*(tuple(cell for side, cell in cells if side == wanted) for wanted in ("seen", "good")))
+    return by_side(cells)

@@ -1,6 +1,7 @@
 """What counts as a quoted value, and the words that put one on the good side or the bad."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reprobot.reading.blocks.lines import look_of
@@ -32,6 +33,11 @@ class Quoted:
 
     def __add__(self, other: "Quoted") -> "Quoted":
         return Quoted(self.actual + other.actual, self.expected + other.expected)
+
+
+def by_side(told: Sequence[tuple[str | None, str]]) -> Quoted:
+    """From values, each with the name of its cue's group in `CUE`."""
+    return Quoted(*(tuple(value for side, value in told if side == wanted) for wanted in ("seen", "good")))
 
 
 def is_value(text: str) -> bool:
