@@ -24,6 +24,7 @@ def run(request):
         ("torch.testing.assert_close(actual=a, expected=a[:2])", [("checked", False, "shape")]),
         ("np.testing.assert_allclose(a.numpy(), (a / 0).numpy())", [("checked", False, "non-finite")]),
         ("assert a.long().tolist() == [1, 1, 2]", [("checked", False, "integer")]),
+        ("print(torch.linalg.vector_norm(a - a * 2))", [("subtracted", False, "none")]),
         ("print((a - a * 2).abs().max())", [("subtracted", False, "none")]),
         (
             "gap = (a - a * 1.001).abs().max()\nassert gap < 0.1",
