@@ -10,3 +10,5 @@ class Thread:
     # Later comments that may hold a script, oldest first: the reporter's own, or a `/rerun` with a code block.
     replies: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
+    # The day on which the issue was opened, as YYYY-MM-DD; empty for a file.
+    date: str = ""

@@ -19,6 +19,44 @@ class Raised:
     own: bool = False
     # Class and message of each exception behind this one, such as the one that a compiler error wraps.
     behind: tuple[tuple[str, str], ...] = ()
+    # The innermost frames outside the script, outermost first, as "torch/_dynamo/exc.py:unimplemented".
+    frames: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Warned:
+    """A Python warning that was shown."""
+
+    category: str
+    message: str
+    # The script's innermost line on the stack; 0 if there is none.
+    line: int = 0
+
+
+@dataclass(frozen=True)
+class CompilerEvent:
+    """Something that Dynamo did in place of compiling a function whole and once."""
+
+    kind: Literal["graph-break", "skipped-frame", "recompile", "recompile-limit"]
+    # The script's innermost line on the stack; for a whole frame, its `def`. 0 if it is not in the script.
+    line: int = 0
+    function: str = ""
+    # In torch's words, which change between releases.
+    reason: str = ""
+    # For `recompile`, how often the function was compiled again. Otherwise 1.
+    count: int = 1
+
+
+# Ways in which the sandbox, and not torch, may have changed what a script did.
+Interference = Literal[
+    "stdin",  # it read standard input, which is empty
+    "output-cap",  # a part of its output or of its observations was cut
+    "disk-cap",  # the scratch disk was full at some point
+    "memory-cap",  # it met the sandbox's memory limit
+    "process-cap",  # it met the limit on processes and threads
+    "leftover-thread",  # its code had ended, and only a thread or a child kept it alive until the time limit
+    "busy-compiling",  # at the time limit it was importing, or compiling and still getting on
+]
 
 
 @dataclass(frozen=True)
@@ -101,6 +139,13 @@ class Run:
     complete: bool = True
     # Why the cell's setting could not take hold on this torch; empty if it did.
     inapplicable: str = ""
+    warnings: tuple[Warned, ...] = ()
+    compiler_events: tuple[CompilerEvent, ...] = ()
+    # How many frames Dynamo was asked to compile while it was being watched. With 0, no events proves nothing.
+    compiled_frames: int = 0
+    # The script's innermost line when it crashed, timed out or called `sys.exit`; 0 if it ran to its end or raised.
+    stopped_at: int = 0
+    interference: tuple[Interference, ...] = ()
 
     @property
     def uncaught(self) -> Raised | None:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from reprobot_core.report import Report
 from reprobot_core.settings import RunnerSettings
+from reprobot_core.symptom import StatedSymptom
 from reprobot_core.vocabulary import Compile, Device, Investigation, Tf32, Tweak
 
 
@@ -16,6 +17,8 @@ class Target:
     name: str
     # The path of an existing interpreter; then nothing is provisioned.
     python: str = ""
+    # The Python minor version to provision it with, such as "3.12". If there is no such build, the usual one serves.
+    python_version: str = ""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class Plan:
     settings: RunnerSettings = RunnerSettings()
     # Tells one request for a run from another with the same cells, so that their results never mix.
     request: str = ""
+    # What a person says the symptom is. It replaces all that was read from the report.
+    stated: StatedSymptom | None = None
     format: Literal[1] = 1
 
     @property

@@ -92,3 +92,7 @@ class Report:
     # The torch version as the reporter gave it ("2.5.0a0+git0424c83", "2.14", "nightly"), or empty.
     version: str = ""
     good_versions: tuple[str, ...] = ()
+    # The reporter's Python minor version, such as "3.12", or empty.
+    python_version: str = ""
+    # The day on which the issue was opened, as YYYY-MM-DD, or empty.
+    date: str = ""

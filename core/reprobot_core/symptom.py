@@ -42,3 +42,12 @@ class Symptom:
     status: int = 0
     # The line of the script that fails, or that should; 0 if the report does not show it.
     line: int = 0
+
+
+@dataclass(frozen=True)
+class StatedSymptom:
+    """A person's word on what the bug is: `/symptom` or `--symptom`."""
+
+    kind: Literal["behaviour", "error", "output"]
+    # For `behaviour`, its key, or its letter where no earlier run gave a key. Otherwise the text to look for.
+    text: str

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reprobot.judging.causes import find_causes
 from reprobot.judging.lacks import find_lack
-from reprobot.judging.matrix import belonging, history, judge_cells
+from reprobot.judging.matrix import belonging, history, judge_cells, with_earlier
 from reprobot.judging.numerics import refereed
 from reprobot.judging.verdict import JudgedCell, Verdict
 from reprobot_core.plan import Plan
@@ -15,14 +15,17 @@ from reprobot_core.versions import is_version, last_change, order, stand_ins
 from reprobot_core.vocabulary import Device, VerdictName
 
 
-def judge(plan: Plan, results: Sequence[Results], pending: tuple[Device, ...] = ()) -> Verdict:
+def judge(
+    plan: Plan, results: Sequence[Results], pending: tuple[Device, ...] = (), earlier: Sequence[JudgedCell] = ()
+) -> Verdict:
+    """`earlier` holds the cells of earlier runs of the same script, without their runs."""
     report = plan.report
     if report.status != "runnable":
         return Verdict(report.status, missing=report.missing, needs=report.needs)
     ours = belonging(plan, results)
     done = {found.device for found in ours if found.complete}
     pending = tuple(device for device in plan.devices if device in pending and device not in done)
-    cells = judge_cells(plan, ours, pending)
+    cells = with_earlier(judge_cells(plan, ours, pending), earlier)
     script, main = report.scripts[0], history(cells)
     decided = [found for found in main if found.outcome in ("reproduced", "clean")]
     verdict = Verdict(

@@ -51,6 +51,13 @@ def judge_cells(plan: Plan, results: Sequence[Results], pending: tuple[Device, .
     return tuple(sorted(judged, key=lambda found: order(found.version)))
 
 
+def with_earlier(cells: Sequence[JudgedCell], earlier: Sequence[JudgedCell]) -> tuple[JudgedCell, ...]:
+    """One matrix of both. A new cell replaces an earlier one, unless it did not run."""
+    merged = {found.cell: found for found in earlier}
+    merged.update({found.cell: found for found in cells if found.runs or found.cell not in merged})
+    return tuple(sorted(merged.values(), key=lambda found: order(found.version)))
+
+
 def _may_have_run(plan: Plan, known: set[str], results: Results, cell: Cell) -> bool:
     """A runner speaks only for its own device, and for scripts and versions that the plan allows."""
     scripts = plan.report.scripts

@@ -26,6 +26,18 @@ class JudgedCell:
 
 
 @dataclass(frozen=True)
+class LetteredBehaviour:
+    """One way in which the main script behaved, as the comment offers it to `/symptom`."""
+
+    letter: str
+    # Names the behaviour in any later run of the same script.
+    key: str
+    versions: tuple[str, ...] = ()
+    # The few lines in which it differs from the others. Untrusted text.
+    lines: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Verdict:
     name: VerdictName
     causes: tuple[Cause, ...] = ()
@@ -38,3 +50,4 @@ class Verdict:
     pending: tuple[Device, ...] = ()
     # What the referee measured on the newest version that shows the symptom, where it bears on the verdict.
     numerics: Measurements | None = None
+    behaviours: tuple[LetteredBehaviour, ...] = ()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from reprobot_core.symptom import StatedSymptom
 from reprobot_core.vocabulary import Compile, Device, Investigation, Tf32
 
 
@@ -15,6 +16,11 @@ class Options:
     # Settings to run beside as-written, in place of the default ones.
     tf32: tuple[Tf32, ...] = ()
     compile: tuple[Compile, ...] = ()
+    # A Python minor version for every provisioned torch, such as "3.12".
+    python_version: str = ""
+    # Environment variables for every script, on top of those that the report sets.
+    variables: tuple[tuple[str, str], ...] = ()
+    symptom: StatedSymptom | None = None
     repeat: int | None = None
     timeout: int | None = None
     requested: tuple[Investigation, ...] = ()

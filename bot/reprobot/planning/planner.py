@@ -51,6 +51,7 @@ def plan(report: Report, defaults: Defaults, options: Options, releases: tuple[R
         latest=releases[-1].version if releases else "",
         settings=defaults.settings,
         request=options.request,
+        stated=options.symptom,
     )
 
 
