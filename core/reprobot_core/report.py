@@ -94,5 +94,7 @@ class Report:
     good_versions: tuple[str, ...] = ()
     # The reporter's Python minor version, such as "3.12", or empty.
     python_version: str = ""
-    # The day on which the issue was opened, as YYYY-MM-DD, or empty.
+    # The day on which the issue was opened, else that of the reported nightly, as YYYY-MM-DD; or empty.
     date: str = ""
+    # It came from a Python file, with no words about what goes wrong.
+    bare_script: bool = False

@@ -1,5 +1,6 @@
 """Orders torch versions, and finds where along them the outcome changes."""
 
+import datetime
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,6 +32,15 @@ def is_version(text: str) -> bool:
 
 def is_release(version: str) -> bool:
     return re.fullmatch(r"\d{1,3}\.\d{1,3}\.\d{1,3}", public(version)) is not None
+
+
+def nightly_date(version: str) -> datetime.date | None:
+    """Return the day on which a nightly such as `2.6.0.dev20241115` was built, or None for any other version."""
+    found = re.search(r"dev(20\d{6})(?!\d)", version)
+    try:
+        return datetime.date.fromisoformat(found[1]) if found else None
+    except ValueError:
+        return None
 
 
 def stand_ins(reported: str, tried: Sequence[str]) -> set[str]:

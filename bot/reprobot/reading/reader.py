@@ -39,7 +39,14 @@ def _read(thread: Thread) -> Report:
     replies = [pieces for pieces in map(cut, thread.replies) if any(one.kind in ("code", "command") for one in pieces)]
     posts = [cut(thread.body), *replies[-MOST_REPLIES:]]
     context, candidates = _latest_repros(thread.title, posts)
-    report = Report("runnable", version=context.versions.reported, good_versions=context.versions.good)
+    report = Report(
+        "runnable",
+        version=context.versions.reported,
+        good_versions=context.versions.good,
+        python_version=context.versions.python,
+        date=thread.date or context.versions.built_on,
+        bare_script=thread.bare_script,
+    )
     is_whole = bool(candidates) and not candidates[0].missing
     has_tests = bool(context.launch.test_command)
     if not is_runtime_bug(thread, posts[0], has_script=bool(candidates) or has_tests):

@@ -1,4 +1,4 @@
-"""The torch version that a report was made on, and those that it calls good."""
+"""Reads the torch and Python versions that a report was made on, and the torch versions that it calls good."""
 
 import re
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.post import prose_of
 from reprobot.reading.symptoms.errors import shows_failure
 from reprobot.reading.wording import clauses, phrases, says_it_fails, says_it_works
+from reprobot_core.versions import nightly_date
 
 _VERSION = r"[0-2]\.\d{1,2}(?:\.\d{1,2})?(?:\.?(?:a|b|rc|dev|post)\d{1,8})?(?:\+[\w.]{0,40}\w)?"
 _STATED = (
@@ -28,11 +29,26 @@ _WAS = phrases(r"printed|gave|returned|produced|used to|was|were|got|prints|give
 _SAME_THERE = phrases(r"also|too|same (?:result|output|thing)|as well|since|still|both|already|introduced|added")
 _SECTION = re.compile(r"(?i)version|environment|system")
 
+_MINOR = r"(3\.(?:[6-9]|[12]\d))(?!\d)"
+_PYTHON_STATED = re.compile(rf"(?i)\bpython version(?: ?\([^)\n]{{0,40}}\))?[ *`]{{0,4}}:[ *`'\"]*+v?{_MINOR}")
+# "Python 3.9+" and "python>=3.9" are requirements, and `python3.12/` is a path.
+_PYTHON_NAMED = re.compile(
+    rf"(?i)(?<![\w/\\.])(?:c?python|py)(?: version)?(?: is)?[ =:*`(|-]{{0,6}}v?{_MINOR}(?![+/\\])"
+)
+_PYTHON_PATH = re.compile(r"(?i)[/\\]python ?(3)\.?([6-9]|[12]\d)t?[/\\](?:lib[/\\])?(?:site|dist)-packages[/\\]")
+
 
 @dataclass(frozen=True)
 class Versions:
     reported: str = ""
     good: tuple[str, ...] = ()
+    # The reporter's Python minor version, such as "3.12".
+    python: str = ""
+
+    @property
+    def built_on(self) -> str:
+        """The day on which the reported nightly was built, as YYYY-MM-DD; empty for any other version."""
+        return str(nightly_date(self.reported) or "")
 
     def names_any(self, clause: str) -> bool:
         return bool(_named_in(clause))
@@ -61,7 +77,23 @@ def versions_in(title: str, pieces: list[Piece]) -> Versions:
     elif re.search(r"(?i)\bnightly\b", prose):
         reported = "nightly"
     others = (version for version in good if not _is_same(version, reported))
-    return Versions(reported, tuple(dict.fromkeys(others))[:4])
+    return Versions(reported, tuple(dict.fromkeys(others))[:4], _python_in(prose, pieces))
+
+
+def _python_in(prose: str, pieces: list[Piece]) -> str:
+    """Return the Python minor version from the environment section, else from the prose, else from a traceback."""
+    section = _environment_text(pieces)
+    # Where collect_env found no torch, it was run by another Python than the script was.
+    if "PyTorch version: N/A" not in section and (stated := _PYTHON_STATED.search(section)):
+        return stated[1]
+    parts = (part for clause in clauses(prose) for part in re.split(r",? and (?=\D)|, (?=\D)", clause))
+    said = (_PYTHON_NAMED.search(part) for part in parts if not says_it_works(part))
+    if named := next(filter(None, said), None):
+        return named[1]
+    if path := _PYTHON_PATH.search("\n".join(piece.text for piece in pieces if piece.kind == "output")):
+        return f"{path[1]}.{path[2]}"
+    listed = (_PYTHON_NAMED.search(line) for line in section.split("\n") if not says_it_works(line))
+    return next((found[1] for found in listed if found), "")
 
 
 def _with_other_output(pieces: list[Piece], reported: str) -> list[str]:
@@ -74,9 +106,13 @@ def _with_other_output(pieces: list[Piece], reported: str) -> list[str]:
     return [one[0] for one in named if len(one) == 1 and _release(one[0]) < _release(reported)]
 
 
-def _stated(pieces: list[Piece]) -> str:
+def _environment_text(pieces: list[Piece]) -> str:
     sections = [piece.text for piece in pieces if piece.kind == "environment" or _SECTION.search(piece.heading)]
-    text = "\n".join(line[:300] for section in sections for line in section.split("\n") if line.strip())
+    return "\n".join(line[:300] for section in sections for line in section.split("\n") if line.strip())
+
+
+def _stated(pieces: list[Piece]) -> str:
+    text = _environment_text(pieces)
     for pattern in _STATED:
         if found := pattern.search(text):
             return found[1]
