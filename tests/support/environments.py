@@ -13,8 +13,8 @@ from reprobot_runner.environments.provide import provide
 CONDA_FORGE = RunnerSettings(cpu_sources=(Source("conda-forge"),))
 
 
-def real_torch(version, packages=()):
-    return provide(Target(version), "cpu", CONDA_FORGE, Cache(), packages)
+def real_torch(version, packages=(), python=""):
+    return provide(Target(version, python_version=python), "cpu", CONDA_FORGE, Cache(), packages)
 
 
 @contextmanager

@@ -28,12 +28,14 @@ def create(prefix: Path, specs: Sequence[str], cache: Cache, channel: str = CHAN
     _install(prefix, [specs], cache, channel)
 
 
-def create_torch(prefix: Path, version: Version, device: Device, cache: Cache, channel: str) -> str:
-    """Returns the name of the build."""
+def create_torch(
+    prefix: Path, version: Version, pythons: Sequence[str], device: Device, cache: Cache, channel: str
+) -> str:
+    """Install torch with the first of `pythons` that it has a build for, and return the build's name."""
     choices = [
         [f"pytorch =={version} {build}", f"python {python}.*", *pairing.libraries(version)]
         for build in _BUILDS[device]
-        for python in pairing.pythons(version)
+        for python in pythons
     ]
     _install(prefix, choices, cache, channel)
     return next(record["build"] for record in _records(prefix) if record["name"] == "pytorch")

@@ -1,5 +1,7 @@
 """Which Python and which libraries suit a torch version. `None` stands for the nightly."""
 
+import re
+
 from packaging.version import Version
 
 # These link against torch, so they must come from the same source as torch itself.
@@ -13,6 +15,11 @@ def pythons(torch: Version | None) -> tuple[str, ...]:
     if torch and torch < Version("2.4"):
         return ("3.11", "3.10", "3.9", "3.8", "3.12")
     return ("3.11", "3.12", "3.13", "3.10", "3.14", "3.15", "3.9")
+
+
+def is_unusual_python(python: str, torch: Version | None) -> bool:
+    """Whether `python` is a minor version that the harness runs on, other than the first choice for this torch."""
+    return re.fullmatch(r"3\.([89]|[1-9][0-9])", python) is not None and python != pythons(torch)[0]
 
 
 def libraries(torch: Version | None) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
@@ -11,6 +12,7 @@ from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings
 from reprobot_core.vocabulary import Device
 from reprobot_runner.cache import Cache, CacheFault
+from reprobot_runner.environments import pairing
 from reprobot_runner.environments.environment import Environment, Unavailable
 from reprobot_runner.environments.existing import open_existing
 from reprobot_runner.environments.installation import Installation, digest
@@ -37,12 +39,14 @@ def provide(
             _check_device(installation, device)
             installation = add_packages(installation, wanted, None, stock)
         else:
-            recipes = _recipes(target.name, device, settings)
+            recipes = _recipes(target, device, settings)
             installation = _cached(recipes, wanted, stock) or _built(target.name, recipes, wanted, stock)
         yield installation.named(target.name)
 
 
-def _recipes(name: str, device: Device, settings: RunnerSettings) -> list[Recipe]:
+def _recipes(target: Target, device: Device, settings: RunnerSettings) -> list[Recipe]:
+    """The ways to build `target`, best first: each source with the Python it asks for, then with the usual one."""
+    name = target.name
     try:
         version = None if name == "nightly" else Version(name)
     except InvalidVersion:
@@ -52,6 +56,8 @@ def _recipes(name: str, device: Device, settings: RunnerSettings) -> list[Recipe
     if not recipes:
         kind = "releases" if version else "nightly builds"
         raise Unavailable(f"No source of {kind} is configured for {device}", "Add one to the config.")
+    if pairing.is_unusual_python(target.python_version, version):
+        return [*(replace(recipe, python=target.python_version) for recipe in recipes), *recipes]
     return recipes
 
 
@@ -80,14 +86,14 @@ def _built(name: str, recipes: list[Recipe], wanted: list[Requirement], stock: S
         except Unavailable as lack:
             faults.append(lack)
             with stock.cache.entry(_lack_key(recipe, wanted), lambda _: None):
-                stock.say(f"torch {name}: {lack.cause}")
+                stock.say(f"{recipe.name}: {lack.cause}")
         except Fault as fault:
             faults.append(fault)
-            stock.say(f"torch {name}: {fault.cause}")
+            stock.say(f"{recipe.name}: {fault.cause}")
         else:
             stock.cache.forget(_lack_key(recipe, wanted))
             return installation
-    causes = "; ".join(fault.cause.rstrip(".") for fault in faults)
+    causes = "; ".join(dict.fromkeys(fault.cause.rstrip(".") for fault in faults))
     # A source that broke might have had it.
     if broken := [fault for fault in faults if not isinstance(fault, Unavailable)]:
         raise Fault(f"torch {name} could not be installed: {causes}", broken[0].remedy)
@@ -95,7 +101,7 @@ def _built(name: str, recipes: list[Recipe], wanted: list[Requirement], stock: S
 
 
 def _from(recipe: Recipe, wanted: list[Requirement], stock: Stock) -> Installation:
-    news = f"Installing torch {recipe.version or 'nightly'} from {name_of(recipe.source)}"
+    news = f"Installing {recipe.name} from {name_of(recipe.source)}"
     prefix = stock.take(recipe.key, news, lambda folder: recipe.build(folder, stock.cache))
     installation = Installation.of_prefix(prefix)
     _check_device(installation, recipe.device)

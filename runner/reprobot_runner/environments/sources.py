@@ -25,29 +25,42 @@ class Recipe:
     version: Version | None
     device: Device
     source: Source
+    # The only Python minor version that will do. Empty takes the one that suits this torch best.
+    python: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"torch {self.version or 'nightly'}" + (f" for Python {self.python}" if self.python else "")
+
+    @property
+    def pythons(self) -> tuple[str, ...]:
+        return (self.python,) if self.python else pairing.pythons(self.version)
 
     @property
     def key(self) -> str:
-        name = self.version or f"nightly-{today():%Y%m%d}"
+        name = str(self.version or f"nightly-{today():%Y%m%d}")
+        name += f"-py{self.python}" if self.python else ""
         # An index has one wheel for a version, which serves both devices.
         flavour = self.device if self.source.kind == "conda-forge" else "wheel"
         return f"torch-{name}-{self.source.kind}-{flavour}-{digest((self.source.url, platform.machine(), _RECIPE))}"
 
     def build(self, prefix: Path, cache: Cache) -> None:
         if self.source.kind == "conda-forge" and self.version:
-            build = conda.create_torch(prefix, self.version, self.device, cache, self.source.url or conda.CHANNEL)
+            channel = self.source.url or conda.CHANNEL
+            build = conda.create_torch(prefix, self.version, self.pythons, self.device, cache, channel)
             proof.prove_prefix(prefix, f"conda-forge {build}")
         else:
             self._build_from_wheels(prefix, cache)
 
     def _build_from_wheels(self, prefix: Path, cache: Cache) -> None:
         wanted = f"torch=={self.version}" if self.version else wheels.NIGHTLY
-        exact, python = wheels.find_torch(wanted, pairing.pythons(self.version), self.source.url, cache)
+        exact, python = wheels.find_torch(wanted, self.pythons, self.source.url, cache)
         try:
             # conda-forge's Python brings its headers, and runs in any sandbox image.
             conda.create(prefix, [f"python {python}.*"], cache)
         except Unavailable:
-            raise Fault(f"conda-forge has no Python {python} for this host", "Name an existing interpreter.") from None
+            kind = Unavailable if self.python else Fault
+            raise kind(f"conda-forge has no Python {python} for this host", "Name an existing interpreter.") from None
 
         def install() -> None:
             requirements = [f"torch=={exact}", *pairing.libraries(exact)]

@@ -31,6 +31,12 @@ def test_a_release_has_headers_and_bytecode(version):
             assert list(prefix.glob(pattern))
 
 
+@pytest.mark.parametrize(("asked", "given"), [("3.12", "3.12."), ("3.14", "3.11.")])
+def test_conda_forge_gives_the_python_that_is_asked_for_or_else_the_usual_one(asked, given):
+    with real_torch("2.6.0", python=asked) as environment:
+        assert environment.build.python.startswith(given)
+
+
 def test_a_cached_environment_opens_without_an_installer():
     source = """
 import sys

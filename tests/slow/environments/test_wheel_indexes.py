@@ -22,9 +22,9 @@ def cache(tmp_path_factory):
     return Cache(root=tmp_path_factory.mktemp("cache"))
 
 
-def provided(name, cache, *listed, packages=(), device="cpu"):
+def provided(name, cache, *listed, packages=(), device="cpu", python=""):
     settings = RunnerSettings(cpu_sources=listed, cuda_sources=listed)
-    with provide(Target(name), device, settings, cache, packages) as environment:
+    with provide(Target(name, python_version=python), device, settings, cache, packages) as environment:
         return environment
 
 
@@ -48,6 +48,20 @@ def test_sources_are_tried_in_order_and_then_never_again(cache, index, pypi):
     assert provided("2.2.0", cache, *listed) == second
     assert provided("2.2.0", cache, Source("pypi"), device="cuda") == second
     assert (len(index.requests), len(pypi.requests)) == asked
+
+
+def test_the_python_that_is_asked_for_is_used_where_torch_has_a_build_for_it(cache, index):
+    index.add(*(torch_wheel("2.5.1", tag=f"{python}-none-any") for python in ("cp311", "cp312", "cp377")))
+    source = Source("index", index.url)
+    usual = provided("2.5.1", cache, source)
+    assert usual.build.python.startswith("3.11.")
+    assert provided("2.5.1", cache, source, python="3.12").build.python.startswith("3.12.")
+    # The usual one, one without a wheel, one that conda-forge lacks, one too old for the harness, and nonsense.
+    for python in ("3.11", "3.13", "3.77", "3.6", "3.12 --index-url=x"):
+        assert provided("2.5.1", cache, source, python=python) == usual
+    asked = len(index.requests)
+    assert provided("2.5.1", cache, source, python="3.13") == usual
+    assert len(index.requests) == asked
 
 
 def test_nightly_comes_from_its_index_anew_each_day(cache, index, pypi, monkeypatch):
