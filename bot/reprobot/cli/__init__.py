@@ -14,7 +14,7 @@ COMMANDS = {
     "extract": "show the script that a report holds, or what it lacks",
     "triage": "run a report across torch versions and settings, and print the comment",
     "minimize": "shrink a report's script while it still shows the symptom",
-    "init": "write the workflow and the config into a repository",
+    "init": "write the workflows and the config into a repository",
     "doctor": "check that this machine can be a runner",
     "stats": "compare the bot's verdicts with maintainers' outcomes",
     "sweep": "try the bot on a repository's open issues",
@@ -22,9 +22,20 @@ COMMANDS = {
 }
 
 
+class _PrintVersion(argparse.Action):
+    """Looks the version up only on request, since importing `importlib.metadata` would slow every command."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"reprobot {version('reprobot')}")
+        parser.exit()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="reprobot", description="Triage PyTorch bug reports by running them.")
+    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="show reprobot's version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)

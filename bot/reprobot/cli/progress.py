@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Self
 
 from reprobot.judging.judge import judge
 from reprobot.rendering.matrix import matrix
+from reprobot_core.assessment import assess
 from reprobot_core.plan import Cell, Plan
 from reprobot_core.results import Results
 from reprobot_core.text import printable, shorten
-from reprobot_core.vocabulary import Device
+from reprobot_core.vocabulary import Device, Outcome
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -20,7 +21,7 @@ class Progress:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._results: dict[Device, Results] = {}
-        self._told: set[Cell] = set()
+        self._printed: dict[Cell, Outcome] = {}
         self._news = "Starting"
         self._live: Live | None = None
         self._lock = threading.Lock()
@@ -49,11 +50,23 @@ class Progress:
                 self._draw()
 
     def update(self, results: Results) -> None:
+        """Say the outcome of each new cell, and of each earlier cell whose outcome the new runs have changed."""
         self._results[results.device] = results
-        for result in results.cells:
-            if result.cell not in self._told:
-                self._told.add(result.cell)
-                self.say(f"{result.cell.id}: {result.problem.reason if result.problem else 'ran'}")
+        cells = [result for of_device in self._results.values() for result in of_device.cells]
+        for cell, assessment in assess(self._plan.report.scripts, cells).items():
+            outcome, earlier = assessment.outcome, self._printed.get(cell)
+            if outcome == earlier:
+                continue
+            self._printed[cell] = outcome
+            reason = "" if outcome in ("reproduced", "clean") else f" ({assessment.reason})"
+            place = "revised" if earlier else self._place(cell)
+            self.say(f"[{place}] {cell.id}: {outcome}{reason}")
+
+    def _place(self, cell: Cell) -> str:
+        """Return how many of the planned cells are done. Cells that investigations add have no known total."""
+        if cell not in self._plan.cells:
+            return "extra"
+        return f"{sum(planned in self._printed for planned in self._plan.cells)} of {len(self._plan.cells)}"
 
     def _draw(self) -> None:
         from rich.console import Group
@@ -67,7 +80,7 @@ class Progress:
 
 
 def show_comment(comment: str) -> None:
-    """On a terminal, laid out and with the folds open; anywhere else, as the Markdown that would be posted."""
+    """Print the comment: laid out with its folds open on a terminal, and as Markdown anywhere else."""
     if not sys.stdout.isatty():
         print(printable(comment))
         return
