@@ -1,9 +1,10 @@
 """Requests through PyGithub, with our own retries: its own repeat a POST, and wait on a rate limit without bound."""
 
 import json
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import requests
 from github import Auth, Github
@@ -12,10 +13,13 @@ from requests.utils import parse_header_links
 from reprobot_core.errors import Fault
 from reprobot_core.text import shorten
 
-# Seconds that one job may wait on rate limits, in all.
+# How long one job may wait on rate limits in all, in seconds, and how many times.
 PATIENCE = 600
+MOST_WAITS = 8
 # Seconds before each further try of a request that GitHub failed.
 PAUSES = (2, 6, 15)
+
+_Answer = TypeVar("_Answer")
 
 
 class Refused(Fault):
@@ -33,7 +37,9 @@ class Unavailable(Fault):
 class Transport:
     def __init__(self, api_url: str, token: str, sleep: Callable[[float], None] = time.sleep) -> None:
         self.sleep = sleep
-        self._waited = 0.0
+        # How many requests have been sent, repeats included.
+        self.sent = 0
+        self._waits: list[float] = []
         self._requester = Github(
             auth=Auth.Token(token) if token else None,
             base_url=api_url.rstrip("/"),
@@ -67,23 +73,36 @@ class Transport:
             url = next((link["url"] for link in links if link.get("rel") == "next"), None)
 
     def query(self, query: str, variables: Mapping[str, object]) -> Any:
-        answer = self.send("POST", self._requester.graphql_url, {"query": query, "variables": variables})
-        if answer.get("errors"):
-            said = shorten(answer["errors"][0].get("message", ""), 200)
-            raise Fault(f"GitHub refused a query: {said}", "Check the repository's name and the token's permissions.")
+        """Return the data of a GraphQL query, trying again if GitHub fails."""
+        return self._retry(lambda: self.query_once(query, variables))
+
+    def query_once(self, query: str, variables: Mapping[str, object], *, allow_missing: bool = False) -> Any:
+        """Return the data of a GraphQL query. With `allow_missing`, a repository's field that is gone is None."""
+        answer = self.send_once("POST", self._requester.graphql_url, {"query": query, "variables": variables})
+        for error in answer.get("errors") or ():
+            said = shorten(error.get("message", ""), 200)
+            if error.get("type") in _OVERLOAD_TYPES or _OVERLOAD_MESSAGE.search(said):
+                raise Unavailable(f"GitHub could not finish a query: {said}", _TRY_LATER)
+            if not (allow_missing and error.get("type") == "NOT_FOUND" and len(error.get("path", ())) == 2):
+                remedy = "Check the repository's name and the token's permissions."
+                raise Fault(f"GitHub refused a query: {said}", remedy)
         return answer["data"]
 
     def _persist(self, verb: str, path: str, body: object) -> tuple[Mapping[str, str], Any]:
+        return self._retry(lambda: self._exchange(verb, path, body))
+
+    def _retry(self, request: Callable[[], _Answer]) -> _Answer:
         for pause in PAUSES:
             try:
-                return self._exchange(verb, path, body)
+                return request()
             except Unavailable:
                 self.sleep(pause)
-        return self._exchange(verb, path, body)
+        return request()
 
     def _exchange(self, verb: str, path: str, body: object) -> tuple[Mapping[str, str], Any]:
         what = f"{verb} {path.partition('?')[0]}"
         while True:
+            self.sent += 1
             try:
                 status, headers, text = self._requester.requestJson(verb, path, input=body)
             except requests.RequestException as error:
@@ -95,22 +114,30 @@ class Transport:
             self._wait_out(headers)
 
     def _wait_out(self, headers: Mapping[str, str]) -> None:
+        """Sleep until a rate limit should be over, or raise if this job has waited too long or too often."""
         seconds = 60.0
         if headers.get("retry-after", "").isdecimal():
             seconds = float(headers["retry-after"])
         elif headers.get("x-ratelimit-remaining") == "0" and "x-ratelimit-reset" in headers:
             seconds = float(headers["x-ratelimit-reset"]) - time.time()
-        seconds = max(seconds, 0) + 1
-        if self._waited + seconds > PATIENCE:
+        # GitHub may keep saying that the limit is over now, so the shortest wait doubles each time.
+        seconds = max(seconds + 1, 2 ** len(self._waits))
+        if len(self._waits) >= MOST_WAITS:
+            raise Fault(f"GitHub's rate limit still holds after {MOST_WAITS} waits", _RAISE_LIMIT)
+        if sum(self._waits) + seconds > PATIENCE:
             raise Fault(
                 f"GitHub's rate limit holds for another {seconds:.0f} s, and reprobot waits {PATIENCE} s at most",
-                "Try again later, or use a token with a higher limit, such as an App's.",
+                _RAISE_LIMIT,
             )
-        self._waited += seconds
+        self._waits.append(seconds)
         self.sleep(seconds)
 
 
 _TRY_LATER = "Try again once GitHub is back."
+_RAISE_LIMIT = "Try again later, or use a token with a higher limit, such as an App's."
+# GraphQL reports a query that was too slow or too large with a 200. A timeout has a message and no type.
+_OVERLOAD_TYPES = ("RESOURCE_LIMITS_EXCEEDED", "MAX_NODE_LIMIT_EXCEEDED", "SERVICE_UNAVAILABLE", "INTERNAL")
+_OVERLOAD_MESSAGE = re.compile("something went wrong|resource limits|^timeout|^timed ?out", re.IGNORECASE)
 _REMEDIES = {
     401: "Give it a valid token: the action's `token` input, or GITHUB_TOKEN on the command line.",
     403: "The token lacks a permission: the plan and report jobs need `issues: write`, and plan `contents: read`.",
@@ -123,7 +150,7 @@ def _is_rate_limit(status: int, headers: Mapping[str, str], text: str) -> bool:
     if status == 403:
         return spent or "retry-after" in headers or "rate limit" in text.lower()
     # GraphQL reports its limit with a 200.
-    return status == 429 or (spent and text.startswith('{"errors"'))
+    return status == 429 or ((spent or "retry-after" in headers) and text.startswith('{"errors"'))
 
 
 def _content(what: str, status: int, text: str) -> Any:

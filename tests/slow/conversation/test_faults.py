@@ -5,7 +5,7 @@ import time
 import pytest
 
 from reprobot.github.threads import fetch_thread
-from reprobot.github.transport import PATIENCE
+from reprobot.github.transport import MOST_WAITS, PATIENCE
 from reprobot_core.errors import Fault
 from tests.support.github_site import REPOSITORY
 from tests.support.workflow import OLD, answered, code, configure, replies, report, shown
@@ -74,6 +74,22 @@ def test_the_wait_is_bounded_and_the_result_is_kept(github, bot, ran):
     assert (step.code, "rate limit" in step.log) == (1, True)
     assert 0 < sum(bot.slept) <= PATIENCE
     assert "**Reproduced" in step.summary
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"retry-after": "0"},
+        {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "1"},
+    ],
+    ids=["no wait", "a reset in the past"],
+)
+def test_a_rate_limit_that_never_lifts_costs_few_requests(github, bot, ran, headers):
+    github.fail(POST, 429, headers=headers, times=999)
+    step = ran.report("cpu")
+    assert (step.code, "rate limit" in step.log) == (1, True)
+    assert github.requests.count(POST) == MOST_WAITS + 1
+    assert bot.slept == sorted(bot.slept) and 60 < sum(bot.slept) <= PATIENCE
 
 
 def test_a_token_without_permission_is_named_and_the_result_is_kept(github, ran):
