@@ -37,6 +37,8 @@ class GitHub(Site):
         # Such as "POST /issues/1/comments".
         self.requests = []
         self.violations = []
+        # Given a GraphQL request's body, this may return a reply to send in place of the true one.
+        self.override_query = lambda body: None
         self._interferences = []
 
     @property
@@ -82,9 +84,13 @@ class GitHub(Site):
         if authorization != f"token {TOKEN}" and (authorization or verb != "GET"):
             raise Failure(401, "Bad credentials")
         self._interfere(request, late=False)
-        reply = (*self.api.graphql(body), {}) if is_query else self._rest(verb, path, query, body)
+        reply = self._graphql(body) if is_query else self._rest(verb, path, query, body)
         self._interfere(request, late=True)
         return reply
+
+    def _graphql(self, body):
+        reply = self.override_query(body)
+        return (200, reply, {}) if reply else (*self.api.graphql(body), {})
 
     def _rest(self, verb, path, query, body):
         operation, variables = operation_for(verb, path.removeprefix(self.prefix))

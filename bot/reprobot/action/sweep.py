@@ -1,10 +1,11 @@
 """Picks the open issues that a sweep runs: re-tests on what is new, and the backlog."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
-from itertools import islice, zip_longest
-from typing import NamedTuple
+from datetime import UTC, date, datetime
+from itertools import chain, islice, zip_longest
+from time import monotonic
+from typing import NamedTuple, TypeVar
 
 from reprobot.action.artifacts import Errand
 from reprobot.action.desk import Desk
@@ -13,7 +14,7 @@ from reprobot.conversation import policy
 from reprobot.conversation.content import code_digest, meaning_digest
 from reprobot.conversation.retests import due_targets, runs_for
 from reprobot.conversation.state import State
-from reprobot.github.queries import survey
+from reprobot.github.backlog import fetch_issues, list_issues
 from reprobot.github.records import Issue, Timeline
 from reprobot.planning.options import Options
 from reprobot_core.errors import Fault
@@ -23,6 +24,16 @@ from reprobot_core.report import Report, Script
 from reprobot_core.vocabulary import Device
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
+# How many of the newest issues every sweep reads before the older ones.
+_ALWAYS_READ = 50
+# Its multiples spread evenly between 0 and 1, over any number of days.
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+_LISTED_PART = "The sweep could list only the newest {} open issues. Run older ones by their numbers."
+_READ_PART = "The sweep read {} of the answered issues. The next sweeps read the others."
+_PICKED_PART = "The sweep stopped looking for issues to run. The next sweep starts at another place."
+
+_Item = TypeVar("_Item")
 
 
 class _Surveyed(NamedTuple):
@@ -31,19 +42,55 @@ class _Surveyed(NamedTuple):
     state: State | None
 
 
+class _Budget:
+    """The requests and the time that one phase of a sweep may take, counted from now."""
+
+    def __init__(self, desk: Desk, requests: int, minutes: int) -> None:
+        self._desk, self._transport = desk, desk.repository.transport
+        self._last_request, self._deadline = self._transport.sent + requests, monotonic() + minutes * 60
+
+    def limit(self, items: Iterable[_Item], warning: str) -> Iterator[_Item]:
+        """Yield items until the budget is spent, and then warn. `{}` in the warning is how many were yielded."""
+        for count, item in enumerate(items):
+            if self._transport.sent > self._last_request or monotonic() > self._deadline:
+                self._desk.job.annotate("warning", warning.format(count))
+                return
+            yield item
+
+
 def sweep(desk: Desk) -> list[Errand]:
-    surveyed = list(_open_issues(desk)) if desk.config.sweep.issues else []
-    backlog = _backlog(desk, surveyed) if desk.config.sweep.backlog or desk.dry_run else iter(())
+    """Return today's re-tests and backlog issues. The budgets fit a 30-minute job and the token's hourly limit."""
+    if not desk.config.sweep.issues:
+        desk.job.say("The sweep is switched off in the config.")
+        return []
+    listing = _Budget(desk, requests=400, minutes=12)
+    listed = list(listing.limit(list_issues(desk.repository, open_only=True), _LISTED_PART))
+    wanted = [issue for issue in listed if not issue.locked and not issue.user.is_bot]
+    commented = [issue.number for issue in wanted if issue.may_have_comment_by(desk.config.bot_login)]
+    reading = _Budget(desk, requests=150, minutes=4)
+    answered = [one for one in reading.limit(_fetch(desk, commented), _READ_PART) if one.state]
+    known = {one.issue.number for one in answered}
+    has_backlog = desk.config.sweep.backlog or desk.dry_run
+    unanswered = [issue.number for issue in wanted if issue.number not in known] if has_backlog else []
     # In turns, so that nightly re-tests, which are always due, leave room for the backlog.
-    turns = (errand for pair in zip_longest(_retests(desk, surveyed), backlog) for errand in pair if errand)
-    errands = list(islice(turns, desk.config.sweep.issues))
-    desk.job.say(f"The sweep takes {len(errands)} of {len(surveyed)} open issues.")
+    turns = zip_longest(_retests(desk, answered), (_first_run(desk, one) for one in _fetch(desk, unanswered)))
+    picking = _Budget(desk, requests=200, minutes=4)
+    picked = filter(None, picking.limit(chain.from_iterable(turns), _PICKED_PART))
+    errands = list(islice(picked, desk.config.sweep.issues))
+    desk.job.say(f"The sweep takes {len(errands)} of {len(listed)} open issues.")
     return errands
 
 
-def _open_issues(desk: Desk) -> Iterator[_Surveyed]:
-    for issue, comments in survey(desk.repository, open_only=True):
-        if issue.locked or issue.user.is_bot:
+def _reading_order(numbers: list[int], today: date) -> list[int]:
+    """Return the newest first, then the rest from a place that moves daily, so that a sweep cut short starves none."""
+    newest, rest = numbers[:_ALWAYS_READ], numbers[_ALWAYS_READ:]
+    start = int(len(rest) * (today.toordinal() * _GOLDEN_RATIO % 1))
+    return newest + rest[start:] + rest[:start]
+
+
+def _fetch(desk: Desk, numbers: list[int]) -> Iterator[_Surveyed]:
+    for issue, comments in fetch_issues(desk.repository, _reading_order(numbers, desk.job.now.date())):
+        if issue.locked or issue.state != "open":
             continue
         timeline = Timeline(comments)
         try:
@@ -52,17 +99,18 @@ def _open_issues(desk: Desk) -> Iterator[_Surveyed]:
             desk.job.annotate("warning", str(fault))
 
 
-def _retests(desk: Desk, surveyed: list[_Surveyed]) -> Iterator[Errand]:
-    """The longest neglected first."""
+def _retests(desk: Desk, surveyed: list[_Surveyed]) -> Iterator[Errand | None]:
+    """Yield a re-test, or None, for each issue that is due, starting with the one that was swept longest ago."""
     answered = [(one, one.state) for one in surveyed if one.state and not one.state.notice]
     candidates = _candidates(desk) if answered else {}
     for one, state in sorted(answered, key=lambda pair: pair[1].swept or _NEVER):
         due = tuple(candidates[name] for name in due_targets(state, list(candidates)))
         try:
-            if due and (errand := _retest(desk, one, state, due)):
-                yield errand
+            if due:
+                yield _retest(desk, one, state, due)
         except Fault as fault:
             desk.job.annotate("warning", f"#{one.issue.number} cannot be re-tested. {fault}")
+            yield None
 
 
 def _candidates(desk: Desk) -> dict[str, Target]:
@@ -99,37 +147,37 @@ def _retest(desk: Desk, surveyed: _Surveyed, state: State, due: tuple[Target, ..
     return Errand(ticket, planned) if planned.cells else None
 
 
-def _backlog(desk: Desk, surveyed: list[_Surveyed]) -> Iterator[Errand]:
-    """An old issue whose code may not run is passed over in silence: nobody has asked for it."""
-    for issue, timeline, _ in (one for one in surveyed if not one.state):
-        if OWN_NAMES.intersection(issue.labels):
-            # It has been answered, and a maintainer has deleted the comment.
-            continue
-        report = desk.read(issue, timeline, desk.job.now)
-        if report.status == "not-applicable":
-            continue
-        planned = desk.plan(report, desk.config.defaults(), Options())
-        held = _held(desk, issue, planned.devices)
-        devices = tuple(device for device in planned.devices if device not in held)
-        if not held or (devices and report.scripts[0].device not in held):
-            ticket = desk.ticket(
-                issue,
-                issue.updated_at,
-                kind="run",
-                reason="the backlog",
-                plan=plan_hash(planned),
-                devices=devices,
-                held=held,
-                waiting=code_digest(report) if held else "",
-                meaning=meaning_digest(report),
-                unasked=True,
-            )
-            yield Errand(ticket, planned)
+def _first_run(desk: Desk, surveyed: _Surveyed) -> Errand | None:
+    """Return the run for an issue of the backlog. Code that may not run gets no comment, since nobody has asked."""
+    issue = surveyed.issue
+    # The bot's label without its comment means that a maintainer has deleted the comment.
+    if surveyed.state or OWN_NAMES.intersection(issue.labels):
+        return None
+    report = desk.read(issue, surveyed.timeline, desk.job.now)
+    if report.status == "not-applicable":
+        return None
+    planned = desk.plan(report, desk.config.defaults(), Options())
+    held = _held(desk, issue, planned.devices)
+    devices = tuple(device for device in planned.devices if device not in held)
+    if held and (not devices or report.scripts[0].device in held):
+        return None
+    ticket = desk.ticket(
+        issue,
+        issue.updated_at,
+        kind="run",
+        reason="the backlog",
+        plan=plan_hash(planned),
+        devices=devices,
+        held=held,
+        waiting=code_digest(report) if held else "",
+        meaning=meaning_digest(report),
+        unasked=True,
+    )
+    return Errand(ticket, planned)
 
 
 def _held(desk: Desk, issue: Issue, devices: tuple[Device, ...]) -> tuple[Device, ...]:
-    """A lookup for every reporter would not fit the hour's requests, so only likely maintainers get one."""
+    """Return the devices on which this issue's code needs a maintainer's approval."""
     guarded = policy.needing_approval(devices, issue, desk.config)
-    if guarded and issue.author_association in policy.INSIDERS and desk.roles.is_maintainer(issue.user.login):
-        return ()
-    return guarded
+    # The association cannot rule a maintainer out: an organisation's private members show as CONTRIBUTOR or NONE.
+    return () if guarded and desk.roles.is_maintainer(issue.user.login) else guarded

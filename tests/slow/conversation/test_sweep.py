@@ -6,7 +6,6 @@ import pytest
 
 from reprobot.action import desk
 from reprobot.planning.releases import Release
-from tests.support.github_site import BOT
 from tests.support.workflow import INCOMPLETE, NEW, OLD, answered, configure, report, shown
 
 NEXT = "2.14.1"
@@ -124,6 +123,15 @@ def test_the_backlog_keeps_the_policy_and_is_silent_without_results(github, bot)
     assert (run.issues, github.writes) == ([own.number], [])
 
 
+@pytest.mark.parametrize("association", ["NONE", "CONTRIBUTOR"])
+def test_the_backlog_runs_the_code_of_an_organisations_private_member(github, bot, association):
+    configure(github, cpu="approved", sweep={"backlog": True})
+    github.roles["private"], github.associations["private"] = "write", association
+    issue = github.add_issue(report(), "private")
+    github.add_issue(report(), "contributor")
+    assert bot.start(github.schedule()).issues == [issue.number]
+
+
 def test_the_backlog_does_not_bring_back_a_deleted_comment(github, bot):
     issue = answered(bot)
     issue.timeline.remove(issue.comments[0])
@@ -148,25 +156,6 @@ def test_a_comment_beyond_the_first_hundred_is_found(github, bot):
     bot.play(github.dispatch("1"))
     configure(github, sweep={"backlog": True})
     assert bot.start(github.schedule()).issues == []
-
-
-def test_planning_over_a_thousand_issues_is_linear_and_within_the_hours_allowance(github, bot, monkeypatch):
-    comment = answered(bot).said[0]
-    read, reads = desk.read, []
-    monkeypatch.setattr(desk, "read", lambda thread: reads.append(thread) or read(thread))
-    # The worst case: every issue is read and then held back, so that the budget never ends the search early.
-    release(github, cpu="approved", sweep={"backlog": True})
-    costs = {}
-    for size in (100, 1000):
-        while len(github.issues) < size:
-            issue = github.add_issue(report(), f"reporter-{len(github.issues)}")
-            if issue.number % 2:
-                github.add_comment(issue, comment.replace("issue:1 ", f"issue:{issue.number} "), BOT)
-        github.requests.clear()
-        reads.clear()
-        assert f"takes 0 of {size} open issues" in bot.start(github.schedule()).planned.log
-        costs[size] = (len(github.requests), len(reads))
-    assert costs == {100: (5, 100), 1000: (41, 1000)}
 
 
 def test_the_late_half_of_the_first_run_does_not_undo_a_fix(github, bot):

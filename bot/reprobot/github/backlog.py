@@ -1,0 +1,161 @@
+"""Reads many issues through GraphQL: first a light list of them all, then the text of those that matter."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from reprobot.github.records import GHOST, Comment, Issue, User
+from reprobot.github.repository import Gone, Repository
+from reprobot.github.transport import PAUSES, Unavailable
+
+_LIST = """
+query($owner: String!, $name: String!, $states: [IssueState!], $first: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    issues(states: $states, first: $first, after: $after, orderBy: {field: CREATED_AT, direction: DESC}) {
+      pageInfo { hasNextPage endCursor }
+      nodes {
+        number locked
+        author { login __typename }
+        comments(first: 30) { pageInfo { hasNextPage } nodes { author { login __typename } } }
+      }
+    }
+  }
+}
+"""
+
+_TEXT = """
+fragment text on Issue {
+  number title body locked updatedAt authorAssociation state
+  author { login __typename }
+  labels(first: 100) { nodes { name } }
+  comments(first: 100) {
+    pageInfo { hasNextPage }
+    nodes { fullDatabaseId body createdAt updatedAt author { login __typename } }
+  }
+}
+"""
+
+# Pages in a row that must succeed before a page size that was halved is doubled again.
+_RECOVERY = 10
+
+WithComments = tuple[Issue, tuple[Comment, ...]]
+
+
+@dataclass(frozen=True)
+class ListedIssue:
+    number: int
+    user: User
+    locked: bool
+    first_commenters: frozenset[User]
+    has_more_comments: bool
+
+    def may_have_comment_by(self, login: str) -> bool:
+        return self.has_more_comments or any(user.is_called(login) for user in self.first_commenters)
+
+
+class _Pager:
+    """Sends paged queries, and halves the page when GitHub fails one: it ends any query after ten seconds."""
+
+    def __init__(self, repository: Repository, largest: int) -> None:
+        self.size = self._largest = largest
+        self._repository = repository
+        self._successes = 0
+        self._pauses = iter(PAUSES)
+
+    def fetch(self, query: str, variables: Mapping[str, object]) -> Any:
+        """Return the repository's data, or None to be asked again with the new `size`. Raise once retries run out."""
+        transport, (owner, name) = self._repository.transport, self._repository.name.split("/")
+        try:
+            data = transport.query_once(query, {"owner": owner, "name": name, **variables}, allow_missing=True)
+        except Unavailable:
+            self._successes = 0
+            pause = PAUSES[0] if self.size > 1 else next(self._pauses, None)
+            if pause is None:
+                raise
+            self.size = max(self.size // 2, 1)
+            transport.sleep(pause)
+            return None
+        self._pauses = iter(PAUSES)
+        self._successes += 1
+        if self._successes % _RECOVERY == 0:
+            self.size = min(self.size * 2, self._largest)
+        return data["repository"]
+
+
+def list_issues(repository: Repository, *, open_only: bool) -> Iterator[ListedIssue]:
+    """Yield every issue, newest first, at one request for each hundred."""
+    pager, states = _Pager(repository, 100), ["OPEN"] if open_only else None
+    page = {"hasNextPage": True, "endCursor": None}
+    while page["hasNextPage"]:
+        if data := pager.fetch(_LIST, {"states": states, "first": pager.size, "after": page["endCursor"]}):
+            yield from map(_listed, filter(None, data["issues"]["nodes"]))
+            page = data["issues"]["pageInfo"]
+
+
+def fetch_issues(repository: Repository, numbers: Sequence[int]) -> Iterator[WithComments]:
+    """Yield these issues with their comments, at one request for each 25. Those that are gone are left out."""
+    pager = _Pager(repository, 25)
+    while batch := numbers[: pager.size]:
+        fields = " ".join(f"i{number}: issue(number: {number}) {{ ...text }}" for number in batch)
+        query = f"query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields} }} }}"
+        try:
+            data = pager.fetch(query + _TEXT, {})
+        except Unavailable:
+            # One thread that is too heavy even by itself must not hide the issues after it. REST can still read it.
+            with suppress(Gone):
+                yield repository.issue(batch[0]), repository.timeline(batch[0]).comments
+            numbers, pager = numbers[1:], _Pager(repository, 25)
+            continue
+        if data:
+            numbers = numbers[len(batch) :]
+            for node in filter(None, data.values()):
+                with suppress(Gone):
+                    yield _issue(node), _comments(repository, node)
+
+
+def _listed(node: Any) -> ListedIssue:
+    comments = node["comments"]
+    commenters = frozenset(_user(comment["author"]) for comment in filter(None, comments["nodes"]))
+    return ListedIssue(
+        node["number"], _user(node["author"]), node["locked"], commenters, comments["pageInfo"]["hasNextPage"]
+    )
+
+
+def _issue(node: Any) -> Issue:
+    return Issue(
+        number=node["number"],
+        title=node["title"],
+        body=node["body"],
+        user=_user(node["author"]),
+        author_association=node["authorAssociation"],
+        labels=node["labels"]["nodes"],
+        state=node["state"].lower(),
+        locked=node["locked"],
+        updated_at=node["updatedAt"],
+    )
+
+
+def _comments(repository: Repository, node: Any) -> tuple[Comment, ...]:
+    if node["comments"]["pageInfo"]["hasNextPage"]:
+        return repository.timeline(node["number"]).comments
+    return tuple(map(_comment, filter(None, node["comments"]["nodes"])))
+
+
+def _comment(node: Any) -> Comment:
+    return Comment(
+        id=node["fullDatabaseId"],
+        user=_user(node["author"]),
+        body=node["body"],
+        created_at=node["createdAt"],
+        updated_at=node["updatedAt"],
+    )
+
+
+def _user(author: Any) -> User:
+    """Return the user under their REST login. GraphQL leaves `[bot]` off a bot's, which a person could also have."""
+    if not author:
+        return GHOST
+    if author["__typename"] == "Bot":
+        return User(login=f"{author['login']}[bot]", type="Bot")
+    return User(login=author["login"])
