@@ -2,10 +2,12 @@
 
 import ast
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from pyflakes import messages
 from pyflakes.checker import Checker
@@ -18,6 +20,9 @@ from reprobot.reading.limits import (
     MOST_SCRIPT_CHARACTERS,
     PastLimit,
 )
+
+if TYPE_CHECKING:
+    from reprobot.reading.new_syntax import Translation
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -32,6 +37,15 @@ TOKEN = re.compile(
 )
 # Python parses these, and then refuses to write them in decimal.
 _ENDLESS_NUMBER = re.compile(rf"(?i)\b0[xob][\da-f_]{{{MOST_DIGITS + 1}}}")
+# Whatever Python the bot runs on, trees are those of this one. Newer syntax is translated into it.
+_GRAMMAR = (3, 11)
+_OLDEST_MINOR = 8
+# LibCST takes longer to load than a whole `extract`, so it only gets text that has a sign of newer syntax.
+_NEW_STATEMENT = re.compile(
+    r"\b(?:def|class) ++\w++ *+\[|(?:^|[;:])[ \t]*+type ++\w++ *+[=\[]|^[ \t]*+except\b[^:(\n]*,", re.MULTILINE
+)
+_STRING_PREFIX = re.compile(r"""(?i)(?<![\w'"\\])r?([ft])r?(?=['"])""")
+_NEW_IN_A_FIELD = re.compile(r"\{[^{}\\#]*+[\\#]|\}[^{}\\]*+\\[^{}]*+\}")
 _MISPLACED = (
     messages.ReturnOutsideFunction,
     messages.YieldOutsideFunction,
@@ -51,6 +65,7 @@ class Problem:
 
 
 def parse(source: str) -> ast.Module | Problem:
+    """Return the tree of source in the syntax of any Python from 3.8 to 3.14, or what is wrong with it."""
     if len(source) > MOST_SCRIPT_CHARACTERS:
         return Problem(f"a script of at most {MOST_SCRIPT_CHARACTERS:,} characters", past_limit=True)
     if _ENDLESS_NUMBER.search(source):
@@ -58,8 +73,7 @@ def parse(source: str) -> ast.Module | Problem:
     if _too_many_brackets(source):
         return Problem(_TOO_DEEP, past_limit=True)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
+        tree = _tree(source)
     except SyntaxError as error:
         return Problem(error.msg, error.lineno or 0)
     except ValueError as error:
@@ -67,6 +81,49 @@ def parse(source: str) -> ast.Module | Problem:
     except (RecursionError, MemoryError):
         return Problem(_TOO_DEEP, past_limit=True)
     return Problem(_TOO_DEEP, past_limit=True) if len(source) > MOST_NESTING and _too_deep(tree) else tree
+
+
+def _tree(source: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source, feature_version=_GRAMMAR)
+    except SyntaxError as error:
+        newer = _translated(source)
+        if isinstance(newer, SyntaxError):
+            # If LibCST got further, `ast` stopped at new syntax and not at the mistake.
+            raise (newer if (newer.lineno or 0) > (error.lineno or 0) else error) from None
+        if newer is None:
+            raise
+        return newer.tree
+
+
+def _translated(source: str) -> "Translation | SyntaxError | None":
+    if not (_NEW_STATEMENT.search(source) or _may_hold_new_string(source)):
+        return None
+    from reprobot.reading.new_syntax import translate
+
+    with warnings.catch_warnings(action="ignore"):
+        return translate(source)
+
+
+def _may_hold_new_string(source: str) -> bool:
+    """Whether there is a t-string, or an f-string that Python 3.11 would cut short or refuse."""
+    for prefix in _STRING_PREFIX.finditer(source):
+        string = TOKEN.match(source, prefix.end())
+        if prefix[1] in "tT" or string is None:
+            return True
+        if string[0].count("{") != string[0].count("}") or _NEW_IN_A_FIELD.search(string[0]):
+            return True
+    return False
+
+
+def _has_grammar(source: str, minor: int) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(source, feature_version=(3, minor))
+    except SyntaxError:
+        return False
+    return True
 
 
 def parses(source: str) -> bool:
@@ -178,6 +235,29 @@ class Code:
         return next((Problem(flake.message, flake.lineno) for flake in misplaced), None)
 
     @cached_property
+    def oldest_python(self) -> str:
+        """The oldest Python that has its syntax, such as "3.12"; empty if any has, or none."""
+        if not self.tree.body:
+            return ""
+        if self._translation and self._translation.minor:
+            return f"3.{self._translation.minor}"
+        minors = range(_OLDEST_MINOR, _GRAMMAR[1] + 1)
+        # What only LibCST could parse is newer than the grammar, even if we cannot name the construct.
+        minor = next((minor for minor in minors if _has_grammar(self.source, minor)), minors.stop)
+        return f"3.{minor}" if minor > _OLDEST_MINOR else ""
+
+    @cached_property
+    def _translation(self) -> "Translation | None":
+        if not self.tree.body:
+            return None
+        # From 3.12 on, `ast` takes the new f-strings whichever grammar it is asked for.
+        may_be_old = sys.version_info < (3, 12) or not _may_hold_new_string(self.source)
+        if may_be_old and _has_grammar(self.source, _GRAMMAR[1]):
+            return None
+        found = _translated(self.source)
+        return None if isinstance(found, SyntaxError) else found
+
+    @cached_property
     def lines(self) -> list[str]:
         return self.source.split("\n")
 
@@ -237,9 +317,10 @@ class Code:
 
     @cached_property
     def _flakes(self) -> list[messages.Message]:
+        known = self._translation.type_parameters if _NEW_STATEMENT.search(self.source) and self._translation else ()
         # An annotation in quotes is never evaluated, and pyflakes would parse it without our limits.
         with warnings.catch_warnings(action="ignore"):
-            return list(_Checker(self.tree, withDoctest=False).messages)
+            return list(_Checker(self.tree, builtins=known, withDoctest=False).messages)
 
     def text_of(self, statement: ast.stmt) -> str:
         return "\n".join(self.lines[first_line(statement) - 1 : statement.end_lineno])
