@@ -1,6 +1,7 @@
-"""Fetches the report that a command line names: a file, standard input or `owner/repo#123`."""
+"""Fetches the report that a command line names: issue text, a Python script or `owner/repo#123`."""
 
 import codecs
+import json
 import re
 import sys
 from pathlib import Path
@@ -14,27 +15,21 @@ _ISSUE_URL = re.compile(r"https://github\.com/([\w.-]+/[\w.-]+)/issues/([0-9]{1,
 _TITLE = re.compile(r"\s*+#[ \t]+([^\r\n]*)")
 # Enough that, in any encoding, a longer file still decodes to more than the reader's limit.
 _MOST_BYTES = 4 * (MOST_CHARACTERS + 1024)
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def load(source: str) -> Thread:
     if source == "-":
-        return _thread(_decode(sys.stdin.buffer.read(_MOST_BYTES)))
+        return _thread(_decode(sys.stdin.buffer.read(_MOST_BYTES), "Standard input"))
     issue = _ISSUE.fullmatch(source) or _ISSUE_URL.fullmatch(source)
     try:
         with Path(source).open("rb") as file:
-            return _thread(_decode(file.read(_MOST_BYTES)))
+            text = _decode(file.read(_MOST_BYTES), source)
+        return _script_thread(text) if Path(source).suffix.lower() == ".py" else _thread(text)
     except OSError as error:
         if issue is None:
             raise Fault(
                 f"Cannot read {source}: {error.strerror}",
-                "Give a file of issue text, `-` for standard input, or `owner/repo#123`.",
+                "Give a file of issue text or a Python script, `-` for standard input, or `owner/repo#123`.",
             ) from None
     # Imported late: PyGithub takes longer to load than a whole `extract` of a file.
     from reprobot.github.threads import fetch_thread
@@ -42,21 +37,25 @@ def load(source: str) -> Thread:
     return fetch_thread(issue[1], int(issue[2]))
 
 
-def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, errors="replace")
-    sample = data[:400]
-    for encoding, high_bytes in (("utf-16-le", sample[1::2]), ("utf-16-be", sample[::2])):
-        if high_bytes.count(0) > len(sample) / 3:
-            return data.decode(encoding, errors="replace")
-    # A byte that is not UTF-8 was most likely saved by Windows; the text around it stays as it is.
-    text = data.decode("utf-8-sig", errors="surrogateescape")
-    return re.sub("[\udc80-\udcff]+", _as_windows_text, text)
+def _decode(data: bytes, name: str) -> str:
+    """Return the text of UTF-8, UTF-16 or UTF-32 data. Any other encoding is refused, since a guess can change code."""
+    encoding = json.detect_encoding(data)
+    try:
+        # Data that was cut at the limit may end in the middle of a character.
+        return codecs.getincrementaldecoder(encoding)().decode(data, final=len(data) < _MOST_BYTES)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].decode(encoding, errors="replace").count("\n") + 1
+        raise Fault(
+            f"{name}, line {line}: the byte {error.object[error.start]:#04x} is not {error.encoding.upper()}, "
+            "so the text has another encoding, such as Windows-1252",
+            "Save it as UTF-8.",
+        ) from None
 
 
-def _as_windows_text(stray: re.Match[str]) -> str:
-    return stray[0].encode("utf-8", errors="surrogateescape").decode("cp1252", errors="replace")
+def _script_thread(script: str) -> Thread:
+    """Return a thread that holds the script alone, in a fence longer than any run of backticks in it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", script))])
+    return Thread("", f"{fence}python\n{script}\n{fence}", bare_script=True)
 
 
 def _thread(text: str) -> Thread:

@@ -12,5 +12,5 @@ class Thread:
     labels: tuple[str, ...] = ()
     # The day on which the issue was opened, as YYYY-MM-DD; empty for a file.
     date: str = ""
-    # The source was a Python file, not an issue: `body` is its text, to be taken whole as the script.
+    # The source was a Python file, not an issue: `body` is its text in one fence, and nothing else.
     bare_script: bool = False

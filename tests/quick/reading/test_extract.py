@@ -23,7 +23,7 @@ def issue(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_a_file_in_any_usual_encoding(issue, encoding):
     assert load(issue("# Caf\xe9\r\n\r\nIt \u201cfails\u201d".encode(encoding))) == Thread(
         "Caf\xe9", "It \u201cfails\u201d"
