@@ -66,7 +66,14 @@ class Plan:
     request: str = ""
     # What a person says the symptom is. It replaces all that was read from the report.
     stated: StatedSymptom | None = None
+    # Each of `releases` that is not to have its usual Python, with the minor version that it is to have.
+    release_pythons: tuple[tuple[str, str], ...] = ()
     format: Literal[1] = 1
+
+    def target(self, name: str) -> Target:
+        """Return the planned target of this name, or the one for a release that bisection adds."""
+        added = Target(name, python_version=dict(self.release_pythons).get(name, ""))
+        return next((target for target in self.targets if target.name == name), added)
 
     @property
     def devices(self) -> tuple[Device, ...]:

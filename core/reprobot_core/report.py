@@ -75,6 +75,8 @@ class Script:
     # It draws random numbers (tensors, or the initial weights of a layer).
     random: bool = False
     seeded: bool = False
+    # The oldest Python that has its syntax, such as "3.12"; empty if any has. The planner fills it in.
+    oldest_python: str = ""
 
     @property
     def device(self) -> Device:

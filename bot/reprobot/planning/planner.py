@@ -5,6 +5,7 @@ from dataclasses import replace
 from reprobot.planning.cells import cells_for
 from reprobot.planning.defaults import Defaults
 from reprobot.planning.options import Options
+from reprobot.planning.pythons import choose_python, with_oldest_python
 from reprobot.planning.releases import Release
 from reprobot.planning.targets import choose_targets, resolve
 from reprobot_core.errors import Fault
@@ -27,8 +28,12 @@ def plan(report: Report, defaults: Defaults, options: Options, releases: tuple[R
     if needs or not any(cells_for(0, main, "", devices, options)):
         needs += [Need("device", main.device.upper())] if main.device not in devices else []
         return Plan(replace(report, status="unsupported", needs=tuple(needs)), request=options.request)
-    scripts = (main, *(script for script in others if not _needs(script, defaults)))
-    targets = choose_targets(report, defaults, options, releases)
+    runnable = (main, *(script for script in others if not _needs(script, defaults)))
+    scripts = tuple(with_oldest_python(_with_variables(script, options)) for script in runnable)
+    report = replace(report, scripts=scripts)
+    python = choose_python(report, defaults, options)
+    targets = choose_targets(report, defaults, options, releases, python)
+    bisectable = tuple(filter(python.can_parse_on, _bisectable(defaults, options, releases)))
     cells = [
         cell
         for target in targets
@@ -38,7 +43,7 @@ def plan(report: Report, defaults: Defaults, options: Options, releases: tuple[R
     repeat = options.repeat or defaults.repeat
     allowed = dict(defaults.packages)
     return Plan(
-        report=replace(report, scripts=scripts),
+        report=report,
         targets=targets,
         cells=_within(list(dict.fromkeys(cells)), min(defaults.most_cells, MOST_RUNS // repeat)),
         packages=tuple(sorted({allowed[name] for script in scripts for name in script.imports})),
@@ -47,12 +52,19 @@ def plan(report: Report, defaults: Defaults, options: Options, releases: tuple[R
         investigations=defaults.investigations if options.investigate else (),
         requested=options.requested,
         budget=defaults.budget,
-        releases=_bisectable(defaults, options, releases),
+        releases=bisectable,
+        release_pythons=tuple((name, minor) for name in bisectable if (minor := python.for_torch(name))),
         latest=releases[-1].version if releases else "",
         settings=defaults.settings,
         request=options.request,
         stated=options.symptom,
     )
+
+
+def _with_variables(script: Script, options: Options) -> Script:
+    if not options.variables:
+        return script
+    return replace(script, variables=tuple((dict(script.variables) | dict(options.variables)).items()))
 
 
 def _needs(script: Script, defaults: Defaults) -> list[Need]:

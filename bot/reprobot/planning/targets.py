@@ -1,17 +1,18 @@
 """Chooses the torch versions."""
 
 import re
-from datetime import timedelta
+from datetime import date, timedelta
 
 from packaging.version import InvalidVersion, Version
 
 from reprobot.planning.defaults import Defaults
 from reprobot.planning.options import Options
+from reprobot.planning.pythons import PythonChoice
 from reprobot.planning.releases import Release
 from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
 from reprobot_core.report import Report
-from reprobot_core.versions import is_release, order, public
+from reprobot_core.versions import is_release, is_version, order, public
 
 MOST_GOOD_VERSIONS = 2
 # About a year's worth, for when the index gives no dates.
@@ -19,21 +20,21 @@ MINORS_IN_A_YEAR = 4
 
 
 def choose_targets(
-    report: Report, defaults: Defaults, options: Options, releases: tuple[Release, ...]
+    report: Report, defaults: Defaults, options: Options, releases: tuple[Release, ...], python: PythonChoice
 ) -> tuple[Target, ...]:
-    """Oldest first, each once."""
+    """Return the environments to test, oldest first, each once and with its Python."""
     if options.torch or options.pythons:
         interpreters = {target.name: target for target in defaults.targets if target.python}
         targets = [interpreters.get(name) or Target(resolve(name, releases)) for name in options.torch]
         targets += [Target(f"python{index}", path) for index, path in enumerate(options.pythons, 1)]
     else:
-        picked = _picked(report, defaults, releases) if defaults.pick_versions else []
+        picked = _picked(report, defaults, releases, python) if defaults.pick_versions else []
         names = [*picked, *(resolve(name, releases) for name in options.bisect_range or ())]
         targets = [target if target.python else Target(resolve(target.name, releases)) for target in defaults.targets]
         targets += [Target(name) for name in names]
     if not targets:
         raise Fault("No torch version is left to test", "Name one with --torch, or list some in the config.")
-    unique = {target.name: target for target in reversed(targets)}
+    unique = {target.name: python.applied_to(target) for target in reversed(targets)}
     return tuple(sorted(unique.values(), key=lambda target: (order(target.name), target.name)))
 
 
@@ -63,21 +64,54 @@ def nearest(version: str, releases: tuple[Release, ...]) -> Release | None:
     return next(iter(later or reversed(series or releases)), None)
 
 
-def _picked(report: Report, defaults: Defaults, releases: tuple[Release, ...]) -> list[str]:
+def _picked(report: Report, defaults: Defaults, releases: tuple[Release, ...], python: PythonChoice) -> list[str]:
+    """Return the releases nearest to the reporter's build, the latest, and older ones to compare them with."""
     if not releases:
         return [public(report.version)] if is_release(report.version) else []
-    reported = nearest(report.version, releases) or releases[-1]
+    near = _near_the_report(report, releases)
     good = [found for version in report.good_versions[:MOST_GOOD_VERSIONS] if (found := nearest(version, releases))]
-    others = [found for found in good if found != reported] or _a_year_before(reported, releases)
-    names = [release.version for release in (reported, releases[-1], *others)]
+    parsing = tuple(release for release in releases if python.can_parse_on(release.version))
+    others = [found for found in good if found != near[0]] or _a_year_before(near[0], parsing)
+    names = [release.version for release in (*near, releases[-1], *others)]
     sources = (*defaults.settings.cpu_sources, *defaults.settings.cuda_sources)
     unreleased = bool(report.version) and order(report.version) > order(releases[-1].version)
     return [*names, "nightly"] if unreleased and any(source.nightly for source in sources) else names
 
 
+def _near_the_report(report: Report, releases: tuple[Release, ...]) -> list[Release]:
+    """Return the reporter's release, or else those on both sides of their build and of the report's date.
+
+    The first is the one that best stands for the reporter's build.
+    """
+    closest = nearest(report.version, releases) or releases[-1]
+    if not is_version(report.version):
+        return _around(report.date, releases) or [closest]
+    build = order(report.version)
+    if not build.is_prerelease:
+        return [closest]
+    sides = [closest, *[release for release in releases if order(release.version) < build][-1:]]
+    covered = {_series(release) for release in sides}
+    return [*sides, *(release for release in _around(report.date, releases) if _series(release) not in covered)]
+
+
+def _around(day: str, releases: tuple[Release, ...]) -> list[Release]:
+    """Return the newest release that was out on that day, and the first of the next series.
+
+    A later patch release is passed over, because it does not have what was on the main branch that day.
+    """
+    out = [release for release in releases if day and release.date and release.date <= date.fromisoformat(day)]
+    if not out:
+        return []
+    return [out[-1], *[release for release in releases if _series(release) > _series(out[-1])][:1]]
+
+
+def _series(release: Release) -> tuple[int, ...]:
+    return Version(release.version).release[:2]
+
+
 def _a_year_before(release: Release, releases: tuple[Release, ...]) -> list[Release]:
-    last_patches = {Version(other.version).release[:2]: other for other in releases}
-    older = [other for series, other in last_patches.items() if series < Version(release.version).release[:2]]
+    last_patches = {_series(other): other for other in releases}
+    older = [other for series, other in last_patches.items() if series < _series(release)]
     dated = {other: other.date for other in older if other.date}
     if release.date is None or not dated:
         return older[-MINORS_IN_A_YEAR:][:1]

@@ -150,11 +150,6 @@ def test_an_added_call_really_runs_the_test(posted):
         exec(source, {})
 
 
-def test_an_f_string_of_a_newer_python_runs(capsys):
-    exec(script_of(fenced('sizes = dict(a=1)\nprint(f"got {sizes["a"]}")')).source, {})
-    assert capsys.readouterr().out == "got 1\n"
-
-
 def test_a_notebook_s_last_expression_is_printed():
     script = script_of(fenced("import torch\nx = torch.ones(1)\nx.grad"), fenced("tensor([3.])"))
     assert script.source.endswith("print(repr(x.grad))\n")
