@@ -8,6 +8,7 @@ from itertools import count, islice
 from pyflakes.checker import Checker
 from pyflakes.messages import UndefinedName
 
+from reprobot_core.errors import Fault
 from reprobot_core.observation import Printed
 from reprobot_runner.shrinking import cutting, inlining, tensors
 from reprobot_runner.shrinking.tidying import drop_unused, fill_empty_blocks
@@ -35,7 +36,13 @@ class Shrinker:
         self.best = self._current = source
         self._interesting, self._printed_by = interesting, printed_by
         self._asked = {source}
-        self._undefined = _undefined_names(ast.parse(source))
+        try:
+            self._undefined = _undefined_names(ast.parse(source))
+        except SyntaxError as error:
+            raise Fault(
+                f"Line {error.lineno} has syntax that the Python which runs reprobot does not know",
+                "To shrink this script, run reprobot on a newer Python.",
+            ) from None
         self._detours = 0
 
     def shrink(self) -> None:

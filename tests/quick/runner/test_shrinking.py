@@ -1,5 +1,8 @@
+import sys
+
 import pytest
 
+from reprobot_core.errors import Fault
 from reprobot_runner.shrinking import Shrinker
 
 SCRIPT = """
@@ -57,3 +60,9 @@ def test_the_best_so_far_survives_an_interruption_and_no_question_is_asked_twice
     assert divides_by_zero(shrinker.best)
     assert len(shrinker.best) < len(SCRIPT)
     assert len(set(asked)) == len(asked)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="this Python has t-strings")
+def test_syntax_that_is_newer_than_the_hosts_python_is_declined():
+    with pytest.raises(Fault, match=r"Line 2 has syntax.*newer Python"):
+        Shrinker("x = 1\nprint(t'{x}')", lambda _: True, lambda _: ())
