@@ -51,10 +51,10 @@ class CompilerEvent:
 Interference = Literal[
     "stdin",  # it read standard input, which is empty
     "output-cap",  # a part of its output or of its observations was cut
-    "disk-cap",  # the scratch disk was full at some point
-    "memory-cap",  # it met the sandbox's memory limit
+    "disk-cap",  # the scratch disk was full, or nearly, at some point
+    "memory-cap",  # it met the sandbox's memory limit, or caught a failure to allocate
     "process-cap",  # it met the limit on processes and threads
-    "leftover-thread",  # its code had ended, and only a thread or a child kept it alive until the time limit
+    "leftover-thread",  # its code had ended, and only a thread or a child kept it alive
     "busy-compiling",  # at the time limit it was importing, or compiling and still getting on
 ]
 
@@ -90,6 +90,10 @@ class Comparison:
     gap: float = 0.0
     # A difference that rounding cannot make.
     mismatch: Literal["none", "shape", "dtype", "integer", "non-finite"] = "none"
+    # The largest finite magnitude on either side, to hold the gap against.
+    scale: float = 0.0
+    # The coarser dtype of the two, such as "float16"; "float" for two Python numbers. Empty if it was not recorded.
+    dtype: str = ""
 
 
 @dataclass(frozen=True)
@@ -135,7 +139,7 @@ class Run:
     comparisons: tuple[Comparison, ...] = ()
     tests: TestTally | None = None
     conditions: Conditions = Conditions()
-    # The harness saw the script out. False after a crash or `os._exit`.
+    # The harness saw the script out. False after a crash, a limit, or `os._exit` before the last statement.
     complete: bool = True
     # Why the cell's setting could not take hold on this torch; empty if it did.
     inapplicable: str = ""
@@ -143,7 +147,7 @@ class Run:
     compiler_events: tuple[CompilerEvent, ...] = ()
     # How many frames Dynamo was asked to compile while it was being watched. With 0, no events proves nothing.
     compiled_frames: int = 0
-    # The script's innermost line when it crashed, timed out or called `sys.exit`; 0 if it ran to its end or raised.
+    # The script's innermost line when it crashed, met a limit or exited before its last statement; otherwise 0.
     stopped_at: int = 0
     interference: tuple[Interference, ...] = ()
 

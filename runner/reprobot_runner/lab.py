@@ -88,13 +88,16 @@ class Lab:
         """Run any script under the cell's settings. Nothing is recorded."""
         task = tasks.task(self.plan, script, cell, seed, fork)
         execution = self.execute(cell, replace(task, timeout=timeout or task.timeout))
-        run = observe(execution, seed, reads_output=script.symptom.kind in ("warning", "log"))
+        run = observe(execution, seed)
         if run is None:
             last_words = shorten(execution.output[-300:], 300) or execution.end
             raise Fault(
                 f"The harness did not start, or its sandbox fell silent: {last_words}",
                 "Run `reprobot doctor` on the runner.",
             )
+        # Needed only while the predicate does not read "output-cap" from `run.interference`.
+        if execution.events_cut or (execution.output_cut and script.symptom.kind in ("warning", "log")):
+            return replace(run, complete=False)
         return run
 
     def run(self, cells: Iterable[Cell], times: int = 1) -> None:

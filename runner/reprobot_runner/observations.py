@@ -2,27 +2,57 @@
 
 import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
+from typing import Any, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
-from reprobot_core.observation import Comparison, Conditions, Printed, Raised, Run, TestTally
+from reprobot_core.observation import (
+    Comparison,
+    CompilerEvent,
+    Conditions,
+    Interference,
+    Printed,
+    Raised,
+    Run,
+    TestTally,
+    Warned,
+)
 from reprobot_core.text import plain
 from reprobot_runner.sandboxes.interface import Execution
 
-# For each kind of event, its type and how many are kept.
-_KINDS: dict[str, tuple[TypeAdapter[Any], int]] = {
-    "reached": (TypeAdapter(int), 5000),
-    "raised": (TypeAdapter(Raised), 20),
-    "printed": (TypeAdapter(Printed), 200),
-    "comparison": (TypeAdapter(Comparison), 100),
-    "conditions": (TypeAdapter(Conditions), 20),
-    "tests": (TypeAdapter(TestTally), 1),
-    "unraised": (TypeAdapter(int), 1),
-    "inapplicable": (TypeAdapter(str), 1),
+_KINDS: dict[str, TypeAdapter[Any]] = {
+    "reached": TypeAdapter(int),
+    "raised": TypeAdapter(Raised),
+    "printed": TypeAdapter(Printed),
+    "comparison": TypeAdapter(Comparison),
+    "conditions": TypeAdapter(Conditions),
+    "tests": TypeAdapter(TestTally),
+    "unraised": TypeAdapter(int),
+    "inapplicable": TypeAdapter(str),
+    "warning": TypeAdapter(Warned),
+    "compiler_event": TypeAdapter(CompilerEvent),
+    "compiled_frame": TypeAdapter(int),
+    "exited_at": TypeAdapter(int),
+    "killed_at": TypeAdapter(int),
+    "interference": TypeAdapter(Interference),
 }
+# The kinds that the supervisor adds, whether or not the harness started.
+_SUPERVISORS = {"killed_at", "interference"}
+# How many a run keeps, for the kinds that it lists.
+_MOST = {"reached": 5000, "raised": 20, "printed": 200, "comparison": 100, "warning": 50, "compiler_event": 50}
+_MOST_REASON = 2000
+_LIMIT_ERRORS = {
+    "disk-cap": re.compile(r"No space left on device|PytorchStreamWriter failed writing"),
+    "process-cap": re.compile(
+        r"can't start new thread|Thread creation failed|OMP: Error #34|fork: (retry: )?Resource temporarily"
+        r"|\[ended for starting too many processes\]"
+    ),
+}
+_NO_MEMORY = re.compile(r"\b(_Array)?MemoryError|can't allocate memory|Cannot allocate memory|std::bad_alloc")
 
 
 def validated(adapter: TypeAdapter[Any], value: object) -> Any:
@@ -49,35 +79,67 @@ def _sorted_out(events: Iterable[dict[str, Any]]) -> dict[str, list[Any]]:
     found = defaultdict(list)
     for event in events:
         for kind in event.keys() & _KINDS.keys():
-            if (value := validated(_KINDS[kind][0], event[kind])) is not None:
+            if (value := validated(_KINDS[kind], event[kind])) is not None:
                 found[kind].append(value)
     return found
 
 
 def _kept(values: list[Any], most: int) -> tuple[Any, ...]:
-    """Past the limit, what tells of trouble is kept before the rest, so that a cut can never make a run look clean."""
+    """Return at most `most` values, in order. What tells of trouble is kept first, so no cut makes a run look clean."""
 
-    def is_trouble(value: Any) -> bool:
+    def trouble(value: Any) -> tuple[bool, float]:
         if isinstance(value, Printed):
-            return value.nan or value.inf
+            return value.nan or value.inf, 0
         if isinstance(value, Comparison):
-            return not value.agree
-        return isinstance(value, Raised) and not value.caught
+            return not value.agree, value.gap if value.mismatch == "none" else math.inf
+        return isinstance(value, Raised) and not value.caught, 0
 
-    chosen = sorted(range(len(values)), key=lambda index: not is_trouble(values[index]))[:most]
+    chosen = sorted(range(len(values)), key=lambda index: trouble(values[index]), reverse=True)[:most]
     return tuple(values[index] for index in sorted(chosen))
 
 
-def observe(execution: Execution, seed: int, reads_output: bool = False) -> Run | None:
-    """None if nothing shows that the script began. `reads_output`: the symptom is one that only the output shows."""
+def _merged(events: list[CompilerEvent]) -> list[CompilerEvent]:
+    """Return one event for each kind and place. Dynamo meets a break again in each frame that leads to it."""
+    merged: dict[tuple[str, int, str], CompilerEvent] = {}
+    for event in events:
+        place = (event.kind, event.line, "" if event.line else event.function)
+        first = merged.setdefault(place, event)
+        reason = first.reason if event.reason in first.reason else f"{first.reason}\n{event.reason}".strip()
+        merged[place] = replace(first, reason=reason[:_MOST_REASON], count=max(first.count, event.count))
+    return list(merged.values())
+
+
+def _interference(execution: Execution, found: dict[str, list[Any]]) -> tuple[Interference, ...]:
+    met = set(found["interference"])
+    if execution.output_cut or execution.events_cut or any(len(found[kind]) > most for kind, most in _MOST.items()):
+        met.add("output-cap")
+    # The supervisor looks only now and then, so the errors that a limit causes count too.
+    errors = [(error, f"{error.names[:1]} {error.message} {error.behind}") for error in found["raised"]]
+    said = "\n".join([execution.output, *(text for _, text in errors)])
+    met.update(name for name, wording in _LIMIT_ERRORS.items() if wording.search(said))
+    if execution.end == "out-of-memory" or any(error.caught and _NO_MEMORY.search(text) for error, text in errors):
+        met.add("memory-cap")
+    return tuple(name for name in get_args(Interference) if name in met)
+
+
+def _stopped_at(execution: Execution, found: dict[str, list[Any]], complete: bool) -> int:
+    if found["exited_at"]:
+        return int(found["exited_at"][0])
+    killed_at: int = found["killed_at"][-1] if found["killed_at"] else 0
+    # SIGKILL leaves no stack, and a very deep one is cut before the script's frames. The newest line is then nearest.
+    return killed_at or (0 if complete else next(reversed(found["reached"]), 0))
+
+
+def observe(execution: Execution, seed: int) -> Run | None:
+    """Return the run that these events describe, or None if nothing shows that the script began."""
     # A sandbox that has stopped answering times out too, and must not pass for a script that hangs.
-    if not execution.events and execution.end in ("exited", "timeout"):
+    began = any(event.keys().isdisjoint(_SUPERVISORS) for event in execution.events)
+    if not began and execution.end in ("exited", "timeout"):
         return None
-    # What was cut may be the symptom, so such a run cannot be called clean.
-    is_whole = not execution.events_cut and not (reads_output and execution.output_cut)
-    found = defaultdict(
-        tuple, {kind: _kept(values, _KINDS[kind][1]) for kind, values in _sorted_out(execution.events).items()}
-    )
+    found = _sorted_out(execution.events)
+    found["compiler_event"] = _merged(found["compiler_event"])
+    kept = {kind: _kept(found[kind], most) for kind, most in _MOST.items()}
+    complete = bool(found["unraised"] or found["tests"])
     return Run(
         end=execution.end,
         exit_code=execution.exit_code,
@@ -85,13 +147,18 @@ def observe(execution: Execution, seed: int, reads_output: bool = False) -> Run 
         seconds=round(execution.seconds, 3),
         seed=seed,
         output=plain(execution.output),
-        reached=found["reached"],
-        raised=found["raised"],
+        reached=kept["reached"],
+        raised=kept["raised"],
         unraised=next(iter(found["unraised"]), 0),
-        complete=is_whole and bool(found["unraised"] or found["tests"]),
-        printed=found["printed"],
-        comparisons=found["comparison"],
+        complete=complete,
+        printed=kept["printed"],
+        comparisons=kept["comparison"],
         tests=next(iter(found["tests"]), None),
         conditions=next(reversed(found["conditions"]), Conditions()),
         inapplicable=next(iter(found["inapplicable"]), ""),
+        warnings=kept["warning"],
+        compiler_events=kept["compiler_event"],
+        compiled_frames=len(found["compiled_frame"]),
+        stopped_at=_stopped_at(execution, found, complete),
+        interference=_interference(execution, found),
     )

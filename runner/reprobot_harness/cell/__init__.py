@@ -5,9 +5,12 @@ from __future__ import annotations
 from typing import Any, Callable
 
 from reprobot_harness.cell.conditions import Conditions
+from reprobot_harness.cell.leftovers import exit_when_idle
 from reprobot_harness.cell.script import run_script
 from reprobot_harness.cell.tests import run_tests
 from reprobot_harness.forcing import force
+from reprobot_harness.watching.compiler_events import record_compiler_events
+from reprobot_harness.watching.shown_warnings import record_warnings
 from reprobot_harness.watching.watcher import Watcher
 
 
@@ -16,9 +19,14 @@ def main(payload: dict[str, Any], emit: Callable[[dict[str, Any]], None]) -> int
     force(payload, conditions.note_backend, lambda why: emit({"inapplicable": why}))
     conditions.start()
     watcher = Watcher(payload["name"], emit)
+    record_warnings(watcher.script, emit)
+    record_compiler_events(watcher.script, emit)
     try:
         if payload["test_command"]:
-            return run_tests(payload["test_command"], payload["test_tree"], watcher, emit)
-        return run_script(payload, watcher)
+            code = run_tests(payload["test_command"], payload["test_tree"], watcher, emit)
+        else:
+            code = run_script(payload, watcher)
     finally:
         conditions.finish()
+    exit_when_idle(code, emit)
+    return code

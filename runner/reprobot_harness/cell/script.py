@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ast
 import builtins
+import functools
 import os
 import sys
+import threading
 import traceback
 import types
 from typing import Any, Callable
@@ -21,6 +23,7 @@ _HARNESS = os.path.dirname(reprobot_harness.__file__)
 
 def run_script(payload: dict[str, Any], watcher: Watcher) -> int:
     path = os.path.abspath(payload["name"])
+    _watch_hard_exit(watcher)
     try:
         return to_exit_code(
             lambda: exec(_prepare(path, payload, watcher), become_main(path, payload["arguments"])), watcher
@@ -29,11 +32,32 @@ def run_script(payload: dict[str, Any], watcher: Watcher) -> int:
         watcher.finish()
 
 
+def _watch_hard_exit(watcher: Watcher) -> None:
+    """Have `os._exit` report its line first. As the script's last statement, it is an ordinary end."""
+    leave, pid = os._exit, os.getpid()
+
+    @functools.wraps(leave)
+    def _exit(status: int) -> None:
+        lines = [frame.f_lineno for frame in watcher.script.frames()] if os.getpid() == pid else []
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        if lines and in_main_thread and watcher.script.are_final(lines):
+            watcher.finish()
+        elif lines:
+            watcher.stopped(lines[0])
+        leave(status)
+
+    os._exit = _exit  # type: ignore[assignment]
+
+
 def to_exit_code(program: Callable[[], int | None], watcher: Watcher) -> int:
     """End as the interpreter would, but for our own frames in a traceback."""
     try:
         return program() or 0
     except SystemExit as leaving:
+        stack = traceback.walk_tb(leaving.__traceback__)
+        lines = [line for frame, line in stack if frame.f_code.co_filename == watcher.script.path]
+        if not watcher.script.are_final(lines):
+            watcher.stopped(lines[-1])
         return _exit_code(leaving)
     except BaseException as error:
         watcher.raised(error, caught=False)
@@ -46,6 +70,7 @@ def _prepare(path: str, payload: dict[str, Any], watcher: Watcher) -> types.Code
     with open(path, encoding="utf-8") as file:
         source = file.read()
     tree = ast.parse(source, path)
+    watcher.script.index(tree)
     if payload["ported"]:
         port_source(tree, payload["device"])
     if payload["compile_all"]:

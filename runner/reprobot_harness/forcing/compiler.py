@@ -8,6 +8,7 @@ import sys
 from typing import Any, Callable
 
 from reprobot_harness.forcing.hooks import after_import, ignore_calls, pin_variables
+from reprobot_harness.forcing.uncompiled import Uncompiled
 
 _INDUCTOR_SWITCHES = {"fallback-random": "fallback_random", "emulate-casts": "emulate_precision_casts"}
 _FUSER_SWITCHES = (
@@ -69,7 +70,7 @@ def _override_compile(torch: Any, backend: str, static: bool, inapplicable: Call
         if _called_by_torch():
             return original(model, **options)
         if backend == "off":
-            return _unchanged if model is None else model
+            return Uncompiled(options) if model is None else Uncompiled(options)(model)
         if backend != "as-written":
             if backend != "inductor" or options.get("backend", "inductor") != "inductor":
                 options = {name: value for name, value in options.items() if name not in ("mode", "options")}
@@ -89,7 +90,7 @@ def _override_optimize(dynamo: Any, forced: str, static: bool) -> None:
         if _called_by_torch():
             return original(backend, **options)
         if forced == "off":
-            return _unchanged
+            return Uncompiled({**options, "backend": backend})
         if static:
             options["dynamic"] = False
         return original(backend if forced == "as-written" else forced, **options)

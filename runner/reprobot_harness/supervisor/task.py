@@ -17,12 +17,14 @@ import threading
 from contextlib import suppress
 from typing import Any, Callable, NoReturn
 
-from reprobot_harness.supervisor import armour, preloading
+from reprobot_harness.supervisor import armour, preloading, stacks
 
 # Pipes keep a write of up to 4096 bytes whole, whoever else is writing.
 _PIECE = 4000
 # Clear of the descriptors that a script opens, or closes by number.
 _HIGH_DESCRIPTOR = 200
+# Where a new interpreter finds its request.
+_REQUEST_DESCRIPTOR = 199
 
 
 def become(request: dict[str, Any], setup: dict[str, Any], output: int, events: int) -> NoReturn:
@@ -49,17 +51,15 @@ def _start_interpreter(request: dict[str, Any], start: list[str], channel: int) 
     with tempfile.TemporaryFile("w+", dir="/dev/shm") as file:
         json.dump({**request, "channel": channel}, file)
         file.seek(0)
-        os.dup2(file.fileno(), 0)
+        os.dup2(file.fileno(), _REQUEST_DESCRIPTOR)
     os.set_inheritable(channel, True)
     os.execv(start[0], start)
 
 
 def resume() -> NoReturn:
     """Where a new interpreter takes over. It ends by Python's own full teardown."""
-    with open(0, closefd=False) as file:
+    with open(_REQUEST_DESCRIPTOR) as file:
         request = json.load(file)
-    with open(os.devnull) as nothing:
-        os.dup2(nothing.fileno(), 0)
     os.set_inheritable(request["channel"], False)
     sys.exit(_call(request, request["channel"]))
 
@@ -82,6 +82,7 @@ def _emitter(channel: int) -> Callable[[dict[str, Any]], None]:
 
 
 def _call(request: dict[str, Any], channel: int) -> int:
+    stacks.dump_on_signals()
     try:
         entry = importlib.import_module(f"reprobot_harness.{request['entry']}")
         code = entry.main(request["payload"], _emitter(channel))
@@ -99,7 +100,7 @@ def _call(request: dict[str, Any], channel: int) -> int:
 def _finish(code: int, built_in: set[str]) -> NoReturn:
     """What an ending interpreter does, short of tearing down the preloaded modules."""
     drop_main = functools.partial(_drop_main, built_in)
-    steps = (threading._shutdown, atexit._run_exitfuncs, _flush, drop_main, _flush)  # type: ignore[attr-defined]
+    steps = (threading._shutdown, atexit._run_exitfuncs, flush, drop_main, flush)  # type: ignore[attr-defined]
     for step in steps:
         with suppress(BaseException):
             step()
@@ -114,7 +115,7 @@ def _drop_main(built_in: set[str]) -> None:
     gc.collect()
 
 
-def _flush() -> None:
+def flush() -> None:
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         with suppress(Exception):
             stream.flush()  # type: ignore[union-attr]

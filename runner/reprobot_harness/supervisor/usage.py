@@ -47,11 +47,22 @@ def _files_kb() -> int:
     return sum((disk.f_files - disk.f_ffree) * _INODE_KB for disk in map(os.statvfs, ("/tmp", "/dev/shm")))
 
 
+def _pids() -> set[str]:
+    return {name for name in os.listdir("/proc") if name.isdigit()}
+
+
+def cpu_seconds() -> float:
+    """Return the processor time of the task's living processes and of the children that they have waited for."""
+    times = (read(f"/proc/{pid}/stat").rpartition(")")[2].split()[11:15] for pid in _pids() - {"1"})
+    return sum(int(ticks) for four in times for ticks in four) / os.sysconf("SC_CLK_TCK")
+
+
 class Census:
     """One look at every process. The supervisor counts too, since a new process would have imported torch itself."""
 
     def __init__(self) -> None:
-        self._processes = [_living_thread(name) for name in os.listdir("/proc") if name.isdigit()]
+        self.pids = _pids()
+        self._processes = [_living_thread(pid) for pid in self.pids]
         self.threads = sum(status.get("Threads", 1) for _, status in self._processes)
 
     def memory_kb(self, exact: bool) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import select
 import signal
@@ -11,6 +12,7 @@ from contextlib import suppress
 from typing import Any, Callable
 
 from reprobot_harness.supervisor import task, usage
+from reprobot_harness.supervisor.interference import Monitor
 
 _LOOK_SECONDS = 0.05
 # Where no hard limit on processes holds, the count may pass it by this factor before the task is ended.
@@ -50,17 +52,18 @@ class Capture:
 
 
 class Watch:
-    def __init__(self, pid: int, setup: dict[str, Any], timeout: float) -> None:
+    def __init__(self, pid: int, setup: dict[str, Any], timeout: float, monitor: Monitor) -> None:
         self._pid = pid
+        self._monitor = monitor
         self._setup = setup
         self._deadline = time.monotonic() + timeout
         self._next_look = time.monotonic() + _LOOK_SECONDS
         self._status: int | None = None
         self.peak_kb = 0
 
-    def until_end(self, captures: list[Capture], wake: int, host: int) -> str:
+    def until_end(self, output: Capture, events: Capture, wake: int, host: int) -> str:
         """The limit that was hit, or nothing if the task ended by itself."""
-        pipes = {capture.reader: capture for capture in captures}
+        pipes = {capture.reader: capture for capture in (output, events)}
         while True:
             self._reap(os.WNOHANG)
             if self._status is not None:
@@ -80,10 +83,13 @@ class Watch:
                     os.read(wake, 4096)
                 elif not pipes[ready].take():
                     del pipes[ready]
+                elif ready == events.reader:
+                    self._monitor.note_progress()
 
     def _look(self) -> str:
         began = time.process_time()
         census = usage.Census()
+        self._monitor.look(census)
         most_kb = self._setup["memory_mb"] * 1024
         used_kb = census.memory_kb(exact=False)
         if used_kb > min(most_kb, self.peak_kb * 1.25):
@@ -133,6 +139,7 @@ class _ChildAlarm:
 
 def run(request: dict[str, Any], setup: dict[str, Any], host: int, leave_host: Callable[[], None]) -> dict[str, Any]:
     output, events, alarm = Capture(setup["output_bytes"]), Capture(request["event_bytes"]), _ChildAlarm()
+    monitor = Monitor(request, setup)
     kills, began = usage.kernel_kills(), time.monotonic()
     pid = os.fork()
     if not pid:
@@ -141,6 +148,7 @@ def run(request: dict[str, Any], setup: dict[str, Any], host: int, leave_host: C
             alarm.close()
             os.close(output.reader)
             os.close(events.reader)
+            monitor.hand_over()
             task.become(request, setup, output.writer, events.writer)
         except BaseException:
             traceback.print_exc()
@@ -148,17 +156,23 @@ def run(request: dict[str, Any], setup: dict[str, Any], host: int, leave_host: C
             os._exit(1)
     os.close(output.writer)
     os.close(events.writer)
-    watch = Watch(pid, setup, request["timeout"])
-    limit = watch.until_end([output, events], alarm.reader, host)
+    watch = Watch(pid, setup, request["timeout"], monitor)
+    limit = watch.until_end(output, events, alarm.reader, host)
     seconds = time.monotonic() - began
+    monitor.last_look(pid, limit)
     status = watch.end_all()
     alarm.close()
+    printed, told = output.finish(), events.finish()
+    # In the form of the task's own events, and after the cut, so that no flood of those can push them out.
+    for number, event in enumerate(monitor.events(limit, status, printed["head"] + printed["tail"])):
+        told["tail"] += f"\n1-{number}.{json.dumps(event)}\n"
+    monitor.close()
     return {
         "kind": "result",
         "limit": "out-of-memory" if usage.kernel_kills() > kills else limit,
         "status": status,
         "seconds": seconds,
         "peak_mb": watch.peak_kb // 1024,
-        "output": output.finish(),
-        "events": events.finish(),
+        "output": printed,
+        "events": told,
     }

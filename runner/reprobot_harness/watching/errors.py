@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import dis
+import os
 import re
+import sys
 import traceback
 from typing import Any
 
 MOST_CHARACTERS = 4000
+MOST_FRAMES = 6
 _ASSERTION_LIBRARY = re.compile(r"/(torch/testing|numpy/testing|unittest|_pytest|reprobot_harness)/|/contextlib\.py$")
 
 
@@ -21,7 +24,35 @@ def describe(error: BaseException, script: str) -> dict[str, Any]:
         "lines": [line for name, line in frames if name == script][:50],
         "own": deepest == script and (isinstance(error, NameError) or _comes_from_a_statement(error)),
         "behind": [[type(inner).__name__, _message(inner)] for inner in _behind(error)],
+        "frames": _frames(error, script),
     }
+
+
+def _frames(error: BaseException, script: str) -> list[str]:
+    """Return the innermost frames outside the script, of the innermost cause that has any."""
+    causes = [error]
+    for inner in _behind(error):
+        # An error that was merely being handled when the next one came is not its cause.
+        if inner is not getattr(causes[-1], "inner_exception", None) and inner is not causes[-1].__cause__:
+            break
+        causes.append(inner)
+    for cause in reversed(causes):
+        codes = [frame.f_code for frame, _ in traceback.walk_tb(cause.__traceback__)]
+        outside = [
+            code for code in codes if code.co_filename != script and "/reprobot_harness/" not in code.co_filename
+        ]
+        if outside:
+            return [f"{_module_path(code.co_filename)}:{code.co_name}" for code in outside[-MOST_FRAMES:]]
+    return []
+
+
+def _module_path(file: str) -> str:
+    """Return a path that is the same in every environment, such as `torch/_dynamo/exc.py`."""
+    # Generated code is named by a hash or a counter.
+    if "/torchinductor_" in file or "eval_with_key" in file:
+        return "<generated>"
+    roots = [root for root in sys.path if isinstance(root, str) and root and file.startswith(root + os.sep)]
+    return os.path.relpath(file, max(roots, key=len)) if roots else file.rpartition("/site-packages/")[2]
 
 
 def _comes_from_a_statement(error: BaseException) -> bool:

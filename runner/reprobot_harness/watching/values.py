@@ -40,6 +40,10 @@ class Difference(NamedTuple):
     close: bool
     gap: float
     mismatch: str
+    # The largest finite magnitude on either side.
+    scale: float = 0.0
+    # The coarser of the two dtypes.
+    dtype: str = ""
 
 
 @contextlib.contextmanager
@@ -141,10 +145,22 @@ def compare(left: Value, right: Value) -> Difference:
         finite = numpy.isfinite(a) & numpy.isfinite(b)
         gaps = numpy.abs(a[finite] - b[finite])
         gap = min(float(gaps.max()), sys.float_info.max) if gaps.size else 0.0
+        scale = min(
+            max(float(numpy.abs(side).max(initial=0, where=numpy.isfinite(side))) for side in (a, b)),
+            sys.float_info.max,
+        )
+        size = scale, max(left, right, key=_coarseness).dtype
         if not (left.inexact or right.inexact):
             same = bool((left.array == right.array).all())
-            return Difference(same, same, gap, "none" if same else "integer")
+            return Difference(same, same, gap, "none" if same else "integer", *size)
         if not (finite | (a == b) | (numpy.isnan(a) & numpy.isnan(b))).all():
-            return Difference(False, False, gap, "non-finite")
+            return Difference(False, False, gap, "non-finite", *size)
         relative, absolute = max(_TOLERANCES.get(value.dtype, _FLOAT32) for value in (left, right))
-        return Difference(gap == 0, bool((gaps <= absolute + relative * numpy.abs(b[finite])).all()), gap, "none")
+        close = bool((gaps <= absolute + relative * numpy.abs(b[finite])).all())
+        return Difference(gap == 0, close, gap, "none", *size)
+
+
+def _coarseness(value: Value) -> tuple[bool, bool, float]:
+    """Rank a value by how much its dtype rounds. A Python number ranks below an array, whose dtype is known."""
+    relative, _ = _TOLERANCES.get(value.dtype, _FLOAT32)
+    return value.inexact, value.dtype not in ("float", "complex"), 1.0 if value.dtype.startswith("float8") else relative

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import math
-import os
 import sys
 from collections import Counter
 from typing import Any, Callable, Hashable
 
 from reprobot_harness.watching.errors import describe
 from reprobot_harness.watching.instrument import Site
+from reprobot_harness.watching.locations import ScriptLines
 from reprobot_harness.watching.sides import ACCUSED, Shown, pair_up, side_of, side_words
 from reprobot_harness.watching.values import Difference, Value, capture, compare, summarise
 
@@ -23,10 +23,12 @@ MOST_KEPT_ELEMENTS = 1 << 26
 class Watcher:
     def __init__(self, script: str, emit: Callable[[dict[str, Any]], None]) -> None:
         self.sites: list[Site] = []
-        self._script = os.path.abspath(script)
+        self.script = ScriptLines(script)
         self._emit = emit
         self._reached: set[int] = set()
         self._sent: Counter[Hashable] = Counter()
+        self._widest_sent: dict[Hashable, float] = {}
+        self._widest_unsent: dict[Hashable, dict[str, Any]] = {}
         self._left: dict[int, Any] = {}
         self._last_gap: tuple[Site, list[Value], list[Value], float] | None = None
         self._shown: list[Shown] = []
@@ -44,6 +46,10 @@ class Watcher:
             self._reached.add(line)
             self._emit({"reached": line})
 
+    def stopped(self, line: int) -> None:
+        """Report that the script exits on this line, before its end."""
+        self._emit({"exited_at": line})
+
     def trying(self) -> None:
         self._sent["tries"] += 1
 
@@ -54,7 +60,7 @@ class Watcher:
             self.raised(error, caught=True)
 
     def raised(self, error: BaseException, caught: bool) -> None:
-        described = describe(error, self._script)
+        described = describe(error, self.script.path)
         sort = (caught, type(error).__name__, tuple(described["lines"]), described["message"][:40])
         self._send(sort, {"raised": {**described, "caught": caught}})
 
@@ -169,11 +175,23 @@ class Watcher:
             differences = [compare(one, other) for one, other in zip(left, right)]
             agree = all(map(agrees, differences))
             mismatch = next((found.mismatch for found in differences if found.mismatch != "none"), "none")
-            gap = max(found.gap for found in differences)
+            telling = max(differences, key=lambda found: found.gap)
+            gap = telling.gap
             first, second = (operand.text for operand in site.operands)
             facts = {"line": site.line, "left": first, "right": second, "how": how, "agree": agree, "gap": gap}
-            self._send((site, how, agree, gap > 0), {"comparison": {**facts, "mismatch": mismatch}})
+            facts.update(mismatch=mismatch, scale=telling.scale, dtype=telling.dtype)
+            self._send_comparison((site, how, agree, mismatch, gap > 0), facts)
             self.on_comparison(site, how, agree, left, right)
+
+    def _send_comparison(self, sort: Hashable, facts: dict[str, Any]) -> None:
+        """Send the first few of a sort, and each that doubles the gap. `finish` sends the widest of the rest."""
+        self._sent[sort] += 1
+        sent = self._widest_sent.get(sort, 0.0)
+        if self._sent[sort] <= MOST_ALIKE or facts["gap"] > 2 * sent:
+            self._widest_sent[sort] = max(sent, facts["gap"])
+            self._emit({"comparison": facts})
+        elif facts["gap"] > self._widest_unsent.get(sort, {"gap": 0.0})["gap"]:
+            self._widest_unsent[sort] = facts
 
     def on_comparison(self, site: Site, how: str, agree: bool, left: list[Value], right: list[Value]) -> None:
         """For a subclass that needs the values themselves."""
@@ -186,6 +204,9 @@ class Watcher:
             if not partial or not all(compare(*both).close for both in zip(first.values, second.values)):
                 site = Site(second.line, "shown", (first.operand, second.operand))
                 self._compared(site, "printed", first.values, second.values, lambda difference: difference.close)
+        for sort, facts in self._widest_unsent.items():
+            if facts["gap"] > self._widest_sent[sort]:
+                self._emit({"comparison": facts})
         self._emit({"unraised": max(0, self._sent["tries"] - self._sent["catches"])})
 
 

@@ -93,7 +93,7 @@ facts = {
     "hash": hash("text"),
     "signals": [str(signal.getsignal(number)) for number in range(1, 32)],
     "blocked": sorted(signal.pthread_sigmask(signal.SIG_BLOCK, ())),
-    "stdin": [os.readlink("/proc/self/fd/0"), sys.stdin.read()],
+    "stdin": [sys.stdin.isatty(), sys.stdin.read()],
     "descriptors": sorted(os.listdir("/proc/self/fd")),
     "inherited": subprocess.check_output(["ls", "/proc/self/fd"], close_fds=False, text=True).split(),
     "variables": dict(os.environ, **{name: "" for name in os.environ if name.startswith("__KMP")}),
@@ -116,4 +116,4 @@ def test_forking_changes_no_result(open_sandbox, spec):
     (forked,), (fresh,) = (succeeded(sandbox.run(snippet(SURVEY, preload))).events for preload in (FORKED, FRESH))
     assert forked == fresh
     assert (forked["threads"], forked["batches"]) == (threads(), [[0, 1], [2, 3]])
-    assert (forked["stdin"], forked["inherited"]) == (["/dev/null", ""], ["0", "1", "2", "3"])
+    assert (forked["stdin"], forked["inherited"]) == ([False, ""], ["0", "1", "2", "3"])
