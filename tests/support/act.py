@@ -1,4 +1,4 @@
-"""Runs the workflow that `init` writes under act, in a network namespace where only the GitHub stand-in listens."""
+"""Runs the workflows that `init` writes under act, in a network namespace where only the GitHub stand-in listens."""
 
 import json
 import os
@@ -20,6 +20,8 @@ from tests.support.sandboxes import program
 
 ACTION = f"example/reprobot@{'0' * 40}"
 _TOOL_CACHE = CACHE / "act/tool_cache"
+# What `init` wrote before the sweep had a workflow of its own.
+SINGLE_WORKFLOW = Path(__file__).parents[1] / "quick/action/frozen/single-workflow.yml"
 _PORT = 8080
 _CHATTER = re.compile("git repository|git revision|LocalRepositoryCache| (Pre|Post) ")
 
@@ -61,12 +63,20 @@ class Act:
         # act leaves a failed job's files behind, so only its tool cache outlives the test.
         (folder / "act").mkdir()
         (folder / "act/tool_cache").symlink_to(_TOOL_CACHE)
-        (folder / "repository").mkdir()
-        with chdir(folder / "repository"):
-            assert main(["init", "--action", ACTION]) == 0
+        self.repository = folder / "repository"
+        self.repository.mkdir()
+        self.init("--action", ACTION)
+        # Programs in this folder come first on the jobs' PATH.
+        self.programs = folder / "programs"
+        self.programs.mkdir()
+        self.variables = {}
+
+    def init(self, *flags):
+        with chdir(self.repository):
+            assert main(["init", *flags]) == 0
 
     def play(self, delivery, lose="", succeeds=True):
-        """Returns the log. The artifacts whose names end in `lose` never arrive."""
+        """Return the log. The artifacts whose names end in `lose` never arrive."""
         self._runs += 1
         shutil.rmtree(self.store, ignore_errors=True)
         (self.folder / "event.json").write_text(json.dumps(delivery.payload))
@@ -75,7 +85,7 @@ class Act:
         with ours, theirs:
             process = subprocess.Popen(
                 [*launch, *self._command(delivery, lose)],
-                cwd=self.folder / "repository",
+                cwd=self.repository,
                 env=self._environment(),
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
@@ -96,7 +106,7 @@ class Act:
         return log
 
     def _environment(self):
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        path = os.pathsep.join([str(self.programs), str(Path(sys.executable).parent), os.environ["PATH"]])
         return {"PATH": path, "HOME": str(self.folder), "ACT_DISABLE_VERSION_CHECK": "1"}
 
     def _command(self, delivery, lose):
@@ -107,6 +117,7 @@ class Act:
             "REPROBOT_CACHE": default_root(),
             "STORE": self.store,
             "LOSE": lose,
+            **self.variables,
         }
         return [
             *(program("act"), delivery.name, "--eventpath", str(self.folder / "event.json")),

@@ -5,7 +5,7 @@ import yaml
 
 from reprobot import config
 from reprobot.cli import main
-from reprobot.cli.init import WORKFLOW
+from reprobot.cli.init import SWEEP_WORKFLOW, WORKFLOW
 
 
 @pytest.fixture(autouse=True)
@@ -39,11 +39,52 @@ def test_only_reports_are_serialised_and_each_has_a_job_to_recover_it(workflow):
         assert f"needs.report-{device}.result == 'cancelled'" in jobs[f"recover-{device}"]["if"]
 
 
+def test_the_schedule_is_apart_from_the_triggers_that_github_would_disable_with_it(workflow):
+    sweep = yaml.safe_load(Path(SWEEP_WORKFLOW).read_text())
+    # YAML 1.1 reads the key `on` as true.
+    assert list(sweep[True]) == ["schedule"]
+    assert "schedule" not in workflow[True]
+    assert sweep["jobs"]["sweep"] == {
+        "name": "Sweep",
+        "permissions": {"contents": "read", "issues": "write"},
+        "uses": f"./{WORKFLOW}",
+    }
+
+
+def test_hosted_needs_no_runner_and_leaves_strangers_code_waiting(capsys):
+    assert main(["init", "--hosted", "--action", "example/reprobot@v1"]) == 0
+    written = config.load(Path(config.PATH))
+    assert (written.runners.cpu.runs_on, written.runners.cpu.who) == (("ubuntu-latest",), "contributors")
+    assert written.sandbox.memory_mb < 7000
+    assert "runner" not in capsys.readouterr().out
+
+
+def test_hosted_says_what_to_change_in_a_config_that_it_keeps(workflow, capsys):
+    assert main(["init", "--hosted"]) == 0
+    assert "set `runs-on: ubuntu-latest`" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("flags", [[], ["--hosted"]], ids=str)
+def test_a_second_init_with_an_action_gives_what_a_first_would_have(flags, tmp_path, monkeypatch):
+    def written(*commands):
+        folder = tmp_path / str(len(commands))
+        folder.mkdir()
+        monkeypatch.chdir(folder)
+        assert [main(["init", *command]) for command in commands] == [0] * len(commands)
+        return {path: path.read_text() for path in Path(".github").rglob("*.*")}
+
+    action = ["--action", f"example/reprobot@{'a' * 40}"]
+    assert written(flags, action) == written([*flags, *action])
+
+
 def test_it_never_overwrites(workflow, capsys):
     Path(config.PATH).write_text("version: 1\n")
-    assert main(["init", "--action", "example/reprobot@v1"]) == 0
-    assert Path(config.PATH).read_text() == "version: 1\n"
-    assert f"Kept {config.PATH}" in capsys.readouterr().out
+    before = Path(WORKFLOW).read_text()
+    assert main(["init", "--action", "example/reprobot@v2"]) == 0
+    assert (Path(config.PATH).read_text(), Path(WORKFLOW).read_text()) == ("version: 1\n", before)
+    said = capsys.readouterr().out
+    assert f"Kept {config.PATH}" in said
+    assert "reprobot init --update --action example/reprobot@v2" in said
 
 
 def test_without_an_action_it_says_what_to_fill_in(capsys):
@@ -51,7 +92,7 @@ def test_without_an_action_it_says_what_to_fill_in(capsys):
     assert "replace OWNER/reprobot@REF" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("action", ["reprobot", "example/reprobot", "example/reprobot@v1\nrun: x"])
+@pytest.mark.parametrize("action", ["", "reprobot", "example/reprobot", "example/reprobot@v1\nrun: x"])
 def test_a_malformed_action_is_refused(action, capsys):
     assert main(["init", "--action", action]) == 2
     assert "OWNER/REPO@REF" in capsys.readouterr().err

@@ -7,7 +7,8 @@ import pytest
 
 from reprobot.action.bootstrap import ROOT
 from reprobot.cli import main
-from tests.support.act import ACTION
+from reprobot.cli.init import SWEEP_WORKFLOW, WORKFLOW
+from tests.support.act import ACTION, SINGLE_WORKFLOW
 from tests.support.sandboxes import program
 
 
@@ -22,12 +23,27 @@ def zizmor(*paths, cwd):
     lint("zizmor", "--offline", "--strict-collection", "--persona=pedantic", *paths, cwd=cwd)
 
 
-@pytest.mark.parametrize("flags", [[], ["--action", "example/reprobot@v1"], ["--action", ACTION]], ids=str)
-def test_the_generated_workflow(flags, tmp_path, monkeypatch):
+def lint_both_workflows(repository):
+    # actionlint checks a call against the called workflow only inside a repository.
+    (repository / ".git").mkdir()
+    lint("actionlint", WORKFLOW, SWEEP_WORKFLOW, cwd=repository)
+    zizmor(WORKFLOW, SWEEP_WORKFLOW, cwd=repository)
+
+
+@pytest.mark.parametrize("flags", [[], ["--action", "example/reprobot@v1"], ["--hosted", "--action", ACTION]], ids=str)
+def test_the_generated_workflows(flags, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     main(["init", *flags])
-    lint("actionlint", ".github/workflows/reprobot.yml", cwd=tmp_path)
-    zizmor(".github/workflows/reprobot.yml", cwd=tmp_path)
+    lint_both_workflows(tmp_path)
+
+
+def test_the_workflows_after_an_update_that_kept_a_users_changes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / WORKFLOW).parent.mkdir(parents=True)
+    own_token = "stage: plan\n          token: ${{ github.token }}\n"
+    (tmp_path / WORKFLOW).write_text(SINGLE_WORKFLOW.read_text().replace("stage: plan\n", own_token))
+    assert main(["init", "--update"]) == 0
+    lint_both_workflows(tmp_path)
 
 
 def test_the_action_and_the_projects_own_workflows():

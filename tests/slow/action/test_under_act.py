@@ -1,7 +1,13 @@
-"""The workflow that `init` writes, under act, with real torch in a real sandbox."""
+"""The workflows that `init` writes, under act, with real torch in a real sandbox."""
 
 import json
+import shutil
 
+import yaml
+
+from reprobot import config
+from reprobot.cli.init import SWEEP_WORKFLOW, WORKFLOW
+from tests.support.act import ACTION, SINGLE_WORKFLOW
 from tests.support.github_server import TOKEN
 from tests.support.workflow import configure, shown
 
@@ -80,6 +86,35 @@ def test_a_whole_life(github, act):
     assert "Maintainer's outcome: this is a bug" in shown(issue)
     assert sorted(issue.labels) == ["repro: fixed", "triage: bug"]
     assert github.writes.count("POST /issues/1/comments") == 1
+
+
+def test_a_workflow_that_holds_its_own_schedule_still_works(github, act):
+    (act.repository / SWEEP_WORKFLOW).unlink()
+    shutil.copy(SINGLE_WORKFLOW, act.repository / WORKFLOW)
+    configure(github, versions=("2.6.0",), **SETTINGS)
+    issue = github.add_issue(REPORT)
+    act.play(github.opened(issue))
+    assert issue.labels == ["repro: reproduced"]
+    configure(github, versions=("2.6.0", "2.13.0"), **SETTINGS)
+    act.play(github.schedule())
+    assert issue.labels == ["repro: fixed"]
+
+
+def test_the_hosted_set_up_prepares_githubs_machine_and_answers(github, act):
+    shutil.rmtree(act.repository / ".github")
+    act.init("--hosted", "--action", ACTION)
+    written = yaml.safe_load((act.repository / config.PATH).read_text())
+    # Where act runs there is no index to pick versions from.
+    torch = {"versions": ["2.6.0"], "pick-versions": False, **SETTINGS["torch"]}
+    github.files[config.PATH] = yaml.safe_dump({**written, "torch": torch}).encode()
+    # This sudo only takes notes, so that the machine that runs the tests stays as it is.
+    (act.programs / "sudo").write_text(f'#!/bin/sh\necho "$@" >> {act.folder}/sudo.log\n')
+    (act.programs / "sudo").chmod(0o755)
+    act.variables["RUNNER_ENVIRONMENT"] = "github-hosted"
+    issue = github.add_issue(REPORT, "maintainer")
+    act.play(github.opened(issue))
+    assert issue.labels == ["repro: reproduced"]
+    assert (act.folder / "sudo.log").read_text().count("apparmor_restrict_unprivileged_userns=0") == 1
 
 
 def test_a_report_job_that_does_not_get_through_is_recovered(github, act):
