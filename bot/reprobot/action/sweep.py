@@ -73,7 +73,7 @@ def sweep(desk: Desk) -> list[Errand]:
     has_backlog = desk.config.sweep.backlog or desk.dry_run
     unanswered = [issue.number for issue in wanted if issue.number not in known] if has_backlog else []
     # In turns, so that nightly re-tests, which are always due, leave room for the backlog.
-    turns = zip_longest(_retests(desk, answered), (_first_run(desk, one) for one in _fetch(desk, unanswered)))
+    turns = zip_longest(_retests(desk, answered), _backlog(desk, unanswered))
     picking = _Budget(desk, requests=200, minutes=4)
     picked = filter(None, picking.limit(chain.from_iterable(turns), _PICKED_PART))
     errands = list(islice(picked, desk.config.sweep.issues))
@@ -145,6 +145,16 @@ def _retest(desk: Desk, surveyed: _Surveyed, state: State, due: tuple[Target, ..
         retests=standing.ticket,
     )
     return Errand(ticket, planned) if planned.cells else None
+
+
+def _backlog(desk: Desk, numbers: list[int]) -> Iterator[Errand | None]:
+    """Yield a first run, or None, for each of these issues. A fault on one issue does not cost the others theirs."""
+    for surveyed in _fetch(desk, numbers):
+        try:
+            yield _first_run(desk, surveyed)
+        except Fault as fault:
+            desk.job.annotate("warning", f"#{surveyed.issue.number} is left for a later sweep. {fault}")
+            yield None
 
 
 def _first_run(desk: Desk, surveyed: _Surveyed) -> Errand | None:

@@ -132,6 +132,14 @@ def test_the_backlog_runs_the_code_of_an_organisations_private_member(github, bo
     assert bot.start(github.schedule()).issues == [issue.number]
 
 
+def test_a_role_that_cannot_be_looked_up_costs_only_that_reporters_issue(github, bot):
+    configure(github, cpu="approved", sweep={"backlog": True})
+    own = github.add_issue(report(), "maintainer")
+    github.add_issue(report(), "unlucky")
+    github.fail("/collaborators/unlucky", 502, times=99)
+    assert bot.start(github.schedule()).issues == [own.number]
+
+
 def test_the_backlog_does_not_bring_back_a_deleted_comment(github, bot):
     issue = answered(bot)
     issue.timeline.remove(issue.comments[0])
