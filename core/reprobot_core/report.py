@@ -1,6 +1,6 @@
 """A bug report once it has been read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from reprobot_core.symptom import Symptom
@@ -53,6 +53,7 @@ class Script:
     """One repro, repaired and ready to run: Python source, or a command that runs tests in a test tree."""
 
     source: str = ""
+    # The strongest claim that the report makes about it. The others are in `other_claims`.
     symptom: Symptom = Symptom()
     name: str = "repro.py"
     arguments: tuple[str, ...] = ()
@@ -77,6 +78,29 @@ class Script:
     seeded: bool = False
     # The oldest Python that has its syntax, such as "3.12"; empty if any has. The planner fills it in.
     oldest_python: str = ""
+    other_claims: tuple[Symptom, ...] = ()
+    # The words in its string literals, in lower case. A pasted line made of them is one that it can print.
+    vocabulary: tuple[str, ...] = ()
+    # Which of "nan" and "inf" it puts into its own inputs.
+    plants: tuple[str, ...] = ()
+    # It starts other processes, or records its warnings, so a crash or a warning may not show.
+    starts_processes: bool = False
+    records_warnings: bool = False
+    # Pairs of lines. A run that reaches the first (0 is the start) and not the second has skipped its work.
+    checkpoints: tuple[tuple[int, int], ...] = ()
+
+    def shrunk_to(self, source: str, claim: Symptom) -> "Script":
+        """Return it with a smaller source and this one claim, and without what refers to the old source's lines."""
+        return replace(self, source=source, symptom=replace(claim, line=0), other_claims=(), checkpoints=())
+
+    @property
+    def claims(self) -> tuple[Symptom, ...]:
+        return (self.symptom, *self.other_claims)
+
+    @property
+    def draws_freely(self) -> bool:
+        """Whether its random numbers differ from the reporter's, and from one repeat to the next."""
+        return self.random and not self.seeded
 
     @property
     def device(self) -> Device:

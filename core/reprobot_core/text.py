@@ -22,3 +22,8 @@ def shorten(text: str, most: int) -> str:
     """One plain line of at most `most` characters."""
     line = " ".join(plain(text[: most * 20]).split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def quote(text: str, most: int) -> str:
+    """Return a stranger's text in backticks, to stand inside a phrase of ours."""
+    return f"`{shorten(text, most).replace('`', chr(39))}`"

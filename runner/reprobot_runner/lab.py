@@ -8,14 +8,17 @@ from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
-from reprobot_core.assessment import Assessment, assess
 from reprobot_core.errors import Fault
+from reprobot_core.matrix import Matrix, build_matrix
 from reprobot_core.observation import Run
-from reprobot_core.plan import Cell, Target
+from reprobot_core.plan import Cell
+from reprobot_core.pythons import minor_of
 from reprobot_core.report import Script
 from reprobot_core.results import CellResult, Results
-from reprobot_core.text import shorten
+from reprobot_core.text import quote
+from reprobot_core.versions import public
 from reprobot_runner import room, stopping, tasks
+from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.faults import as_problem
 from reprobot_runner.observations import observe
 from reprobot_runner.sandboxes import cgroups
@@ -43,6 +46,7 @@ class Lab:
         self._gpus = [(index, threading.Lock()) for index in gpus()] if site.device == "cuda" else []
         self._stations: dict[str, Station] = {}
         self._cells: dict[Cell, CellResult] = {}
+        self._judged: tuple[tuple[CellResult, ...], Matrix] = (), Matrix()
         self._lock = threading.RLock()
         self._room = room.Room(most_bytes)
         # A hang is told by the clock, which a busy neighbour would bend.
@@ -58,17 +62,21 @@ class Lab:
     def station(self, name: str) -> Station:
         with self._lock:
             if name not in self._stations:
-                target = next((target for target in self.plan.targets if target.name == name), Target(name))
+                target = self.plan.target(name)
                 gpu, turn = self._gpus[len(self._stations) % len(self._gpus)] if self._gpus else (0, nullcontext())
                 self._stations[name] = Station(self._site, target, gpu, turn)
             return self._stations[name]
 
-    def version(self, cell: Cell) -> str:
-        build = self.station(cell.torch).build
-        return build.version if build else cell.torch
-
-    def assessments(self) -> dict[Cell, Assessment]:
-        return assess(self.plan.report.scripts, self.results.cells)
+    @property
+    def matrix(self) -> Matrix:
+        """The cells so far, judged as the bot will judge them."""
+        with self._lock:
+            results = self.results
+            if self._judged[0] is not results.cells:
+                versions = {build.target: public(build.version) for build in results.builds}
+                ran = {result.cell: versions.get(result.cell.torch, result.cell.torch) for result in results.cells}
+                self._judged = results.cells, build_matrix(self.plan, results.cells, ran)
+            return self._judged[1]
 
     def record(self, **changes: Any) -> None:
         """Change these fields of the results, and publish them."""
@@ -86,11 +94,15 @@ class Lab:
 
     def attempt(self, cell: Cell, script: Script, seed: int = 0, fork: bool = True, timeout: float = 0) -> Run:
         """Run any script under the cell's settings. Nothing is recorded."""
+        station = self.station(cell.torch)
+        station.prepare()
+        if script.oldest_python and station.build and minor_of(station.build.python) < minor_of(script.oldest_python):
+            raise Unavailable(f"The script's syntax needs Python {script.oldest_python}", "This torch has none.")
         task = tasks.task(self.plan, script, cell, seed, fork)
         execution = self.execute(cell, replace(task, timeout=timeout or task.timeout))
         run = observe(execution, seed)
         if run is None:
-            last_words = shorten(execution.output[-300:], 300) or execution.end
+            last_words = quote(execution.output[-300:].strip() or execution.end, 300)
             raise Fault(
                 f"The harness did not start, or its sandbox fell silent: {last_words}",
                 "Run `reprobot doctor` on the runner.",

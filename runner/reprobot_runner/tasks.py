@@ -12,6 +12,9 @@ _COMPILER = ("torch._dynamo", "torch._inductor.compile_fx")
 _LOADS_DYNAMO = re.compile(r"\boptim\b|torch\.export|\b_dynamo\b|\bcheckpoint\(")
 # Code that can change how torch loads, or tell that it already has.
 _SEES_THE_IMPORT = re.compile(r"environ|putenv|sys\.(modules|path|meta_path)|dlopen|ctypes|importlib|sched_setaffinity")
+# Warnings and logs may come from the import itself, a crash from the way that a process ends, and output may vary with
+# addresses and hashes, which forks share.
+_NEED_A_NEW_PROCESS = ("warning", "log", "signal", "varying-output")
 # What `torchrun` sets for a single process. The sandbox has a loopback of its own.
 _TORCHRUN = {
     "RANK": "0",
@@ -26,10 +29,9 @@ _TORCHRUN = {
 
 def needs_new_process(script: Script) -> bool:
     """Whether forking from a process that has imported torch could change what the script shows."""
-    # Warnings and logs may come from the import itself, and a crash from the way that a process ends.
     return (
         bool(script.variables)
-        or script.symptom.kind in ("warning", "log", "signal")
+        or any(claim.kind in _NEED_A_NEW_PROCESS and claim.rank <= script.symptom.rank for claim in script.claims)
         or any(_SEES_THE_IMPORT.search(text) for text in (script.source, *(file.text for file in script.files)))
     )
 

@@ -46,6 +46,7 @@ def _script_as_json(script: Script) -> dict[str, object]:
         "script": _text(script),
         "repairs": script.repairs,
         "symptom": asdict(script.symptom),
+        "claims": list(map(asdict, script.claims)),
         "devices": script.devices,
         "imports": script.imports,
         "arguments": script.arguments,
@@ -70,7 +71,7 @@ def _as_lines(report: Report) -> Iterator[str]:
         yield f"Needs ({need.kind}): {need.what}"
     for number, script in enumerate(report.scripts, start=1):
         yield f"\nScript {number} of {len(report.scripts)}, on {' and '.join(script.devices)}"
-        yield from _symptom_lines(script.symptom)
+        yield from (line for claim in script.claims for line in _symptom_lines(claim))
         yield from (f"Repair: {repair}" for repair in script.repairs)
         yield from (f"Variable: {name}={value}" for name, value in script.variables)
         yield from (f"Package: {name}" for name in script.imports)
@@ -81,7 +82,7 @@ def _as_lines(report: Report) -> Iterator[str]:
 
 def _symptom_lines(symptom: Symptom) -> Iterator[str]:
     parts = [part for part in (symptom.kind, symptom.name, shorten(symptom.message, 120)) if part]
-    yield f"Symptom: {': '.join(parts)}" + (" (two results disagree)" if symptom.disagreement else "")
+    yield f"Symptom: {': '.join(parts)}{' (two results disagree)' * symptom.disagreement}, from the {symptom.basis}"
     for label, lines in (("Actual", symptom.actual), ("Expected", symptom.expected)):
         yield from (f"{label}: {shorten(line, 120)}" for line in lines[:_MOST_LINES_SHOWN])
         if len(lines) > _MOST_LINES_SHOWN:

@@ -1,6 +1,7 @@
 """What the commands that run a report on this machine share: their flags, and the way from a source to results."""
 
 import argparse
+import re
 import shutil
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,9 +16,11 @@ from reprobot.planning.planner import plan as make_plan
 from reprobot.planning.releases import known_releases
 from reprobot.reading import read
 from reprobot.source import load
+from reprobot_core.matrix import LETTERS
 from reprobot_core.plan import Plan
 from reprobot_core.results import Results
 from reprobot_core.settings import SandboxName
+from reprobot_core.symptom import StatedSymptom
 from reprobot_core.vocabulary import Device
 from reprobot_runner.job import run_job
 from reprobot_runner.sandboxes.gpus import gpus
@@ -44,6 +47,15 @@ def _devices(text: str) -> tuple[str, ...]:
     return _words(text.lower())
 
 
+def _symptom(text: str) -> StatedSymptom:
+    kind, _, rest = " ".join(text.split(maxsplit=1)).partition(" ")
+    if not rest and (kind.upper() in set(LETTERS) or re.fullmatch(r"[0-9a-f]{12}", kind)):
+        return StatedSymptom("behaviour", kind.upper() if len(kind) == 1 else kind)
+    if rest.strip() and kind.lower() in ("error", "output"):
+        return StatedSymptom("error" if kind.lower() == "error" else "output", rest.strip())
+    raise argparse.ArgumentTypeError(f"give 'error TEXT', 'output TEXT' or a behaviour's letter, not {text!r}")
+
+
 def interpreter(text: str) -> str:
     if found := shutil.which(text):
         # Not resolved: a virtual environment's interpreter is a link out of it.
@@ -60,6 +72,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--device", type=_devices, metavar="DEVICES", help="cpu, cuda or both (default: what this machine has)")
     add("--sandbox", choices=get_args(SandboxName), help="default: the config's, else auto")
     add("--timeout", type=count(86_400), metavar="SECONDS", help="for each run")
+    add(
+        "--symptom",
+        type=_symptom,
+        help="what the bug is: 'error TEXT', 'output TEXT', or a letter from an earlier answer",
+    )
     add("--config", type=Path, metavar="FILE", help="a reprobot.yml")
 
 
@@ -69,7 +86,13 @@ def prepare(arguments: argparse.Namespace, options: Options) -> tuple[Config, Pl
     defaults = config.defaults()
     settings = replace(defaults.settings, sandbox=arguments.sandbox or defaults.settings.sandbox)
     devices: tuple[Device, ...] = arguments.device or (("cpu", "cuda") if gpus() else ("cpu",))
-    options = replace(options, torch=arguments.torch, pythons=tuple(arguments.python), timeout=arguments.timeout)
+    options = replace(
+        options,
+        torch=arguments.torch,
+        pythons=tuple(arguments.python),
+        timeout=arguments.timeout,
+        symptom=arguments.symptom,
+    )
     releases = known_releases(settings.cpu_sources) if report.status == "runnable" else ()
     return config, make_plan(report, replace(defaults, devices=devices, settings=settings), options, releases)
 

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from dataclasses import replace
 
 from reprobot.cli import local
@@ -22,9 +23,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise Fault(f"This report cannot run: it is {plan.report.status}", "`reprobot triage` says why.")
     plan = replace(plan, investigations=("repeat",))
     results = local.execute(plan)
-    reduction = smaller_script(plan, results)
-    reasons = [reason for found in results for name, reason in found.abandoned if name == "reduce"]
     verdict = judge(plan, results)
+    reduction = smaller_script(plan, results, verdict)
+    reasons = [reason for found in results for name, reason in found.abandoned if name == "reduce"]
     if reduction is None and (reasons or verdict.name not in ("reproduced", "regression", "fixed")):
         raise Fault(
             f"The script was not shrunk; its verdict is {verdict.name}",
@@ -33,4 +34,12 @@ def run(arguments: argparse.Namespace) -> int:
     original = plan.report.scripts[0].source
     source = reduction.source if reduction else original
     print(json.dumps({"script": source, "original": original}) if arguments.json else printable(source).rstrip("\n"))
+    before, after = (len(text.splitlines()) for text in (original, source))
+    summary = f"Shrunk from {before} lines to {after}" if reduction else f"None of its {before} lines could be removed"
+    print(
+        f"{summary}; it shows the symptom on torch {verdict.matrix.showing[-1].version}."
+        if verdict.matrix.showing
+        else f"{summary}.",
+        file=sys.stderr,
+    )
     return 0

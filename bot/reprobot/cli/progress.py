@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from reprobot.judging.judge import judge
 from reprobot.rendering.matrix import matrix
-from reprobot_core.assessment import assess
+from reprobot_core.matrix import build_matrix
 from reprobot_core.plan import Cell, Plan
 from reprobot_core.results import Results
 from reprobot_core.text import printable, shorten
@@ -53,12 +53,12 @@ class Progress:
         """Say the outcome of each new cell, and of each earlier cell whose outcome the new runs have changed."""
         self._results[results.device] = results
         cells = [result for of_device in self._results.values() for result in of_device.cells]
-        for cell, assessment in assess(self._plan.report.scripts, cells).items():
-            outcome, earlier = assessment.outcome, self._printed.get(cell)
+        for found in build_matrix(self._plan, cells, {}).cells:
+            cell, outcome, earlier = found.cell, found.outcome, self._printed.get(found.cell)
             if outcome == earlier:
                 continue
             self._printed[cell] = outcome
-            reason = "" if outcome in ("reproduced", "clean") else f" ({assessment.reason})"
+            reason = "" if outcome in ("reproduced", "clean") else f" ({found.reason})"
             place = "revised" if earlier else self._place(cell)
             self.say(f"[{place}] {cell.id}: {outcome}{reason}")
 

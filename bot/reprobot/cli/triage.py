@@ -7,9 +7,11 @@ from dataclasses import asdict
 from reprobot.cli import local
 from reprobot.cli.progress import show_comment
 from reprobot.judging.judge import judge
-from reprobot.judging.verdict import JudgedCell
+from reprobot.judging.verdict import Verdict
 from reprobot.planning.options import Options
 from reprobot.rendering.comment import render
+from reprobot_core.errors import Fault
+from reprobot_core.judged_cells import JudgedCell
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,21 +23,29 @@ def run(arguments: argparse.Namespace) -> int:
     config, plan = local.prepare(arguments, Options(repeat=arguments.repeat))
     results = local.execute(plan)
     verdict = judge(plan, results)
+    stated, letters = plan.stated, [found.letter for found in verdict.behaviours]
+    if stated and stated.kind == "behaviour" and len(stated.text) == 1 and letters and stated.text not in letters:
+        raise Fault(f"There is no behaviour {stated.text}", f"On these versions there is only {', '.join(letters)}.")
     comment = render(plan, results, verdict)
     if not arguments.json:
         show_comment(comment or "This is not a runtime bug report, so the bot would stay silent.")
         return 0
-    answer = {
+    print(json.dumps({**answer(verdict, comment), "labels": config.labels_for(verdict)}))
+    return 0
+
+
+def answer(verdict: Verdict, comment: str) -> dict[str, object]:
+    """Return the verdict as `--json` prints it, but for the labels."""
+    return {
         "verdict": verdict.name,
         "causes": verdict.causes,
         "missing": [missing.what for missing in verdict.missing],
-        "labels": config.labels_for(verdict),
         "comment": comment,
+        "symptom": next(map(asdict, verdict.matrix.claims), None),
+        "behaviours": list(map(asdict, verdict.behaviours)),
         "cells": [_as_json(found) for found in verdict.cells if found.cell.tweak == "none"],
         "experiments": [_as_json(found) for found in verdict.cells if found.cell.tweak != "none"],
     }
-    print(json.dumps(answer))
-    return 0
 
 
 def _as_json(found: JudgedCell) -> dict[str, object]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from reprobot.conversation.state import Standing, State
-from reprobot.judging.matrix import history
 from reprobot.judging.verdict import Verdict
 from reprobot_core.versions import is_version, order
 
@@ -12,7 +11,7 @@ _OPEN_VERDICTS = ("reproduced", "regression")
 
 def control_of(verdict: Verdict) -> str:
     """The newest release that showed the bug. Nightly moves on, so it serves only if nothing else did."""
-    showing = [one for one in history(verdict.cells) if one.outcome == "reproduced"]
+    showing = [one for one in verdict.matrix.history() if one.outcome == "reproduced"]
     newest = max(showing, key=lambda one: (one.cell.torch != "nightly", order(one.version)), default=None)
     return newest.cell.torch if newest else ""
 

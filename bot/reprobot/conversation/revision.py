@@ -9,7 +9,6 @@ from reprobot.conversation.policy import DAY
 from reprobot.conversation.retests import control_of, is_gone
 from reprobot.conversation.state import Entry, Notice, Shown, Standing, State
 from reprobot.conversation.ticket import Ticket
-from reprobot.judging import matrix
 
 _HISTORY = 8
 _MOST_REMEMBERED = 40
@@ -127,7 +126,7 @@ def _standing(evidence: Evidence) -> Standing:
 
 def _tested(evidence: Evidence) -> tuple[str, ...]:
     """A target on which our machinery failed is tried again by the next sweep."""
-    return tuple(one.cell.torch for one in matrix.history(evidence.verdict.cells) if one.outcome != "error")
+    return tuple(one.cell.torch for one in evidence.verdict.matrix.history() if one.outcome != "error")
 
 
 def _with_spending(state: State, ticket: Ticket) -> State:

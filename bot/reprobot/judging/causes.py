@@ -1,75 +1,63 @@
 """Names a cause only where an experiment showed it: one cell has the symptom, and its neighbour is clean."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from reprobot.judging.matrix import history, varied
-from reprobot.judging.verdict import JudgedCell
+from reprobot_core.judged_cells import JudgedCell
+from reprobot_core.matrix import LADDER, Matrix
 from reprobot_core.report import Script
-from reprobot_core.vocabulary import Cause, Compile
-
-_LADDER: tuple[tuple[Compile, Cause], ...] = (
-    ("eager", "dynamo"),
-    ("aot_eager", "aot-autograd"),
-    ("inductor", "inductor"),
-)
+from reprobot_core.vocabulary import Cause
 
 
-def find_causes(script: Script, cells: Sequence[JudgedCell]) -> tuple[Cause, ...]:
-    main = history(cells)
-    showing = [found for found in main if found.outcome == "reproduced"]
+def find_causes(script: Script, matrix: Matrix) -> tuple[Cause, ...]:
     causes: list[Cause] = []
-    if showing:
-        causes += _switches(script, cells, showing[-1])
+    if showing := matrix.showing:
+        causes += _switches(script, matrix, showing[-1])
         # The ladder was climbed on one version, which need not be the newest by the end.
-        causes += next(filter(None, (_layer(cells, found) for found in reversed(showing))), [])
+        causes += next(filter(None, (_layer(matrix, found) for found in reversed(showing))), [])
     else:
-        for found in main:
-            causes += _brought_in(cells, found) if found.outcome == "clean" else []
-    if any(found.flaky for found in main):
+        for found in matrix.history():
+            causes += _brought_in(matrix, found) if found.outcome == "clean" else []
+    if any(found.flaky for found in matrix.history()):
         causes.append("flaky")
     return tuple(dict.fromkeys(causes))
 
 
-def _is(outcome: str, found: JudgedCell | None) -> bool:
-    return found is not None and found.outcome == outcome
+def _ported(matrix: Matrix, base: JudgedCell) -> str:
+    return matrix.outcome_with(base, ported=True, device="cuda" if base.cell.device == "cpu" else "cpu")
 
 
-def _ported(cells: Sequence[JudgedCell], base: JudgedCell) -> JudgedCell | None:
-    return varied(cells, base, ported=True, device="cuda" if base.cell.device == "cpu" else "cpu")
-
-
-def _switches(script: Script, cells: Sequence[JudgedCell], base: JudgedCell) -> Iterator[Cause]:
-    if _is("clean", varied(cells, base, tf32="off")):
+def _switches(script: Script, matrix: Matrix, base: JudgedCell) -> Iterator[Cause]:
+    if matrix.outcome_with(base, tf32="off") == "clean":
         yield "tf32"
-    if _is("clean", _ported(cells, base)):
+    if _ported(matrix, base) == "clean":
         yield "cpu-only" if base.cell.device == "cpu" else "cuda-only"
-    if _is("clean", varied(cells, base, tweak="static-shapes")):
+    if matrix.outcome_with(base, tweak="static-shapes") == "clean":
         yield "dynamic-shapes"
-    unfused = varied(cells, base, tweak="no-fuser") if script.compiles else varied(cells, base, compile="off")
-    if script.torchscript and _is("clean", unfused):
+    unfused = {"tweak": "no-fuser"} if script.compiles else {"compile": "off"}
+    if script.torchscript and matrix.outcome_with(base, **unfused) == "clean":
         yield "torchscript"
 
 
-def _layer(cells: Sequence[JudgedCell], base: JudgedCell) -> list[Cause]:
-    """The first rung that shows it, if the one below is clean."""
+def _layer(matrix: Matrix, base: JudgedCell) -> list[Cause]:
+    """Return the first layer of the compiler that shows the symptom, if the one below it is clean."""
     own = base.run.conditions.backends if base.run and base.outcome == "reproduced" else ()
-    highest = next((backend for backend, _ in reversed(_LADDER) if backend in own), None)
-    below = varied(cells, base, compile="off")
-    if _is("reproduced", below):
+    highest = next((backend for backend in reversed(LADDER) if backend in own), None)
+    below = matrix.outcome_with(base, compile="off")
+    if below == "reproduced":
         return []
-    for backend, cause in _LADDER:
+    for backend, cause in LADDER.items():
         # The script's own run stands for the highest backend that it used.
-        rung = varied(cells, base, compile=backend) or (base if backend == highest else None)
-        if _is("reproduced", rung):
-            return [cause] if _is("clean", below) else []
+        rung = matrix.outcome_with(base, compile=backend) or (base.outcome if backend == highest else "")
+        if rung == "reproduced":
+            return [cause] if below == "clean" else []
         below = rung
     return []
 
 
-def _brought_in(cells: Sequence[JudgedCell], base: JudgedCell) -> Iterator[Cause]:
-    """For a symptom that shows only under a setting."""
-    if _is("reproduced", varied(cells, base, tf32="on")):
+def _brought_in(matrix: Matrix, base: JudgedCell) -> Iterator[Cause]:
+    """Yield the causes of a symptom that shows only under a setting."""
+    if matrix.outcome_with(base, tf32="on") == "reproduced":
         yield "tf32"
-    if _is("reproduced", _ported(cells, base)):
+    if _ported(matrix, base) == "reproduced":
         yield "cuda-only" if base.cell.device == "cpu" else "cpu-only"
-    yield from _layer(cells, base)
+    yield from _layer(matrix, base)

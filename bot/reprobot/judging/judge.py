@@ -1,43 +1,52 @@
-"""From judged cells to a verdict."""
+"""From a matrix to a verdict."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from reprobot.judging.behaviours import lettered
 from reprobot.judging.causes import find_causes
 from reprobot.judging.lacks import find_lack
-from reprobot.judging.matrix import belonging, history, judge_cells, with_earlier
+from reprobot.judging.matrix import belonging, merged_matrix
 from reprobot.judging.numerics import refereed
-from reprobot.judging.verdict import JudgedCell, Verdict
+from reprobot.judging.verdict import Verdict
+from reprobot_core.judged_cells import JudgedCell
+from reprobot_core.matrix import Matrix
 from reprobot_core.plan import Plan
 from reprobot_core.report import Missing, Need
 from reprobot_core.results import Results
-from reprobot_core.versions import is_version, last_change, order, stand_ins
+from reprobot_core.versions import is_version, order, stand_ins
 from reprobot_core.vocabulary import Device, VerdictName
 
 
 def judge(
     plan: Plan, results: Sequence[Results], pending: tuple[Device, ...] = (), earlier: Sequence[JudgedCell] = ()
 ) -> Verdict:
-    """`earlier` holds the cells of earlier runs of the same script, without their runs."""
+    """Work out the verdict. `earlier` holds the cells of earlier runs of the same script, without their runs."""
     report = plan.report
     if report.status != "runnable":
         return Verdict(report.status, missing=report.missing, needs=report.needs)
     ours = belonging(plan, results)
     done = {found.device for found in ours if found.complete}
     pending = tuple(device for device in plan.devices if device in pending and device not in done)
-    cells = with_earlier(judge_cells(plan, ours, pending), earlier)
-    script, main = report.scripts[0], history(cells)
-    decided = [found for found in main if found.outcome in ("reproduced", "clean")]
+    matrix = merged_matrix(plan, ours, pending).with_earlier(earlier)
+    script, main = report.scripts[0], matrix.history()
+    name = _name(plan, matrix, pending)
     verdict = Verdict(
-        _name(plan, cells, pending),
-        find_causes(script, cells),
-        cells=cells,
-        newest=decided[-1].version if decided else "",
+        name,
+        find_causes(script, matrix) if name != "inconclusive" or matrix.rival is None else (),
+        matrix=matrix,
+        newest=next((found.version for found in reversed(main) if found.decided), ""),
         pending=pending,
+        behaviours=lettered(matrix),
     )
-    if verdict.name != "inconclusive" or script.device in pending:
+    if script.device in pending:
         return refereed(script, ours, verdict)
-    lack = find_lack(main or [found for found in cells if found.cell.script == 0])
+    # Its absence here says nothing of the system that it was reported on.
+    if report.needs and name in ("not-reproduced", "inconclusive"):
+        return replace(verdict, name="unsupported", needs=report.needs)
+    if name != "inconclusive":
+        return refereed(script, ours, verdict)
+    lack = find_lack(main or [found for found in matrix.cells if found.cell.script == 0])
     if isinstance(lack, Missing):
         return replace(verdict, name="needs-repro", missing=(lack,))
     if script.device == "cuda" and not main:
@@ -45,18 +54,22 @@ def judge(
     return replace(verdict, name="unsupported", needs=(lack,)) if lack else verdict
 
 
-def _name(plan: Plan, cells: Sequence[JudgedCell], pending: tuple[Device, ...]) -> VerdictName:
-    main = history(cells)
+def _name(plan: Plan, matrix: Matrix, pending: tuple[Device, ...]) -> VerdictName:
+    main = matrix.history()
     outcomes = {found.outcome for found in main}
     waiting = plan.report.scripts[0].device in pending
+    if matrix.rival is not None or misses_the_reporters_version(plan, matrix):
+        return "inconclusive"
     if "reproduced" in outcomes:
-        turn = last_change([(found, found.outcome) for found in main])
-        if turn is None:
+        if matrix.change is None:
             return "reproduced"
-        if turn.after.outcome == "reproduced":
+        if matrix.change.after.outcome == "reproduced":
             return "regression"
-        return "inconclusive" if waiting or contradicts_report(plan, turn.after) else "fixed"
-    if any(found.cell.script == 0 and found.outcome == "reproduced" for found in cells):
+        return "inconclusive" if waiting or contradicts_report(plan, matrix.change.after) else "fixed"
+    if any(
+        found.cell.script == 0 and found.outcome == "reproduced" and found.cell.compile != "off"
+        for found in matrix.cells
+    ):
         return "reproduced"
     if waiting:
         return "inconclusive"
@@ -66,9 +79,16 @@ def _name(plan: Plan, cells: Sequence[JudgedCell], pending: tuple[Device, ...]) 
 
 
 def contradicts_report(plan: Plan, first_clean: JudgedCell) -> bool:
-    """The reporter sees it on a version that is no older than the supposed fix."""
+    """Whether the reporter sees the bug on a version that is no older than the supposed fix."""
     reported = plan.report.version
     return (is_version(reported) or reported == "nightly") and order(reported) >= order(first_clean.version)
+
+
+def misses_the_reporters_version(plan: Plan, matrix: Matrix) -> bool:
+    """Whether a weak claim shows only on other versions than the reporter's own, and so is likely another matter."""
+    is_weak = bool(matrix.showing) and matrix.claims[0].basis in ("prose", "runs")
+    own = (found for found in matrix.history() if found.version == plan.report.version.partition("+")[0])
+    return is_weak and not any(found.exact for found in matrix.showing) and any(one.outcome == "clean" for one in own)
 
 
 def _is_clean_throughout(plan: Plan, main: Sequence[JudgedCell]) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from reprobot.judging.verdict import JudgedCell
+from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.observation import Raised
 from reprobot_core.report import Missing, Need
 

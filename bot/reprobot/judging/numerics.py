@@ -4,20 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from reprobot.judging.matrix import history, varied
-from reprobot.judging.verdict import JudgedCell, Verdict
+from reprobot.judging.verdict import Verdict
+from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.numerics import Measurements, Pair, is_rounding
 from reprobot_core.plan import Cell
-from reprobot_core.predicate.gaps import ALIKE, UNLIKE, quoted_gap
+from reprobot_core.predicate.comparisons import ALIKE, UNLIKE, quoted_gap
 from reprobot_core.report import Script
 from reprobot_core.results import Results
+from reprobot_core.symptom import Symptom
 from reprobot_core.vocabulary import Cause
 
 _NON_FINITE = re.compile(r"\b(nan|inf)\b", re.IGNORECASE)
 
 
 def refereed(script: Script, results: Sequence[Results], verdict: Verdict) -> Verdict:
-    showing = [found for found in history(verdict.cells) if found.outcome == "reproduced"]
+    showing = verdict.matrix.showing
     if verdict.name not in ("reproduced", "regression") or not showing or script.test_command:
         return verdict
     by_cell = {
@@ -34,7 +35,7 @@ def refereed(script: Script, results: Sequence[Results], verdict: Verdict) -> Ve
         return replace(verdict, numerics=measured)
     if any(pair.tf32 for pair in measured.pairs) and (doubt := _without_tf32(verdict, showing[-1], by_cell)):
         return replace(verdict, numerics=doubt)
-    if not _covers(script, showing, measured):
+    if not _covers(verdict.matrix.claims[0], showing, measured):
         return verdict
     causes = tuple(dict.fromkeys((*verdict.causes, *_causes(widest))))
     return replace(verdict, name="expected-numerics", causes=causes, numerics=measured)
@@ -42,16 +43,15 @@ def refereed(script: Script, results: Sequence[Results], verdict: Verdict) -> Ve
 
 def _without_tf32(verdict: Verdict, base: JudgedCell, by_cell: dict[Cell, Measurements]) -> Measurements | None:
     """TF32's bound is wide enough to hide a fault, so the run without it must be clean or excused too."""
-    exact = varied(verdict.cells, base, tf32="off")
+    exact = verdict.matrix.neighbour(base, tf32="off")
     if exact is not None and exact.outcome == "clean":
         return None
     measured = by_cell.get(replace(base.cell, tf32="off"), Measurements("it was not repeated with TF32 off"))
     return None if is_rounding(measured) or measured == Measurements() else measured
 
 
-def _covers(script: Script, showing: Sequence[JudgedCell], measured: Measurements) -> bool:
+def _covers(symptom: Symptom, showing: Sequence[JudgedCell], measured: Measurements) -> bool:
     """A tight check fails on rounding too. The reporter, or an older torch, may have met something far worse."""
-    symptom = script.symptom
     compared = [comparison for found in showing if found.run for comparison in found.run.comparisons]
     if any(comparison.mismatch != "none" for comparison in compared):
         return False

@@ -2,27 +2,11 @@
 
 from dataclasses import dataclass
 
+from reprobot_core.judged_cells import JudgedCell
+from reprobot_core.matrix import Matrix
 from reprobot_core.numerics import Measurements
-from reprobot_core.observation import Run
-from reprobot_core.plan import Cell
 from reprobot_core.report import Missing, Need
-from reprobot_core.vocabulary import Cause, Device, Outcome, VerdictName
-
-
-@dataclass(frozen=True)
-class JudgedCell:
-    cell: Cell
-    # The torch version that really ran, without a local suffix; the target's name if none did.
-    version: str
-    outcome: Outcome
-    # Why, in a few words. Untrusted text.
-    reason: str = ""
-    runs: int = 0
-    hits: int = 0
-    # The run that best shows the outcome.
-    run: Run | None = None
-    # Some of its runs show the symptom and some are clean.
-    flaky: bool = False
+from reprobot_core.vocabulary import Cause, Device, VerdictName
 
 
 @dataclass(frozen=True)
@@ -43,7 +27,7 @@ class Verdict:
     causes: tuple[Cause, ...] = ()
     missing: tuple[Missing, ...] = ()
     needs: tuple[Need, ...] = ()
-    cells: tuple[JudgedCell, ...] = ()
+    matrix: Matrix = Matrix()
     # The newest version that is `reproduced` or `clean` for the main script as written; empty if there is none.
     newest: str = ""
     # Devices whose job has not reported yet.
@@ -51,3 +35,7 @@ class Verdict:
     # What the referee measured on the newest version that shows the symptom, where it bears on the verdict.
     numerics: Measurements | None = None
     behaviours: tuple[LetteredBehaviour, ...] = ()
+
+    @property
+    def cells(self) -> tuple[JudgedCell, ...]:
+        return self.matrix.cells

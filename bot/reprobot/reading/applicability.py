@@ -2,12 +2,12 @@
 
 import re
 
+from reprobot.reading import complaints
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.post import prose_of
-from reprobot.reading.symptoms import complaints
-from reprobot.reading.symptoms.errors import shows_failure
 from reprobot.reading.wording import affirmed, phrases, says_it_fails, sentences
 from reprobot.thread import Thread
+from reprobot_core.output import shows_failure
 
 _OTHER_FORM = re.compile(
     r"(?i)\W*(?:the feature, motivation|feature(?: request)?\W*$|the doc issue|documentation\W*$"
@@ -112,7 +112,7 @@ def _is_about_wording(title: str) -> bool:
 
 
 def _complains(text: str) -> bool:
-    patterns = (complaints.DIES, complaints.HANGS, complaints.NOT_FINITE, complaints.MEASURES, complaints.WARNS)
+    patterns = (complaints.CRASHES, complaints.HANGS, complaints.NOT_FINITE, complaints.MEASURES, complaints.WARNS)
     text = re.sub(r"(?i)wrong (?:place|forum|repo\w*)|a bug\b|freez\w+|instead of|rather than", "", text)
     return (
         says_it_fails(text)

@@ -280,6 +280,26 @@ class Code:
         return {node.value for node in self.nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
 
     @cached_property
+    def vocabulary(self) -> set[str]:
+        """The words in its string literals, in lower case."""
+        return {word.lower() for text in self.strings for word in re.findall(r"[A-Za-z_]\w{0,40}", text)}
+
+    @cached_property
+    def prints(self) -> bool:
+        return any(name.rpartition(".")[2] in ("print", "pprint", "print_readable", "info") for name, _ in self.calls)
+
+    @cached_property
+    def asserts(self) -> bool:
+        """Whether it has an `assert`, or calls a function that asserts."""
+        calls_one = any(name.rpartition(".")[2].startswith("assert") for name, _ in self.calls)
+        return calls_one or any(isinstance(node, ast.Assert) for node in self.nodes)
+
+    @cached_property
+    def imported(self) -> set[str]:
+        """The names that its imports bind."""
+        return {name for node in self.nodes if isinstance(node, ast.Import | ast.ImportFrom) for name in bound_by(node)}
+
+    @cached_property
     def modules(self) -> dict[str, int]:
         """What it imports, as full dotted names, each with its line."""
         found: dict[str, int] = {}

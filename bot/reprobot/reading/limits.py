@@ -17,7 +17,8 @@ MOST_SCRIPTS = 4  # scripts that are run
 MOST_MISSING = 20
 MOST_OUTPUT_LINES = 200
 MOST_LINE_CHARACTERS = 2_000  # of one line of prose or output
-MOST_MESSAGE_CHARACTERS = 4_000
+MOST_CLAIMS = 10  # about one script
+MOST_WORDS = 500  # of a script's string literals
 
 
 class PastLimit(Exception):

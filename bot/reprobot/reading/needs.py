@@ -67,7 +67,8 @@ def _uses_several(code: Code) -> bool:
     assignments = (node for node in code.nodes if isinstance(node, ast.Assign))
     counts += [node.value for node in assignments if dotted(node.targets[0]).lower() in _COUNTS]
     # The fake process group plays any number of ranks in one process.
-    return any(map(_is_several, counts)) and "fake" not in code.strings
+    is_parallel = re.search(r"(?i)distributed|multiprocessing|parallel|\bdist\.|spawn|DDP", code.mentions)
+    return bool(is_parallel) and any(map(_is_several, counts)) and "fake" not in code.strings
 
 
 def _is_several(value: ast.expr) -> bool:

@@ -16,9 +16,9 @@ from reprobot.reading.scripts.assembly import assemble
 from reprobot.reading.scripts.choice import repros_in
 from reprobot.reading.scripts.commands import Launch, launch_of
 from reprobot.reading.scripts.finishing import Candidate, Context
-from reprobot.reading.symptoms.errors import take_apart
 from reprobot.reading.versions import versions_in
 from reprobot.thread import Thread
+from reprobot_core.output import parse_output
 from reprobot_core.report import Missing, Need, Report, Script
 from reprobot_core.symptom import Symptom
 
@@ -37,7 +37,9 @@ def _read(thread: Thread) -> Report:
         raise PastLimit(f"a report of at most {MOST_CHARACTERS:,} characters")
     thread = replace(thread, title=normalised(thread.title[:MOST_LINE_CHARACTERS]))
     replies = [pieces for pieces in map(cut, thread.replies) if any(one.kind in ("code", "command") for one in pieces)]
-    posts = [cut(thread.body), *replies[-MOST_REPLIES:]]
+    # A Python file arrives in one fence, and nothing in it is output or prose.
+    whole = [Piece("code", "\n".join(normalised(thread.body).strip("\n").split("\n")[1:-1]))]
+    posts = [whole if thread.bare_script else cut(thread.body), *replies[-MOST_REPLIES:]]
     context, candidates = _latest_repros(thread.title, posts)
     report = Report(
         "runnable",
@@ -55,8 +57,15 @@ def _read(thread: Thread) -> Report:
         return _with_tests(report, context, posts[0])
     code = candidates[0].code if candidates else Code("")
     needs = needs_of(code, context.title, context.prose, context.launch.processes)
-    report = replace(report, scripts=tuple(candidate.script for candidate in candidates), needs=needs)
+    scripts = tuple(candidate.script for candidate in candidates)
+    if thread.bare_script:
+        # With no words about it, whatever the script raises is the symptom.
+        scripts = tuple(replace(one, symptom=Symptom("exception", basis="title"), other_claims=()) for one in scripts)
+    report = replace(report, scripts=scripts, needs=needs)
     missing = candidates[0].missing if candidates else tuple(absent_script(context.prose))
+    # A bug that is reported on another system often shows on Linux too, so the runs are asked first.
+    if not missing and all(need.kind == "platform" for need in needs):
+        return report
     # A whole script would not bring us the hardware, though it might well do without the second GPU.
     if any(need.kind != "several-gpus" for need in needs) or (needs and not missing):
         return replace(report, status="unsupported")
@@ -97,7 +106,7 @@ def _context(title: str, post: list[Piece], body: list[Piece]) -> Context:
 def _with_tests(report: Report, context: Context, body: list[Piece]) -> Report:
     launch = context.launch
     outputs = [piece.text for piece in body if piece.kind == "output" and piece not in launch.other_outputs]
-    raised = next((one for output in outputs for one in take_apart(output).raised), None)
+    raised = next(iter(parse_output(*outputs).errors), None)
     words = " ".join([*launch.test_command, *(name for name, _ in launch.variables)])
     script = Script(
         symptom=Symptom("test-failure", raised.name if raised else "", raised.message if raised else ""),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.post import prose_of
-from reprobot.reading.symptoms.errors import shows_failure
-from reprobot.reading.wording import clauses, phrases, says_it_fails, says_it_works
+from reprobot.reading.wording import affirmed, clauses, phrases, says_it_fails, says_it_works
+from reprobot_core.output import shows_failure
 from reprobot_core.versions import nightly_date
 
 _VERSION = r"[0-2]\.\d{1,2}(?:\.\d{1,2})?(?:\.?(?:a|b|rc|dev|post)\d{1,8})?(?:\+[\w.]{0,40}\w)?"
@@ -27,6 +27,7 @@ _WAS_GOOD = phrases(
 )
 _WAS = phrases(r"printed|gave|returned|produced|used to|was|were|got|prints|gives|returns|outputs?|I get")
 _SAME_THERE = phrases(r"also|too|same (?:result|output|thing)|as well|since|still|both|already|introduced|added")
+_NIGHTLY = phrases("nightly")
 _SECTION = re.compile(r"(?i)version|environment|system")
 
 _MINOR = r"(3\.(?:[6-9]|[12]\d))(?!\d)"
@@ -74,7 +75,7 @@ def versions_in(title: str, pieces: list[Piece]) -> Versions:
             if len(named) == 1 and _release(named[0]) < _release(reported) and _tells_of_other_result(clause)
         ]
         good += _with_other_output(pieces, reported)
-    elif re.search(r"(?i)\bnightly\b", prose):
+    elif any(affirmed(_NIGHTLY, clause) and not says_it_works(clause) for clause in clauses(prose)):
         reported = "nightly"
     others = (version for version in good if not _is_same(version, reported))
     return Versions(reported, tuple(dict.fromkeys(others))[:4], _python_in(prose, pieces))

@@ -7,6 +7,7 @@ from reprobot.judging.matrix import belonging
 from reprobot.judging.reduction import smaller_script
 from reprobot.judging.verdict import Verdict
 from reprobot.rendering import folds
+from reprobot.rendering.behaviours import asks_which, behaviours
 from reprobot.rendering.findings import findings, reservations, shrunk
 from reprobot.rendering.headline import headline
 from reprobot.rendering.looked_for import looked_for
@@ -54,11 +55,11 @@ def _unfolded(plan: Plan, results: Sequence[Results], verdict: Verdict, frame: F
         yield from (request(verdict.missing), *frame.notes)
         return
     opening = unsupported(verdict.needs) if verdict.name == "unsupported" else headline(plan, verdict)
-    yield " ".join([opening, *findings(plan, verdict), *shrunk(plan, results)])
+    yield " ".join([opening, *findings(plan, verdict), *shrunk(plan, results, verdict)])
     yield from frame.notes
     if any(found.runs for found in verdict.cells) or verdict.pending:
-        yield matrix(plan, verdict, 0)
-        yield looked_for(plan, plan.report.scripts[0])
+        yield from (behaviours(verdict) if asks_which(verdict) else [matrix(plan, verdict, 0)])
+        yield looked_for(plan, verdict.matrix.claims[0])
         if doubts := " ".join(reservations(plan, results, verdict)):
             yield doubts
 
@@ -67,8 +68,10 @@ def _folded(plan: Plan, results: Sequence[Results], verdict: Verdict, room: int)
     if verdict.name == "needs-repro" and plan.report.scripts:
         yield folds.script_fold("The script so far, to complete", plan.report.scripts[0], room)
     elif plan.cells:
-        if reduction := smaller_script(plan, results):
+        if reduction := smaller_script(plan, results, verdict):
             yield fold("Smaller script", fence(reduction.source, "python", room))
+        if asks_which(verdict):
+            yield fold("Matrix", matrix(plan, verdict, 0))
         yield from folds.script_folds(plan, verdict, room)
     yield from folds.output_fold(verdict, room)
     if verdict.name != "needs-repro":
@@ -78,6 +81,8 @@ def _folded(plan: Plan, results: Sequence[Results], verdict: Verdict, room: int)
 def _footer(verdict: Verdict, frame: Frame, cut: bool) -> str:
     again = "reply with the script" if verdict.name == "needs-repro" else "comment `/rerun`"
     sentences = [f"Edit the issue or {again} to run it again."]
+    if verdict.behaviours and not asks_which(verdict):
+        sentences.append("If I looked for the wrong thing, comment `/symptom error TEXT` or `/symptom output TEXT`.")
     if frame.run_url:
         sentences.append(f"[The run]({frame.run_url}){' has the rest as an artifact' * cut}.")
     elif cut:

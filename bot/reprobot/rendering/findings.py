@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from reprobot.judging.matrix import history, varied
 from reprobot.judging.reduction import smaller_script
-from reprobot.judging.verdict import JudgedCell, Verdict
+from reprobot.judging.verdict import Verdict
 from reprobot.rendering import names
-from reprobot.rendering.markdown import code, listed
+from reprobot.rendering.markdown import listed, sentence
 from reprobot.rendering.numerics import numerics
 from reprobot_core.plan import Plan
 from reprobot_core.results import Results
@@ -37,46 +36,39 @@ def findings(plan: Plan, verdict: Verdict) -> Iterator[str]:
     if verdict.name != "expected-numerics":
         yield from (_CAUSES[cause] for cause in verdict.causes if cause in _CAUSES)
     yield from numerics(verdict)
-    showing = [found for found in history(verdict.cells) if found.outcome == "reproduced"]
+    showing = verdict.matrix.showing
     if flaky := [found for found in showing if found.flaky]:
         last = flaky[-1]
         yield f"It is flaky: {last.hits} of {last.runs} runs on torch {names.version(last.version)} show it."
-    if any(_is_clean(varied(verdict.cells, found, tweak="fallback-random")) for found in showing):
+    if any(verdict.matrix.outcome_with(found, tweak="fallback-random") == "clean" for found in showing):
         yield "It is gone with `fallback_random=True`: Inductor draws other random numbers than eager does."
     if verdict.name in ("fixed", "not-reproduced"):
         for index in range(1, len(plan.report.scripts)):
-            decided = [found for found in history(verdict.cells, index) if found.outcome in ("reproduced", "clean")]
+            decided = [found for found in verdict.matrix.history(index) if found.outcome in ("reproduced", "clean")]
             if decided and decided[-1].outcome == "reproduced":
                 yield f"**Script {index + 1} still shows its symptom** on torch {names.version(decided[-1].version)}."
 
 
-def shrunk(plan: Plan, results: Sequence[Results]) -> Iterator[str]:
-    if reduction := smaller_script(plan, results):
+def shrunk(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Iterator[str]:
+    if reduction := smaller_script(plan, results, verdict):
         before, after = (len(source.splitlines()) for source in (plan.report.scripts[0].source, reduction.source))
         yield f"The script shrinks from {before} lines to {after}; see below."
 
 
-def _is_clean(found: JudgedCell | None) -> bool:
-    return found is not None and found.outcome == "clean"
-
-
 def reservations(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Iterator[str]:
     """What a reader must know before trusting the verdict."""
-    main = history(verdict.cells) or [found for found in verdict.cells if found.cell.script == 0]
+    main = verdict.matrix.history() or [found for found in verdict.cells if found.cell.script == 0]
     if tried := {name for found in main if found.runs for name in (found.version, found.cell.torch)}:
         yield from _untried(plan, tried)
-    last = next((found for found in reversed(main) if found.runs), None)
-    if last is not None and verdict.newest not in ("", last.version) and verdict.name != "inconclusive":
-        yield f"Torch {names.version(last.version)} tells neither way: {code(last.reason, 120)}"
     for device in plan.devices:
         failed = [found for found in verdict.cells if found.cell.device == device and found.outcome == "error"]
         if failed and verdict.name != "error":
-            yield f"Some {device.upper()} cells did not run: {code(failed[-1].reason, 600)}"
+            yield f"Some {device.upper()} cells did not run: {sentence(failed[-1].reason)}"
     for found in results:
         if cut := next((result.problem for result in found.cells if result.problem and result.runs), None):
-            yield f"Some {found.device.upper()} cells had fewer runs than planned: {code(cut.reason, 600)}"
+            yield f"Some {found.device.upper()} cells had fewer runs than planned: {sentence(cut.reason)}"
         for name, reason in dict(found.abandoned).items():
-            yield f"{_INVESTIGATIONS[name]} did not finish: {code(reason, 600)}"
+            yield f"{_INVESTIGATIONS[name]} did not finish: {sentence(reason)}"
 
 
 def _untried(plan: Plan, tried: set[str]) -> Iterator[str]:

@@ -3,24 +3,25 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from reprobot.judging.matrix import history
-from reprobot.judging.verdict import JudgedCell, Verdict
+from reprobot.judging.verdict import Verdict
+from reprobot.planning.defaults import Defaults
 from reprobot.rendering import names
 from reprobot.rendering.looked_for import looked_for
-from reprobot.rendering.markdown import code, fence, fold
+from reprobot.rendering.markdown import code, fence, fold, sentence, without_runner_paths
 from reprobot.rendering.matrix import matrix
+from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.observation import Conditions
 from reprobot_core.plan import Plan
 from reprobot_core.report import Script
 from reprobot_core.results import Results
-from reprobot_core.versions import is_release, last_change
+from reprobot_core.settings import RunnerSettings
 
 MOST_OUTPUTS = 5
 MOST_LISTED = 30
 
 
 def script_fold(summary: str, script: Script, room: int, opening: Sequence[str] = ()) -> str:
-    repairs = [f"- {code(repair.replace('`', ''))}" for repair in script.repairs[:MOST_LISTED]]
+    repairs = [f"- {sentence(repair, 200)}" for repair in script.repairs[:MOST_LISTED]]
     command = script.test_command or ("python", script.name, *script.arguments)
     line = shlex.join([*(f"{name}={value}" for name, value in script.variables), *command])
     share = room // (1 + len(script.files))
@@ -40,22 +41,30 @@ def script_folds(plan: Plan, verdict: Verdict, room: int) -> Iterator[str]:
     yield script_fold("Command that ran" if main.test_command else "Script that ran", main, room)
     for index, script in enumerate(others, 1):
         if any(cell.script == index for cell in plan.cells):
-            opening = [matrix(plan, verdict, index), looked_for(plan, script)]
+            opening = [matrix(plan, verdict, index), looked_for(plan, verdict.matrix.claims[index])]
             yield script_fold(f"Script {index + 1} and its results", script, room // len(others), opening)
 
 
 def output_fold(verdict: Verdict, room: int) -> Iterator[str]:
     """One cell of each outcome, those that decide the verdict first."""
-    main = history(verdict.cells)
-    turn = last_change([(found, found.outcome) for found in main])
+    main = verdict.matrix.history()
+    turn = verdict.matrix.change
     chosen: dict[str, JudgedCell] = {}
     for found in [*((turn.after, turn.before) if turn else ()), *reversed(main), *reversed(verdict.cells)]:
         if found.run is not None and found.cell.script == 0:
             chosen.setdefault(found.outcome, found)
+    letters = {
+        one.cell: f" (behaviour {letter})" for letter, cells in verdict.matrix.behaviours.items() for one in cells
+    }
     shown = list(chosen.values())[:MOST_OUTPUTS]
     parts = [
-        f"**{names.place(found)}**: {names.OUTCOMES[found.outcome]}. {code(found.reason)}\n\n"
-        + (fence(found.run.output, most=min(4000, room // len(shown))) if found.run.output.strip() else "No output.")
+        f"**{names.place(found)}**{letters.get(found.cell, '')}: {names.OUTCOMES[found.outcome]}. "
+        + f"{sentence(found.reason[:1].upper() + found.reason[1:], 300)}.\n\n"
+        + (
+            fence(without_runner_paths(found.run.output), most=min(4000, room // len(shown)))
+            if found.run.output.strip()
+            else "No output."
+        )
         for found in shown
         if found.run is not None
     ]
@@ -72,19 +81,40 @@ def environments_fold(plan: Plan, results: Sequence[Results], verdict: Verdict) 
         for build in found.builds[:MOST_LISTED]:
             cuda = f", CUDA {build.cuda}" if build.cuda else ""
             lines.append(f"- {code(f'torch {build.version}, Python {build.python}{cuda}, {build.source}')}")
-        lines += [f"- Not enforced: {code(caveat)}" for caveat in found.caveats[:5]]
+        lines += [f"- Not enforced: {sentence(caveat, 200)}" for caveat in found.caveats[:5]]
         lines.append("")
     skipped = {
         found.reason: found
         for found in verdict.cells
         if found.outcome == "skipped" and found.cell.device not in verdict.pending
     }
-    lines += [f"- Skipped {names.place(found)}: {code(reason, 300)}" for reason, found in list(skipped.items())[:8]]
+    lines += [f"- Skipped {names.place(found)}: {sentence(reason, 300)}" for reason, found in list(skipped.items())[:8]]
     if results:
-        versions = ",".join(target.name for target in plan.targets if is_release(target.name))
-        command = f"reprobot triage issue.md{f' --torch {versions}' * bool(versions)} --device {','.join(plan.devices)}"
-        lines += ["", "With the issue's text in `issue.md`:", "", fence(command, "sh")]
+        where = "In a clone of this repository, with" if _needs_the_config(plan) else "With"
+        lines += ["", f"{where} the issue's text in `issue.md`:", "", fence(_command(plan), "sh")]
         yield fold("Environments, and how to run this yourself", "\n".join(lines).strip())
+
+
+def _command(plan: Plan) -> str:
+    versions = [target.name for target in plan.targets if not target.python]
+    stated = plan.stated and " ".join([plan.stated.kind, plan.stated.text])
+    flags = {
+        "--torch": ",".join(versions),
+        "--device": ",".join(plan.devices),
+        "--symptom": stated and stated.removeprefix("behaviour "),
+        "--config": ".github/reprobot.yml" * _needs_the_config(plan),
+    }
+    return shlex.join(
+        ["reprobot", "triage", "issue.md", *(word for pair in flags.items() if pair[1] for word in pair if word)]
+    )
+
+
+def _needs_the_config(plan: Plan) -> bool:
+    """Whether the run had a package, a source of torch or a test tree that the defaults lack."""
+    ours, usual = plan.settings, RunnerSettings()
+    has_sources = (ours.cpu_sources, ours.cuda_sources) != (usual.cpu_sources, usual.cuda_sources)
+    has_packages = not set(plan.packages) <= set(dict(Defaults().packages).values())
+    return has_sources or has_packages or ours.test_tree is not None
 
 
 def _machine(runs: Sequence[Conditions]) -> str:

@@ -1,19 +1,28 @@
 """The verdict in one sentence."""
 
-from reprobot.judging.judge import contradicts_report
-from reprobot.judging.matrix import history
-from reprobot.judging.verdict import JudgedCell, Verdict
+from reprobot.judging.judge import contradicts_report, misses_the_reporters_version
+from reprobot.judging.verdict import Verdict
 from reprobot.rendering import names
-from reprobot.rendering.markdown import code, listed
+from reprobot.rendering.behaviours import asks_which
+from reprobot.rendering.markdown import sentence
+from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.plan import Plan
-from reprobot_core.versions import Change, is_release, last_change, order
+from reprobot_core.versions import Change, is_release, order
 
 _COMPARE = "https://github.com/pytorch/pytorch/compare"
 
 
 def headline(plan: Plan, verdict: Verdict) -> str:
-    main = history(verdict.cells)
-    turn = last_change([(found, found.outcome) for found in main])
+    last = next((found for found in reversed(verdict.matrix.history()) if found.runs), None)
+    if last is None or last.decided or verdict.newest == "" or verdict.name == "inconclusive":
+        return _verdict(plan, verdict)
+    how = "fails in another way" if last.outcome == "other-error" else "tells neither way"
+    return f"{_verdict(plan, verdict)} **Torch {names.version(last.version)} {how}:** {sentence(last.reason, 200)}."
+
+
+def _verdict(plan: Plan, verdict: Verdict) -> str:
+    main = verdict.matrix.history()
+    turn = verdict.matrix.change
     showing = [found for found in main if found.outcome == "reproduced"]
     if verdict.name in ("regression", "fixed") and turn:
         return _change(plan, verdict, turn)
@@ -27,13 +36,12 @@ def headline(plan: Plan, verdict: Verdict) -> str:
         return f"**Not reproduced on torch {_versions([found for found in main if found.outcome == 'clean'])}.**"
     if verdict.name == "error":
         reason = next(found.reason for found in main if found.outcome == "error")
-        return f"**reprobot could not run this.** That says nothing about the report. {code(reason, 600)}"
+        return f"**reprobot could not run this.** That says nothing about the report. {sentence(reason)}"
     return _inconclusive(plan, verdict, main, turn)
 
 
 def _versions(cells: list[JudgedCell]) -> str:
-    versions = list(dict.fromkeys(names.version(found.version) for found in cells))
-    return listed(versions) if len(versions) <= 3 else f"{versions[0]} to {versions[-1]}"
+    return names.versions(found.version for found in cells)
 
 
 def _under_a_setting(verdict: Verdict, main: list[JudgedCell]) -> str:
@@ -66,6 +74,12 @@ def _inconclusive(plan: Plan, verdict: Verdict, main: list[JudgedCell], turn: Ch
         )
     if not main:
         return f"**Inconclusive:** it was written for {device.upper()}, which this run did not include."
+    if verdict.matrix.rival is not None:
+        return "**Inconclusive:** the report can be read in two ways, and they lead to different verdicts."
+    if misses_the_reporters_version(plan, verdict.matrix):
+        return "**Inconclusive:** what I looked for shows on other versions, but not on the reporter's own."
+    if len(verdict.behaviours) > 1 and asks_which(verdict):
+        return f"**Inconclusive:** it behaves in {len(verdict.behaviours)} ways, and I could not tell which is the bug."
     undecided = [found for found in main if found.outcome != "clean"]
     found = ([found for found in undecided if found.outcome != "skipped"] or undecided)[-1]
-    return f"**Inconclusive.** On torch {names.version(found.version)}: {code(found.reason, 300)}"
+    return f"**Inconclusive.** On torch {names.version(found.version)}: {sentence(found.reason, 300)}."

@@ -3,42 +3,75 @@
 from reprobot.rendering.markdown import code
 from reprobot_core.plan import Plan
 from reprobot_core.predicate.messages import gist
-from reprobot_core.predicate.quotes import own_lines, tokens
-from reprobot_core.report import Script
+from reprobot_core.predicate.tokens import tokenize, values_of
 from reprobot_core.symptom import Symptom
 
+_SELF_EVIDENT = {
+    "exception": "an internal error, a failing check of the script's own, or an error that only comes with compile on",
+    "missing-error": "an input that is refused with compile off and accepted with compile on",
+    "output": "results that should agree and do not",
+}
 
-def looked_for(plan: Plan, script: Script) -> str:
-    symptom = script.symptom
-    if not symptom.actual and (symptom.alarms or symptom.status):
-        sign = f"printing {code(symptom.alarms[0], 60)}" if symptom.alarms else f"exiting with {symptom.status}"
-        return f"Looked for: the script's own check failing, by {sign}"
-    quoted = ": ".join(filter(None, (symptom.name.rpartition(".")[2], gist(symptom.message))))
-    described = {
+
+def looked_for(plan: Plan, claim: Symptom) -> str:
+    if claim.basis == "runs":
+        return (
+            f"Looked for: {_SELF_EVIDENT.get(claim.kind) or describe(plan, claim)}, which needs no words to be a fault"
+        )
+    if claim.basis == "person":
+        return f"Looked for: {describe(plan, claim)}, as asked"
+    is_quoted = (
+        claim.basis == "output" or not claim.words or claim.actual or (claim.message and claim.kind != "graph-break")
+    )
+    source = (
+        ""
+        if is_quoted
+        else ", going by the title"
+        if claim.basis == "title"
+        else f", going by {code(claim.words, 100)}"
+    )
+    return f"Looked for: {describe(plan, claim)}{source}"
+
+
+def describe(plan: Plan, claim: Symptom) -> str:
+    quoted = ": ".join(filter(None, (claim.name.rpartition(".")[2], gist(claim.message))))
+    return {
         "exception": code(quoted, 140) if quoted else "an exception",
-        "signal": f"a crash by {code(symptom.name)}" if symptom.name else "a crash",
+        "signal": "a crash",
         "hang": f"a hang (still running after {plan.timeout} s)",
         "out-of-memory": "running out of memory",
         "warning": code(quoted, 140) if quoted else "a warning",
         "log": "the log lines in the report",
-        "missing-error": f"no error{' or warning' * bool(symptom.enough_warnings)} where the report expects one",
-        "non-finite": f"{ {'nan': 'NaN', 'inf': 'inf'}.get(symptom.name, 'NaN or inf') } in the results",
-        "output": _output(symptom),
+        "graph-break": "a graph break",
+        "recompile": "repeated recompiles" if claim.name else "a recompile",
+        "missing-error": _missing_error(claim),
+        "non-finite": f"{ {'nan': 'NaN', 'inf': 'inf'}.get(claim.name, 'NaN or inf') } in the results",
+        "output": _output(claim),
+        "varying-output": "output that differs from one start to the next",
         "test-failure": "a failing test" + (f", with {code(quoted, 140)}" if quoted else ""),
-        "unknown": "a failure of the script's own checks, since the report names no symptom that a run can show",
-    }[symptom.kind]
-    return f"Looked for: {described}"
+        "text": f"the output {code(claim.message, 140)}",
+        "behaviour": "the behaviour that was named as the bug",
+        "unknown": "nothing in particular, since the report names no symptom that a run can show",
+    }[claim.kind]
 
 
-def _output(symptom: Symptom) -> str:
-    actual, expected = _values(symptom.actual), _values(symptom.expected)
-    if symptom.disagreement:
+def _missing_error(claim: Symptom) -> str:
+    if claim.name == "AssertionError" and claim.line and not claim.message:
+        return f"the assert at line {claim.line} passing"
+    return f"no error{' or warning' * bool(claim.enough_warnings)} where the report expects one"
+
+
+def _output(claim: Symptom) -> str:
+    actual, expected = _values(claim.actual), _values(claim.expected)
+    if claim.disagreement:
         return "results that should agree and do not" + (f", as in {actual}" if actual and "…" not in actual else "")
     if actual:
         return f"the output {actual}" + (f" in place of {expected}" if expected else "")
+    if claim.alarms or claim.status:
+        return f"the script printing {code(claim.alarms[0], 60)}" if claim.alarms else f"exit status {claim.status}"
     return f"any other output than {expected}" if expected else "wrong results"
 
 
 def _values(quoted: tuple[str, ...]) -> str:
-    lines = [line for line in own_lines(quoted) if any(token.is_value for token in tokens(line))]
+    lines = [line for line in quoted if values_of(tokenize(line))] or [line for line in quoted if tokenize(line)]
     return code(" ".join(lines), 80) if lines else ""

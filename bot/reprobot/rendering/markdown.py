@@ -7,6 +7,14 @@ from reprobot_core.text import plain, shorten
 
 # cmark-gfm pairs no longer runs of backticks, and takes no notice of longer fences.
 _MOST_BACKTICKS = 32
+# Anything but a word or a number. Seven hexadecimal digits would link to a commit, and `GH-1` to an issue.
+_NOT_PLAIN = re.compile(
+    r"(?<!\S)(?!\(?(?![\da-fA-F]{7})(?:[A-Za-z][A-Za-z\d]*+(?:['-][a-z]++)*+|\d[\d.]*+(?:e-?\d++)?)?\)?[.,:;]?(?!\S))\S++"
+)
+# The folder of a runner's environment, which says nothing to a reader.
+_RUNNER_PATH = re.compile(
+    r"(?<![\w/.])/[\w./+-]{0,300}?/(?:(?=lib/python3|(?:site|dist)-packages/)|reprobot/v\d+/[\w.+-]++/)"
+)
 
 
 def _delimited(text: str, least: int) -> tuple[str, str]:
@@ -23,6 +31,17 @@ def code(text: str, most: int = 200) -> str:
     return f"{ticks}{padding}{line}{padding}{ticks}"
 
 
+def sentence(text: str, most: int = 600) -> str:
+    """Set a phrase of ours, or a runner's, in plain type. What it quotes, and all that is not a plain word, is code."""
+    parts = shorten(without_runner_paths(text), most).split("`")
+    # Odd parts stood in backticks.
+    return "".join(
+        code(part, most) if at % 2 else _NOT_PLAIN.sub(lambda found: code(found[0], most), part)
+        for at, part in enumerate(parts)
+        if part
+    )
+
+
 def fence(text: str, language: str = "text", most: int = 20_000) -> str:
     """A code block. Past `most` characters, the middle is cut."""
     text = plain(text).strip("\n")
@@ -30,6 +49,10 @@ def fence(text: str, language: str = "text", most: int = 20_000) -> str:
         text = f"{text[: most // 2]}\n[… {len(text) - most} characters cut …]\n{text[len(text) - most // 2 :]}"
     text, ticks = _delimited(text, 3)
     return f"{ticks}{language}\n{text}\n{ticks}"
+
+
+def without_runner_paths(text: str) -> str:
+    return re.sub(r"…/lib/python3[\w.]*/(?=(?:site|dist)-packages/)", "…/", _RUNNER_PATH.sub("…/", text))
 
 
 def fold(summary: str, body: str) -> str:

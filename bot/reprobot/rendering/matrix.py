@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from reprobot.judging.verdict import JudgedCell, Verdict
+from reprobot.judging.verdict import Verdict
 from reprobot.rendering import names
 from reprobot.rendering.markdown import table
+from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.plan import Plan
 
 _RANGE_FROM = 4
@@ -13,8 +14,13 @@ _RANGE_FROM = 4
 
 def matrix(plan: Plan, verdict: Verdict, script: int) -> str:
     """The planned settings only: what investigations tried is told in a sentence."""
+    # A cell with runs and no run to show comes from an earlier run of the script.
+    cells = [
+        *plan.cells,
+        *(found.cell for found in verdict.cells if found.runs and found.run is None and found.cell.tweak == "none"),
+    ]
     planned = sorted(
-        (cell for cell in plan.cells if cell.script == script), key=lambda cell: (cell.ported, not cell.as_written)
+        (cell for cell in cells if cell.script == script), key=lambda cell: (cell.ported, not cell.as_written)
     )
     columns = list(dict.fromkeys(map(names.setting, planned)))
     rows: dict[tuple[str, str], dict[str, str]] = {}

@@ -1,7 +1,9 @@
 """What the comment calls outcomes, settings and versions."""
 
-from reprobot.judging.verdict import JudgedCell
-from reprobot.rendering.markdown import code
+from collections.abc import Iterable
+
+from reprobot.rendering.markdown import code, listed
+from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.plan import Cell
 from reprobot_core.versions import is_version, public
 from reprobot_core.vocabulary import Outcome, Tweak
@@ -41,6 +43,11 @@ def setting(cell: Cell) -> str:
 def version(text: str) -> str:
     """Safe in a table too. Anything but a version is a name from the config or from a report."""
     return public(text) if is_version(text) else code(text.replace("|", "/"), 40)
+
+
+def versions(found: Iterable[str]) -> str:
+    named = list(dict.fromkeys(map(version, found)))
+    return listed(named) if len(named) <= 3 else f"{named[0]} to {named[-1]} ({len(named)} tried)"
 
 
 def place(found: JudgedCell) -> str:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from reprobot.judging.matrix import history, varied
 from reprobot.judging.verdict import Verdict
-from reprobot.rendering.markdown import code
+from reprobot.rendering.markdown import code, sentence
 from reprobot_core.numerics import Measurements, Pair, Side, Step, is_beyond_rounding, objection
 
 _TF32_OFF = "`torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False`"
@@ -22,8 +21,8 @@ def numerics(verdict: Verdict) -> Iterator[str]:
             yield _amplifier(step)
         yield from _remedies(verdict, measured.widest)
         yield from _unchecked(verdict)
-    elif sentence := _not_rounding(measured):
-        yield sentence
+    elif finding := _not_rounding(measured):
+        yield finding
 
 
 def figure(number: float) -> str:
@@ -61,8 +60,11 @@ def _amplifier(step: Step) -> str:
 
 
 def _remedies(verdict: Verdict, pair: Pair) -> Iterator[str]:
-    base = [found for found in history(verdict.cells) if found.outcome == "reproduced"][-1]
-    without_tf32, emulated = varied(verdict.cells, base, tf32="off"), varied(verdict.cells, base, tweak="emulate-casts")
+    base = verdict.matrix.showing[-1]
+    without_tf32, emulated = (
+        verdict.matrix.neighbour(base, tf32="off"),
+        verdict.matrix.neighbour(base, tweak="emulate-casts"),
+    )
     if without_tf32 is not None and without_tf32.outcome == "clean":
         only_convolutions = base.run is not None and base.run.conditions.tf32_matmul is False
         yield f"{_CUDNN_TF32_OFF if only_convolutions else _TF32_OFF} removes the gap."
@@ -86,7 +88,7 @@ def _not_rounding(measured: Measurements) -> str:
         how = f"off by up to {figure(step.error)} against float64, more than {step.dtype} rounding explains"
         return f"{_placed(step)} is wrong on its own inputs{f': {how}' if step.error else ''}."
     if measured.failure:
-        return f"It could not be checked against float64: {code(measured.failure)}."
+        return f"It could not be checked against float64: {sentence(measured.failure, 200)}."
     objected = [pair for pair in measured.pairs if objection(pair)]
     return _objection(max(objected, key=lambda pair: (not pair.agree, pair.gap))) if objected else ""
 

@@ -1,59 +1,93 @@
-"""The one question that the matrix, every investigation and the verdict ask: does this run show the symptom?"""
+"""The one question that the matrix, every investigation and the verdict ask: does this run show this symptom?"""
 
 from collections.abc import Callable
 
-from reprobot_core.observation import Run
-from reprobot_core.predicate import endings, exceptions, failures, logs, missing_errors, non_finite, values
-from reprobot_core.predicate.sighting import Context, Sighting
-from reprobot_core.report import Script
-from reprobot_core.symptom import SymptomKind
+from reprobot_core.observation import Interference, Run
+from reprobot_core.predicate import compiler, errors, termination, values, warnings
+from reprobot_core.predicate.behaviour import behaviour_of
+from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short
+from reprobot_core.symptom import Symptom, SymptomKind
 
-__all__ = ["Context", "Sighting", "shows"]
+__all__ = ["Context", "RunOutcome", "shows"]
 
-_RULES: dict[SymptomKind, Callable[[Script, Run, Context], Sighting]] = {
-    "exception": exceptions.exception,
-    "signal": endings.signal,
-    "hang": endings.hang,
-    "out-of-memory": endings.out_of_memory,
-    "missing-error": missing_errors.missing_error,
-    "test-failure": exceptions.test_failure,
-    "warning": logs.warning,
-    "log": logs.log,
-    "non-finite": non_finite.non_finite,
+_RULES: dict[SymptomKind, Callable[[Symptom, Run, Context], RunOutcome]] = {
+    "exception": errors.exception,
+    "missing-error": errors.missing_error,
+    "test-failure": errors.test_failure,
+    "signal": termination.signal,
+    "hang": termination.hang,
+    "out-of-memory": termination.out_of_memory,
+    "graph-break": compiler.graph_break,
+    "recompile": compiler.recompile,
+    "warning": warnings.warning,
+    "log": warnings.log,
+    "text": warnings.text,
     "output": values.output,
-    "unknown": values.own_checks,
+    "non-finite": values.non_finite,
+    "varying-output": values.varying_output,
+    "behaviour": values.behaviour,
+}
+_READ_THE_OUTPUT = ("warning", "log", "text", "output", "non-finite", "varying-output", "behaviour")
+_INTERFERENCE: dict[Interference, str] = {
+    "stdin": "it reads standard input, which the report does not give",
+    "disk-cap": "it filled the sandbox's disk",
+    "memory-cap": "it met the sandbox's memory limit",
+    "process-cap": "it met the sandbox's limit on processes",
 }
 
 
-def shows(script: Script, run: Run, context: Context | None = None) -> Sighting:
-    context = context or Context()
-    kind = script.symptom.kind
-    if script.test_command and kind not in ("signal", "hang", "out-of-memory", "warning", "log"):
-        kind = "test-failure"
-    sighting = _RULES[kind](script, run, context)
-    if sighting.outcome == "reproduced" and logs.warns_as_wished(script, run):
-        sighting = Sighting("clean", "it now gives a warning, as the report asks")
-    if sighting.outcome == "other-error":
-        sighting = failures.refused_as_wished(script, run) or sighting
-    if sighting.outcome == "clean" and (doubt := _doubt(script, run, context)):
-        return Sighting("inconclusive", doubt)
-    return sighting
+def shows(claim: Symptom, run: Run, context: Context) -> RunOutcome:
+    if claim.kind not in _RULES:
+        return RunOutcome("inconclusive", "the report names nothing to look for") if run.finished else cut_short(run)
+    found = _RULES[claim.kind](claim, run, context)
+    if found.outcome == "reproduced" and warnings.warns_as_wished(claim, run):
+        found = RunOutcome("clean", "it gives a warning, as the report asks")
+    if context.cell.compile == "off":
+        found = _as_the_control(found, run, context)
+    if found.outcome == "clean" and (doubt := _doubt(claim, run, context)):
+        return RunOutcome("inconclusive", doubt)
+    return found
 
 
-def _doubt(script: Script, run: Run, context: Context) -> str:
-    """Why a run that looks clean may never have put the symptom to the test."""
-    if not run.complete:
-        return "it ended before all that it did was seen"
+def _as_the_control(found: RunOutcome, run: Run, context: Context) -> RunOutcome:
+    """Correct an outcome with compile off, where a script's checks of the compiler's counters fail whatever the bug."""
+    checks_a_count = found.error is not None and found.error.own and not any(one.gap % 1 for one in run.comparisons)
+    if found.outcome == "reproduced" and checks_a_count:
+        return RunOutcome("inconclusive", "its own check fails, but may need the compiler to pass")
+    known = context.reproducing
+    if (
+        found.outcome == "inconclusive"
+        and run.finished
+        and known
+        and not behaviour_of(known).is_like(behaviour_of(run))
+    ):
+        return (
+            RunOutcome("clean", "this is the behaviour that the compiled run differs from") if not run.seed else found
+        )
+    return found
+
+
+def _doubt(claim: Symptom, run: Run, context: Context) -> str:
+    """Return why a run that looks clean may never have put the symptom to the test, or nothing."""
+    if not run.complete or ("output-cap" in run.interference and claim.kind in _READ_THE_OUTPUT):
+        return "not all that it did was seen"
+    if limit := next((limit for limit in run.interference if limit in _INTERFERENCE), None):
+        return _INTERFERENCE[limit]
     if run.tests is not None and not run.tests.passed:
         return "no test passed"
-    if context.device == "cuda" and not run.conditions.used_cuda:
+    if context.cell.device == "cuda" and not run.conditions.used_cuda:
         return "it never used the GPU"
-    if context.witness is not None and run.finished and not script.test_command:
-        skipped = failures.failing_lines(script, context.witness) - set(run.reached)
-        if skipped:
-            return f"it never reached line {min(skipped)}"
-    if context.witness is None and run.finished and not script.test_command:
-        if failures.got_as_far_for_the_reporter(script, run):
-            return "it finished, but its output ends just as the reported one does"
-        return failures.stopped_early(script, run)
-    return ""
+    skipped = _accused_lines(claim, run, context) - set(run.reached)
+    return f"it never reached line {min(skipped)}" if skipped and run.finished and run.tests is None else ""
+
+
+def _accused_lines(claim: Symptom, run: Run, context: Context) -> set[int]:
+    """Return the lines that a run must reach: where the reproducing run failed, or else the script's last steps."""
+    known, error = context.reproducing, context.reproduced.error if context.reproduced else None
+    if known is not None and known.end != "exited":
+        return set(known.reached[-1:])
+    if known is not None and error is not None:
+        # An `assert` or `raise` of the script's own may sit in a branch that only the bug leads to.
+        return set(error.lines[:-1] if error.own else error.lines) & set(known.reached)
+    steps = {line for start, line in context.script.checkpoints if not start or start in run.reached}
+    return steps & set(known.reached) if known is not None else steps

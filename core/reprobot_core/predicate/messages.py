@@ -1,7 +1,9 @@
-"""Tells whether two error messages are the same one, although paths, numbers, wrappers and wording drift."""
+"""Classifies errors, and tells whether two are the same one although paths, numbers, wrappers and wording drift."""
 
 import re
 from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import Literal
 
 from reprobot_core.observation import Raised
 from reprobot_core.text import plain
@@ -20,19 +22,50 @@ _SUGGESTION = re.compile(r"\. Did you (?:mean|forget to import):? '.*")
 _FILLER = re.compile(r"please report a bug to PyTorch|INTERNAL ASSERT FAILED(?: at)?|\bat 0x[0-9a-f]+", re.IGNORECASE)
 _PATH = re.compile(r"(?<![\w.~:/\\-])[\w.~:-]*[/\\][\w./\\:+-]*[/\\][\w./\\:+-]*|\b[\w-]{1,80}\.(?:cpp|cuh?|h|py)\b")
 _QUOTED = re.compile(r"""['"`]([A-Za-z_][\w.:]{0,80})['"`]|\b((?:aten|prims)(?:::|\.)\w{1,80})""")
-_IDENTIFIER = re.compile(r"\b(?:[A-Za-z0-9]*+_\w*+|[A-Za-z][a-z]++[A-Z]\w*+)")
-_TRACER_S_WORD = re.compile(r"call_\w+|_dynamo|(?:Builtin|Tensor|Constant|UserDefined\w*)Variable")
+_NAME = re.compile(r"\b(?:[A-Za-z0-9]*+_\w*+|[A-Za-z][a-z]++[A-Z]\w*+)|(?<=[(.`'])[A-Za-z]\w{2,}+")
+_DYNAMO_JARGON = re.compile(r"call_\w+|_dynamo|torch|\w+Variable|Tensor|exc|fullgraph|compiler?")
 _ABSENT = re.compile(
     r"has no attribute|unexpected keyword|invalid combination of arguments|not implemented for"
     r"|not compiled with|No CUDA GPUs|no NVIDIA driver|Could not run|positional argument|requires .{0,40}version",
     re.IGNORECASE,
 )
 _INTERNAL = re.compile(r"INTERNAL ASSERT|please report a bug|CUDA error|illegal memory|std::|bad_alloc", re.IGNORECASE)
-_ARGUMENT_ERRORS = {"ValueError", "RuntimeError", "IndexError", "TypeError", "OverflowError", "ZeroDivisionError"}
-# A compiler or a backend that cannot go on has not judged the arguments.
-_GIVING_UP = {"Unsupported", "BackendCompilerFailed", "InductorError", "InternalTorchDynamoError", "UserError"}
-# Classes that say nothing by themselves, since a missing API raises them too.
-_EVERYDAY = {"", "Exception", "AttributeError", "AssertionError", "ImportError", "NameError", *_ARGUMENT_ERRORS}
+_COMPILER_CLASSES = {"TorchDynamoException", "BackendCompilerFailed", "InductorError", "LoweringException", "UserError"}
+_COMPILER_FRAME = re.compile(r"torch/(?:_dynamo/(?!eval_frame|external_utils)|_inductor/|_functorch/_?aot_|fx/exp)")
+_REFUSALS = {"ValueError", "RuntimeError", "IndexError", "TypeError", "OverflowError", "ZeroDivisionError"}
+
+# `own`: the script's `assert` or `raise`. `lack`: this torch or sandbox lacks something. `refusal`: an argument check.
+Category = Literal["own", "internal", "compiler", "lack", "refusal", "other"]
+
+
+def category(error: Raised) -> Category:
+    names = set(error.names)
+    if error.own:
+        return "lack" if "NameError" in names else "own"
+    if _INTERNAL.search(error.message):
+        return "internal"
+    if names & {*_COMPILER_CLASSES, "Unsupported"} or any(map(_COMPILER_FRAME.match, error.frames[-1:])):
+        return "compiler"
+    if names & {"ImportError", "NameError", "OSError", "SyntaxError"} or _ABSENT.search(error.message):
+        return "lack"
+    return "refusal" if names & _REFUSALS or ("AssertionError" in names and error.message.strip()) else "other"
+
+
+def is_out_of_memory(error: Raised) -> bool:
+    named = {"MemoryError", "OutOfMemoryError"} & set(error.names)
+    return bool(named) or any(words in error.message for words in ("out of memory", "can't allocate memory"))
+
+
+def line_of(error: Raised) -> int:
+    """Return the script's innermost line, which Dynamo gives in its message and not in the traceback."""
+    traced = re.findall(r'File "[^"\n]{0,200}?(?<![\w-])(?<!site-packages)/?repro\.py", line (\d{1,6})', error.message)
+    return int(traced[-1]) if traced else error.lines[-1] if error.lines else 0
+
+
+def class_of(error: Raised) -> str:
+    """Return the class behind the compiler's wrappers, which were renamed between releases."""
+    is_wrapper = {"BackendCompilerFailed", "InductorError"} & set(error.names)
+    return error.behind[-1][0] if is_wrapper and error.behind else "".join(error.names[:1])
 
 
 def _lines(message: str) -> list[str]:
@@ -41,111 +74,66 @@ def _lines(message: str) -> list[str]:
 
 
 def words(text: str) -> list[str]:
-    bare = _PATH.sub(" ", _FILLER.sub(" ", text))
-    return [word.lower() for word in re.findall(r"[A-Za-z][A-Za-z_]*", bare)]
+    return [word.lower() for word in re.findall(r"[A-Za-z][A-Za-z_]*", _PATH.sub(" ", _FILLER.sub(" ", text)))]
 
 
 def gist(message: str) -> str:
-    """The line that says what went wrong."""
+    """Return the line that says what went wrong."""
     lines = _lines(message)
     return next((line for line in lines if words(line)), lines[0] if lines else "")
 
 
-def likeness(quoted: list[str], seen: list[str]) -> float:
-    """The share of the quoted words that were seen, in order."""
-    if not quoted:
-        return 0.0
-    blocks = SequenceMatcher(None, quoted, seen, autojunk=False).get_matching_blocks()
-    return sum(block.size for block in blocks) / len(quoted)
+def subjects(message: str) -> set[str]:
+    """Return the names in a reason of Dynamo's. It rewords its reasons often, but goes on naming the same things."""
+    reason = re.sub(r"(?m)^[ \t]*+(?:Hint|Set TORCH|For more details).*", "", message.partition("from user code")[0])
+    return {word for word in _NAME.findall(_PATH.sub(" ", reason)) if not _DYNAMO_JARGON.fullmatch(word)}
 
 
-def _names(line: str) -> set[str]:
-    return {word for found in _QUOTED.findall(_PATH.sub(" ", line)) for word in words(" ".join(found))}
-
-
+@lru_cache(maxsize=4096)
 def resemblance(quoted: str, seen: str) -> float:
-    """From 0 to 1. Messages that name different operators, types or attributes are different, however alike."""
+    """Return the share of the quoted words that were seen in order; at most a half if other things are named."""
     line = gist(quoted)
     wanted = words(line)[:MOST_WORDS]
-    lines, names = _lines(seen), _names(line) & set(wanted)
-    best = 0.0
+    names = {word for found in _QUOTED.findall(_PATH.sub(" ", line)) for word in words(" ".join(found))} & set(wanted)
+    lines, best = _lines(seen), 0.0
     for index, start in enumerate(lines):
-        if not set(wanted) & set(words(start)):
-            continue
-        # A message may have been wrapped, by the reporter or by torch.
-        found = words(" ".join(lines[index : index + 3]))[: MOST_WORDS * 3]
-        share = likeness(wanted, found)
-        if not names <= set(found) and (len(wanted) < 20 or share < 0.9):
-            share = min(share, 0.5)
-        best = max(best, share)
+        if set(wanted) & set(words(start)):
+            # A message may have been wrapped, by the reporter or by torch.
+            found = words(" ".join(lines[index : index + 3]))[: MOST_WORDS * 3]
+            blocks = SequenceMatcher(None, wanted, found, autojunk=False).get_matching_blocks()
+            share = sum(block.size for block in blocks) / len(wanted)
+            names_others = not names <= set(found) and (len(wanted) < 20 or share < 0.9)
+            best = max(best, min(share, 0.5) if names_others else share)
     return best
 
 
-def names_the_same(quoted: str, seen: str) -> bool:
-    """Both say that something is not supported, and the second has the stem of each name that the first quotes."""
-    stems = {name.strip("_").partition("_")[0] for name in _names(gist(quoted))}
-    refusals = all(re.search(r"(?i)not (implemented|support)|unsupported", text) for text in (quoted, seen))
-    return refusals and len(stems) >= 2 and stems <= {part for word in words(gist(seen)) for part in word.split("_")}
-
-
-def is_same_graph_break(name: str, message: str, error: Raised) -> bool:
-    """Dynamo rewrites its reasons from release to release, but goes on naming what it could not trace."""
-    if not name.endswith("Unsupported") or "Unsupported" not in error.names:
-        return False
-    quoted, seen = (_subjects(text) for text in (message, error.message))
-    return bool(quoted) and 2 * len(quoted & seen) >= len(quoted)
-
-
-def _subjects(message: str) -> set[str]:
-    reason = re.split(r"from user code|\n[ \t]*+(?:Hint|Set TORCH)", message)[0]
-    return {word for word in _IDENTIFIER.findall(_PATH.sub(" ", reason)) if not _TRACER_S_WORD.fullmatch(word)}
-
-
-def is_same_error(name: str, message: str, error: Raised) -> bool:
+def is_quoted_error(name: str, message: str, error: Raised) -> bool:
+    """Whether a raised error is the one that a report gives by its class, its message or both."""
     name = name.rpartition(".")[2]
     texts = [error.message, *(text for _, text in error.behind)]
     classes = {*error.names, *(kind for kind, _ in error.behind)}
     same_class = not name or name in classes or any(f"{name}:" in text for text in texts)
     count = len(words(gist(message)))
     if not count:
-        # With no words to go by, any error of the class will do, short of a missing feature or a missing piece.
-        return same_class and not (name in _EVERYDAY and lacks_something(error))
+        is_everyday = name in ("", "Exception", "AttributeError", "ImportError", "NameError", *_REFUSALS)
+        return same_class and not (is_everyday and category(error) == "lack")
+    named = subjects(message) if name == "Unsupported" and same_class else set()
+    if named and 2 * len(named & subjects(error.message)) >= len(named):
+        return True
     share = max(resemblance(message, text) for text in texts)
     return share >= 0.7 if same_class else share >= 0.85 and count >= 4
 
 
-def is_printed(name: str, message: str, output: str) -> bool:
-    """For errors that the watcher cannot see: in a child process, a thread, or a handler inside a model."""
-    count = len(words(gist(message)))
-    named = [
-        line for line in output.splitlines() if name and re.search(rf"\b{re.escape(name.rpartition('.')[2])}\b", line)
-    ]
-    if count >= 5:
-        return resemblance(message, _without_source(output)) >= 0.85
-    return bool(count) and resemblance(message, "\n".join(named)) >= 0.7
-
-
-def _without_source(output: str) -> str:
-    """A traceback quotes the script, whose comments may quote the very error."""
-    lines = output.splitlines()
-    return "\n".join(
-        line for before, line in zip(["", *lines], lines, strict=False) if 'File "' not in before or line[:1] != " "
-    )
-
-
-def lacks_something(error: Raised) -> bool:
-    """This torch or this sandbox lacks what the script needs, or the script is incomplete."""
-    lacking = {"ImportError", "NameError", "OSError", "SyntaxError"} & set(error.names)
-    return bool(lacking or _ABSENT.search(error.message))
-
-
-def is_internal(message: str) -> bool:
-    return bool(_INTERNAL.search(message))
-
-
-def is_argument_error(error: Raised) -> bool:
-    """An orderly refusal, such as a fix puts in place of a crash."""
-    orderly = bool(_ARGUMENT_ERRORS & set(error.names)) or (
-        "AssertionError" in error.names and not error.own and bool(error.message.strip())
-    )
-    return orderly and not (lacks_something(error) or is_internal(error.message) or _GIVING_UP & set(error.names))
+def is_same_failure(one: Raised, other: Raised) -> bool:
+    """Whether two runs failed alike: at one line, with one class, and in related words or at one place in torch."""
+    if line_of(one) != line_of(other):
+        return False
+    if words(gist(one.message)) and is_quoted_error(class_of(one), one.message, other):
+        return True
+    kind = category(one)
+    if class_of(one) != class_of(other) or kind != category(other):
+        return False
+    if kind == "own" or class_of(one) == "Unsupported" or one.message == other.message:
+        return True
+    same_place = kind in ("compiler", "other") and bool(one.frames) and one.frames[-1:] == other.frames[-1:]
+    return same_place or (kind != "lack" and resemblance(one.message, other.message) > 0.5)

@@ -1,171 +1,195 @@
-"""Symptoms that lie in the values that a script prints or compares."""
+"""Rules for symptoms that lie in the values that a script prints or compares."""
 
-import math
-import re
+from dataclasses import replace
 
-from reprobot_core.observation import Printed, Run
-from reprobot_core.predicate import changes, gaps, quotes
-from reprobot_core.predicate.quotes import Line
-from reprobot_core.predicate.sighting import Context, Sighting, cut_short, headline
-from reprobot_core.report import Script
-from reprobot_core.text import shorten
+from reprobot_core.observation import Run
+from reprobot_core.predicate import comparisons, quotes, tokens
+from reprobot_core.predicate.behaviour import behaviour_of, output_of
+from reprobot_core.predicate.errors import refusal_instead, unexpected
+from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short, headline
+from reprobot_core.predicate.tokens import NON_FINITE, Line, values_of
+from reprobot_core.symptom import Symptom
+from reprobot_core.text import quote
 
-_LEAST_ADDRESS = 1 << 24
+# A reporter rounds the value that they expect, and an unseeded statistic moves with every draw.
+_ABOUT, _NEAR = tokens.within(0.02), tokens.within(0.1)
 
 
-def output(script: Script, run: Run, context: Context) -> Sighting:
-    symptom = script.symptom
-    actual = quotes.lines(symptom.actual)
-    has_sides = symptom.disagreement or _sides_tell(run, context) or (actual and _inverted(run))
-    sides = gaps.sides(symptom, run) if has_sides else None
+def output(claim: Symptom, run: Run, context: Context) -> RunOutcome:
+    sides, error = comparisons.sides(claim, run, context), run.uncaught
     agreeing = sides is not None and sides.outcome == "clean"
-    if _holds_a_value(script, actual) and quotes.contains(actual, run) and not (agreeing and _is_fragment(actual)):
-        return Sighting("reproduced", "it printed the reported values", exact=True)
+    is_certain = claim.basis == "output" and not context.script.draws_freely
+    if _is_as_reported(claim, run, context) and (is_certain or not agreeing):
+        return RunOutcome("reproduced", "it printed the reported values", exact=True)
     if sides is not None and not agreeing:
         return sides
-    if not run.finished:
-        # Some scripts assert that the bug is there, and so fail once it is gone.
-        return sides if sides is not None and _inverted(run) else own_checks(script, run, context)
-    if sides is not None and not run.raised:
-        return sides
-    if run.raised and not (context.witness and context.witness.raised):
-        return Sighting("other-error", f"it caught {headline(run.raised[0])}")
-    return (
-        _against_expected(script, run, context)
-        or changes.against_quote(script, run, context)
-        or _against_the_draws(script, actual, run)
-        or _against_compile_off(script, run, context)
-        or changes.against_witness(script, run, context)
-        or own_checks(script, run, context)
-    )
-
-
-def _sides_tell(run: Run, context: Context) -> bool:
-    """The report may never say so, but a script that prints eager beside compiled means them to agree."""
-    return any(found.how == "printed" and not found.agree for found in (context.witness or run).comparisons)
-
-
-def _holds_a_value(script: Script, quoted: list[Line]) -> bool:
-    """A lone word does if the script computed it, as it may a class's name, and does not just say "done"."""
-    words = [token for line in quoted for token in line]
-    said = script.source.lower()
-    return len(words) > 1 or any(
-        word.is_value or not re.search(rf"['\"]{re.escape(word.text)}", said) for word in words
-    )
-
-
-def _is_fragment(quoted: list[Line]) -> bool:
-    """So short that it may turn up anywhere."""
-    return sum(map(len, quoted)) <= 1 and not any(token.is_fraction for line in quoted for token in line)
-
-
-def _inverted(run: Run) -> bool:
-    error = run.uncaught
-    return (
-        error is not None
-        and error.own
-        and any(found.line in error.lines and not re.fullmatch(r"[-+\d.e]+", found.right) for found in run.comparisons)
-    )
-
-
-def own_checks(script: Script, run: Run, context: Context) -> Sighting:
-    """With nothing else to go by, a script's own assertion is the reporter's word on what is wrong."""
-    error = run.uncaught
-    if error is not None and error.own and "AssertionError" in error.names and (run.printed or run.comparisons):
-        return Sighting("reproduced", headline(error))
+    if error is not None and error.own and "AssertionError" in error.names:
+        # Some scripts assert that the bug is there, and so fail once the two sides agree.
+        pinned = any(one.line in error.lines and one.agree and not one.right[:1].isdigit() for one in run.comparisons)
+        return sides if sides and pinned else RunOutcome("reproduced", headline(error), error=error)
+    if claim.wanted and (orderly := refusal_instead(claim, run, context)):
+        return orderly
     if not run.finished:
         return cut_short(run)
-    if alarm := _own_alarm(script, run):
-        return Sighting("reproduced", alarm)
-    told = script.symptom.alarms or script.symptom.status
-    if (
-        told
-        and not run.raised
-        and not run.exit_code
-        and (context.witness is None or _own_alarm(script, context.witness))
-    ):
-        return Sighting("clean", "its own check passes")
-    failed = context.witness.uncaught if context.witness else None
-    if failed is not None and failed.own and not run.raised:
-        return Sighting("clean", "its own check passes")
-    return Sighting("inconclusive", "nothing in its output tells whether the symptom showed")
+    if other := unexpected(claim, run, context):
+        return RunOutcome("other-error", f"it caught {headline(other)}")
+    found = (
+        sides
+        or _own_check(claim, run, context)
+        or _against_expected(claim, run, context)
+        or comparisons.against_compile_off(claim, run, context)
+        or _against_reproducing(claim, run, context)
+    )
+    lacks_its_pair = context.uncompiled is None and context.script.compiles
+    return found or RunOutcome(
+        "inconclusive", "nothing that it prints tells whether it is wrong", abstains=lacks_its_pair
+    )
 
 
-def _own_alarm(script: Script, run: Run) -> str:
-    symptom, lines = script.symptom, "\n".join(quotes.own_lines(run.output.splitlines()))
-    if text := next((text for text in symptom.alarms if text in lines), None):
-        return f"it printed {shorten(text, 60)}"
-    return f"it exited with {run.exit_code}, as reported" if symptom.status and run.exit_code == symptom.status else ""
-
-
-def _against_expected(script: Script, run: Run, context: Context) -> Sighting | None:
-    expected = quotes.lines(script.symptom.expected)
-    if not _holds_a_value(script, expected):
-        return None
-    if quotes.contains(expected, run):
-        # The good value may be printed by a control, beside a bad one.
-        before = quotes.count(expected, context.witness) if context.witness else None
-        if before is None:
-            # With no bad value to go by, any other of the same form may be it.
-            rivals = not script.symptom.actual and quotes.has_rivals(expected, run)
-            is_gained = not (script.symptom.disagreement or rivals)
-        else:
-            is_gained = quotes.count(expected, run) > before
-        if is_gained:
-            return Sighting("clean", "it printed the value that the report calls good")
-        return None
-    printed = quotes.printed_lines(run)
-    comparable = not _is_fragment(expected) or sum(token.is_value for line in printed for token in line) == 1
-    predictable = script.seeded or not script.random
-    alone = not (script.symptom.actual or script.symptom.disagreement)
-    if alone and comparable and predictable and quotes.is_far_from(expected, run):
-        return Sighting("reproduced", "it printed another value than the one that the report calls good")
-    return None
-
-
-def _against_the_draws(script: Script, actual: list[Line], run: Run) -> Sighting | None:
-    if (
-        script.random
-        and not script.seeded
-        and _holds_a_value(script, actual)
-        and quotes.matches_by_landmarks(actual, run)
-    ):
-        return Sighting("reproduced", "it printed values like the reported ones", exact=not quotes.holds_draws(actual))
-    return None
-
-
-def _tensors(run: Run) -> list[Printed]:
-    """Without what differs between any two runs: addresses, and Python's own floats, which may be timings."""
-    kept = (value for value in run.printed if not (value.layout == "int[]" and value.mass > _LEAST_ADDRESS))
-    return [value for value in kept if not value.layout.startswith("float[") or ".item()" in value.expression]
-
-
-def _against_compile_off(script: Script, run: Run, context: Context) -> Sighting | None:
-    other = context.counterpart
-    if other is None or not other.finished or other.conditions.generator != run.conditions.generator:
-        return None
-    ours, theirs = _tensors(run), _tensors(other)
-    if not ours or [value.line for value in ours] != [value.line for value in theirs]:
-        return None
-    if differing := next((one for one, two in zip(ours, theirs, strict=True) if not _close(one, two, 1e-2)), None):
-        if context.is_reference:
-            return Sighting("clean", "this is the output that the compiled run differs from")
-        if context.witness_is_exact:
-            return None  # what the symptom looks like is known, and this is not it
-        return Sighting("reproduced", f"{shorten(differing.expression, 40)} is not what it is with compile off")
-    # Only the first elements and a sum are known, so nearly equal large tensors prove nothing.
-    agree = all(_close(one, two, 1e-5) for one, two in zip(ours, theirs, strict=True))
-    differed = context.witness is not None and (script.symptom.disagreement or not context.witness_is_exact)
-    if agree and (differed or (script.symptom.disagreement and not script.symptom.actual)):
-        return Sighting("clean", "it prints the same with compile on and off")
-    return None
-
-
-def _close(one: Printed, other: Printed, tolerance: float) -> bool:
-    if (one.layout, one.nan, one.inf) != (other.layout, other.nan, other.inf):
+def _is_as_reported(claim: Symptom, run: Run, context: Context) -> bool:
+    if context.cell.compile == "off" or not quotes.is_printed(claim, run, context):
         return False
-    if "float" not in one.layout and "complex" not in one.layout:
-        return (one.head, one.mass) == (other.head, other.mass)
-    scale = max(map(abs, other.head), default=0.0)
-    heads = all(abs(a - b) <= tolerance * scale + 1e-6 for a, b in zip(one.head, other.head, strict=False))
-    return heads and math.isclose(one.mass, other.mass, rel_tol=tolerance, abs_tol=1e-6)
+    # Lines that eager mode prints too are the script's control, and not the compiler's bug.
+    if context.uncompiled is not None and quotes.is_printed(claim, context.uncompiled, context):
+        return False
+    # A value out of a sentence may be a control too, if it also shows where the rest of the output differs.
+    rivals = (other for other in context.siblings if other.finished and quotes.is_printed(claim, other, context))
+    return claim.basis == "output" or all(behaviour_of(run).is_like(behaviour_of(other), _NEAR) for other in rivals)
+
+
+def _own_check(claim: Symptom, run: Run, context: Context) -> RunOutcome | None:
+    """Judge a script that says itself whether it found the bug: by a word, an exit status or an assert."""
+    printed = "\n".join(output_of(run).printed)
+    if alarm := next((text for text in claim.alarms if text in printed), None):
+        return RunOutcome("reproduced", f"it printed {quote(alarm, 60)}")
+    if claim.status and run.exit_code == claim.status:
+        return RunOutcome("reproduced", f"it exited with {run.exit_code}, as reported")
+    known, how = context.reproducing, context.reproduced
+    if known is None or how is None:
+        has_check = bool(claim.alarms or claim.status)
+    else:
+        has_check = bool(how.error) or any(text in known.output for text in claim.alarms) or bool(claim.status)
+    return RunOutcome("clean", "its own check passes") if has_check and not run.exit_code else None
+
+
+def _against_expected(claim: Symptom, run: Run, context: Context) -> RunOutcome | None:
+    expected, known = _expected(claim, run, context), context.reproducing
+    if not expected:
+        return None
+    is_there, places = quotes.contains(expected, run, tokens.same), quotes.count(expected, run, tokens.same_form)
+    if known is not None and context.reproduced is not None and context.reproduced.exact:
+        is_gained = quotes.count(expected, run, _ABOUT) > quotes.count(expected, known, _ABOUT)
+        is_there = is_gained and quotes.contains(expected, run, _ABOUT)
+    elif places > quotes.count(expected, run, _ABOUT) and not claim.actual:
+        # The good value may be a control's, so only a script that prints nothing else of its form can tell.
+        is_alone = places == len(expected) and not context.script.draws_freely
+        return RunOutcome("reproduced", "it printed another value than the expected one") if is_alone else None
+    elif claim.disagreement and known is None:
+        return None  # one of the two sides prints it anyway
+    return RunOutcome("clean", "it printed the value that the report calls good") if is_there else None
+
+
+def _expected(claim: Symptom, run: Run, context: Context) -> list[Line]:
+    return [line for line in quotes.printable_lines(claim.expected, run, context) if values_of(line)]
+
+
+def _misses_the_expected(claim: Symptom, run: Run, context: Context) -> bool:
+    expected = _expected(claim, run, context)
+    return quotes.contains(expected, run, tokens.same_form) and not quotes.contains(expected, run, _ABOUT)
+
+
+def _against_reproducing(claim: Symptom, run: Run, context: Context) -> RunOutcome | None:
+    """Return `clean` if this run prints other values than one that printed the reported ones, and no worse."""
+    known = context.reproducing
+    if known is None or context.reproduced is None or not context.reproduced.exact:
+        return None
+    before, after = behaviour_of(known), behaviour_of(run)
+    alike = tokens.within(0.25 if context.script.draws_freely else 1e-3)
+    if before.is_like(after, alike):
+        return RunOutcome("reproduced", "it behaves like the run that printed the reported values")
+    if len(after.errors) < len(before.errors):
+        return RunOutcome("clean", "an error that it caught and printed is gone")
+    if _is_worse(before.printed, after.printed, context) or _misses_the_expected(claim, run, context):
+        return RunOutcome("inconclusive", "its output is neither the reported one nor one known to be good")
+    if not all(after.is_like(behaviour_of(again), tokens.same_but_for_draws) for again in context.repeats):
+        return RunOutcome("inconclusive", "its output differs from the reported one, and from run to run")
+    changed_words = sum(was != now for was, now in zip(before.stream, after.stream, strict=False))
+    same_values = values_of(before.stream) == values_of(after.stream) and all(map(values_of, before.printed))
+    if same_values and changed_words > 1 and known.reached == run.reached:
+        return RunOutcome("inconclusive", "it prints the reported values, in other words")
+    return RunOutcome("clean", "it no longer prints the reported values")
+
+
+def _is_worse(before: tuple[Line, ...], after: tuple[Line, ...], context: Context) -> bool:
+    """Whether the output has a new NaN, a gap that has not shrunk, or a number far beyond the earlier ones."""
+    old, new = ([token for line in lines for token in line] for lines in (before, after))
+    odd = [kind for kind in NON_FINITE if kind.lstrip("-") not in context.script.plants]
+    if sum(token.text in odd for token in new) > sum(token.text in odd for token in old):
+        return True
+    gaps = [comparisons.quoted_gap(Symptom(actual=tuple(map(_text, lines)))) for lines in (before, after)]
+    largest = [max((abs(token.number or 0) for token in found), default=0) for found in (old, new)]
+    return gaps[1] * comparisons.ALIKE > gaps[0] > 0 or largest[1] > 1000 * max(largest[0], 1)
+
+
+def _text(line: Line) -> str:
+    return " ".join(token.text for token in line)
+
+
+def non_finite(claim: Symptom, run: Run, context: Context) -> RunOutcome:
+    kinds = {claim.name} if claim.name else {"nan", "inf"}
+    name = "NaN" if kinds == {"nan"} else "inf" if kinds == {"inf"} else "NaN or inf"
+    count = _count(kinds, run)
+    if any(found.mismatch == "non-finite" and not found.agree for found in run.comparisons):
+        return RunOutcome("reproduced", f"it yields {name} on one side only")
+    # Where the script puts it in, or eager mode yields it too, only more of it than elsewhere tells.
+    controls = [other for other in (context.uncompiled, *context.siblings) if other is not None and other.finished]
+    is_given = bool(kinds & set(context.script.plants)) or context.uncompiled is not None
+    if count and (not is_given or any(_count(kinds, other) < count for other in controls)):
+        return RunOutcome("reproduced", f"it yields {name}")
+    if claim.wanted and (orderly := refusal_instead(claim, run, context)):
+        return orderly
+    if not run.finished or run.raised:
+        return cut_short(run) if not run.finished else RunOutcome("other-error", f"it caught {headline(run.raised[0])}")
+    known = context.reproducing
+    if count and not (known and count < _count(kinds, known)):
+        return RunOutcome("inconclusive", f"it yields {name}, but the script also puts that in")
+    others = {"nan", "inf"} - kinds - set(context.script.plants)
+    if _count(others, run) > (_count(others, known) if known else 0) or _misses_the_expected(claim, run, context):
+        return RunOutcome("inconclusive", f"it yields no {name}, but its values still look wrong")
+    has_values = run.printed or values_of(behaviour_of(run).stream)
+    return RunOutcome("clean", f"the {name} is gone") if has_values else RunOutcome("inconclusive", "it shows no value")
+
+
+def _count(kinds: set[str], run: Run) -> int:
+    shown = sum(token.text.lstrip("-") in kinds for token in behaviour_of(run).stream)
+    return shown + sum((value.nan and "nan" in kinds) or (value.inf and "inf" in kinds) for value in run.printed)
+
+
+def varying_output(claim: Symptom, run: Run, context: Context) -> RunOutcome:
+    """Compare a cell's repeats. Each has its own seed, so only a script that seeds itself can tell."""
+    if not run.finished:
+        return cut_short(run)
+    if context.script.draws_freely or not values_of(behaviour_of(run).stream):
+        return RunOutcome("inconclusive", "it prints no values that its own seed should fix")
+    if any(again.finished and behaviour_of(again).stream != behaviour_of(run).stream for again in context.repeats):
+        return RunOutcome("reproduced", "it prints other values each time that it is started")
+    if len(context.repeats) < 3:
+        return RunOutcome("inconclusive", "it has run too few times to compare its output")
+    return RunOutcome("clean", f"it printed the same in {len(context.repeats)} new processes")
+
+
+def behaviour(claim: Symptom, run: Run, context: Context) -> RunOutcome:
+    """Judge a run against the behaviour that a person named as the bug."""
+    known, ours = context.reproducing, behaviour_of(run)
+    if context.script.draws_freely and run.seed and run.finished:
+        return RunOutcome("inconclusive", "it drew other random numbers", abstains=True)
+    if ours.key == claim.message:
+        return RunOutcome("reproduced", "it behaves as the bug does", exact=True)
+    if known is None:
+        return RunOutcome("inconclusive", "no run behaves as the one that was named")
+    finished = [other for other in (run, *context.siblings) if other.finished]
+    by_notices = known.finished and all(behaviour_of(known).is_like(behaviour_of(other)) for other in finished)
+    if ours.is_like(behaviour_of(known)) and not (by_notices and ours.notices != behaviour_of(known).notices):
+        return RunOutcome("reproduced", "it behaves as the bug does")
+    orderly = refusal_instead(replace(claim, wanted=""), run, context)
+    return RunOutcome("clean", "it behaves otherwise") if run.finished else orderly or cut_short(run)

@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 from reprobot_core.versions import order
-from reprobot_runner.investigations.history import change, history
 from reprobot_runner.investigations.repeat import confirm, settle
 from reprobot_runner.lab import Lab
 
 
 def investigate(lab: Lab) -> None:
-    if lab.plan.releases and change(lab):
+    if lab.plan.releases and lab.matrix.change:
         _narrow(lab)
         confirm(lab)
         # Confirming may have moved an end.
@@ -18,17 +17,20 @@ def investigate(lab: Lab) -> None:
 
 
 def _narrow(lab: Lab) -> bool:
-    """A release that fails otherwise, or cannot be had, drops out, and the search goes on around it."""
+    """Try releases until the two ends are neighbours. One that fails otherwise, or cannot be had, drops out."""
     narrowed = False
-    while turn := change(lab):
-        low, high = order(lab.version(turn.before)), order(lab.version(turn.after))
+    while turn := lab.matrix.change:
+        low, high = order(turn.before.version), order(turn.after.version)
         # By name too, or a build that calls itself something else would be chosen for ever.
-        tried = {order(name) for cell in history(lab) for name in (cell.torch, lab.version(cell))}
+        tried = {order(name) for found in lab.matrix.history() for name in (found.cell.torch, found.version)}
         between = [name for name in lab.plan.releases if low < order(name) < high and order(name) not in tried]
         if not between:
             break
-        middle = replace(turn.before, torch=between[len(between) // 2])
+        middle = replace(turn.before.cell, torch=between[len(between) // 2])
         lab.say(f"Bisecting: trying torch {middle.torch}")
+        # Many claims are judged against the same script with compile off.
+        uncompiled = [replace(middle, compile="off")] if lab.matrix.neighbour(turn.before, compile="off") else []
+        lab.run(uncompiled)
         settle(lab, [middle])
         narrowed = True
     return narrowed

@@ -2,29 +2,29 @@
 
 from dataclasses import replace
 
+from reprobot_core.matrix import LADDER
 from reprobot_core.plan import Cell
 from reprobot_core.vocabulary import Compile, Outcome, Tweak
-from reprobot_runner.investigations.history import newest_showing
 from reprobot_runner.investigations.repeat import settle
 from reprobot_runner.lab import Lab
 
 
 def investigate(lab: Lab) -> None:
-    script, cell = lab.plan.report.scripts[0], newest_showing(lab)
-    if cell is None or not (script.compiles or script.torchscript):
+    script = lab.plan.report.scripts[0]
+    if not lab.matrix.showing or not (script.compiles or script.torchscript):
         return
+    newest = lab.matrix.showing[-1]
+    cell = newest.cell
     if _outcome(lab, cell, "off") == "reproduced" or not script.compiles:
         return
     if script.torchscript and _outcome(lab, cell, tweak="no-fuser") == "clean":
         return
-    run = lab.assessments()[cell].run
-    backends = run.conditions.backends if run else ()
+    backends = newest.run.conditions.backends if newest.run else ()
     if not backends:
         return
     lab.say(f"Trying the compiler's layers on torch {cell.torch}")
-    rungs: tuple[Compile, ...] = ("eager", "aot_eager")
     # The script's own backend needs no second run.
-    reached_inductor = all(backends != (rung,) and _outcome(lab, cell, rung) != "reproduced" for rung in rungs)
+    reached_inductor = all(backends != (rung,) and _outcome(lab, cell, rung) != "reproduced" for rung in [*LADDER][:-1])
     _outcome(lab, cell, tweak="static-shapes")
     if reached_inductor and "inductor" in backends and script.random:
         _outcome(lab, cell, tweak="fallback-random")
@@ -33,4 +33,4 @@ def investigate(lab: Lab) -> None:
 def _outcome(lab: Lab, cell: Cell, compile: Compile = "as-written", tweak: Tweak = "none") -> Outcome:
     varied = replace(cell, compile=compile, tweak=tweak)
     settle(lab, [varied])
-    return lab.assessments()[varied].outcome
+    return lab.matrix[varied].outcome

@@ -8,11 +8,10 @@ from pydantic import TypeAdapter
 from reprobot_core.numerics import Measurements, is_rounding
 from reprobot_core.observation import Run
 from reprobot_core.plan import Cell, Plan
-from reprobot_core.predicate import Context, quotes, shows
+from reprobot_core.predicate import Context, shows, tokens
 from reprobot_core.report import Script
 from reprobot_core.results import Refereed
 from reprobot_runner import tasks
-from reprobot_runner.investigations.history import history
 from reprobot_runner.investigations.repeat import settle
 from reprobot_runner.lab import Lab
 from reprobot_runner.observations import validated
@@ -24,10 +23,10 @@ _SLOWDOWN = 3
 
 
 def investigate(lab: Lab) -> None:
-    decided = [(cell, found) for cell, found in history(lab).items() if found.decided]
-    if not decided or decided[-1][1].outcome != "reproduced":
+    decided = [found for found in lab.matrix.history() if found.decided]
+    if not decided or decided[-1].outcome != "reproduced":
         return
-    cell, script = decided[-1][0], lab.plan.report.scripts[0]
+    cell, script = decided[-1].cell, _script(lab)
     run = _worst_run(lab, cell)
     if not is_about_values(script, run):
         return
@@ -39,18 +38,26 @@ def investigate(lab: Lab) -> None:
         # TF32's wide bound could hide a fault, which would then show without it.
         exact = replace(cell, tf32="off")
         settle(lab, [exact])
-        if lab.assessments()[exact].outcome != "clean":
+        if lab.matrix[exact].outcome != "clean":
             _referee(lab, exact, run)
     if "inductor" in run.conditions.backends and any(pair.dtype.endswith("16") for pair in measured.pairs):
         settle(lab, [replace(cell, tweak="emulate-casts")])
 
 
+def _script(lab: Lab) -> Script:
+    """Return the main script, with the claim that the runs bore out as its symptom."""
+    return replace(lab.plan.report.scripts[0], symptom=lab.matrix.claims[0])
+
+
 def _worst_run(lab: Lab, cell: Cell) -> Run:
     """Of the runs that show the symptom, the one with the widest gap: a fault may need the right draw."""
-    script, typical = lab.plan.report.scripts[0], lab.assessments()[cell].run
+    script, typical = _script(lab), lab.matrix[cell].run
     assert typical is not None
     runs = next(result.runs for result in lab.results.cells if result.cell == cell)
-    showing = [typical, *(run for run in runs if shows(script, run, Context(cell.device)).outcome == "reproduced")]
+    showing = [
+        typical,
+        *(run for run in runs if shows(script.symptom, run, Context(script, cell)).outcome == "reproduced"),
+    ]
     return max(showing, key=_badness)
 
 
@@ -70,7 +77,7 @@ def is_about_values(script: Script, run: Run) -> bool:
 
 def _expected(script: Script) -> list[float]:
     """The numbers that the reporter calls good, if that is all that they call good."""
-    values = [token for line in quotes.lines(script.symptom.expected) for token in line if token.is_value]
+    values = [token for line in tokens.lines_of(script.symptom.expected) for token in line if token.is_value]
     numbers = [token.number for token in values if token.number is not None and abs(token.number) < 1e300]
     return numbers if len(numbers) == len(values) else []
 
@@ -98,7 +105,7 @@ def measurements(execution: Execution) -> Measurements:
 
 
 def _referee(lab: Lab, cell: Cell, run: Run) -> Measurements:
-    wanted = task(lab.plan, lab.plan.report.scripts[0], cell, run.seed)
+    wanted = task(lab.plan, _script(lab), cell, run.seed)
     left = max(1.0, lab.deadline - time.monotonic())
     measured = measurements(lab.execute(cell, replace(wanted, timeout=min(wanted.timeout, left))))
     lab.record(refereed=(*lab.results.refereed, Refereed(cell, measured)))

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Iterable
 
-from reprobot_core.assessment import LUCK, Assessment, hit_rate
+from reprobot_core.judged_cells import LUCK, JudgedCell, hit_rate
 from reprobot_core.plan import Cell
 from reprobot_core.versions import stand_ins
-from reprobot_runner.investigations.history import change, history
 from reprobot_runner.lab import Lab
 from reprobot_runner.tasks import needs_new_process
 
@@ -20,29 +19,26 @@ def investigate(lab: Lab) -> None:
 
 
 def confirm(lab: Lab) -> None:
-    """Repeating can turn a cell, and then others decide."""
+    """Repeat the deciding cells. That can turn one, and then others decide."""
     confirmed: set[Cell] = set()
-    while waiting := {cell: found for cell, found in _deciding(lab).items() if cell not in confirmed}:
+    while waiting := {found.cell: found for found in _deciding(lab) if found.cell not in confirmed}:
         confirmed.update(waiting)
         lab.run(waiting, min(_times(lab, found) for found in waiting.values()))
-        settle(lab, history(lab))
+        settle(lab, [found.cell for found in lab.matrix.history()])
 
 
-def _deciding(lab: Lab) -> dict[Cell, Assessment]:
-    cells = history(lab)
-    chosen = [cell for cell, found in cells.items() if found.decided][-1:]
-    if turn := change(lab):
-        chosen += [turn.before, turn.after]
-    if not any(found.hits for found in cells.values()):
-        reporters = stand_ins(lab.plan.report.version, [lab.version(cell) for cell in cells])
-        chosen += [cell for cell in cells if lab.version(cell) in reporters]
-    if any(found.exact for found in cells.values()):
-        # A changed value counts only once it is seen to be steady.
-        chosen += [cell for cell, found in cells.items() if found.outcome == "inconclusive"]
-    return {cell: cells[cell] for cell in chosen if (run := cells[cell].run) and run.end != "timeout"}
+def _deciding(lab: Lab) -> list[JudgedCell]:
+    history, turn = lab.matrix.history(), lab.matrix.change
+    chosen = [*[found for found in history if found.decided][-1:], *((turn.before, turn.after) if turn else ())]
+    if not lab.matrix.showing:
+        reporters = stand_ins(lab.plan.report.version, [found.version for found in history])
+        chosen += [found for found in history if found.version in reporters]
+        if any(claim.kind == "varying-output" for claim in lab.plan.report.scripts[0].claims):
+            chosen += history
+    return [found for found in chosen if found.run and found.run.end != "timeout"]
 
 
-def _times(lab: Lab, found: Assessment) -> int:
+def _times(lab: Lab, found: JudgedCell) -> int:
     script = lab.plan.report.scripts[0]
     if found.run is not None and found.run.seconds > 20:
         return 2
@@ -53,23 +49,13 @@ def settle(lab: Lab, cells: Iterable[Cell]) -> None:
     """Run these, and where the symptom is flaky, run the clean ones until luck no longer explains them."""
     cells = list(cells)
     lab.run(cells)
-    # A changed value needs a second run to count.
-    assessments = lab.assessments()
-    if any(found.exact for found in assessments.values()):
-        lab.run([cell for cell in cells if assessments[cell].outcome == "inconclusive"], 2)
-    while True:
-        assessments = lab.assessments()
-        short = [
-            cell for cell in cells if assessments[cell].outcome == "inconclusive" and _all_clean(assessments[cell])
-        ]
-        if not short:
-            return
-        needed = min(MOST_RUNS, math.ceil(math.log(LUCK) / math.log(1 - hit_rate(assessments, short[0]))))
+    while short := [cell for cell in cells if _lacks_runs(lab.matrix[cell])]:
+        needed = min(MOST_RUNS, math.ceil(math.log(LUCK) / math.log(1 - hit_rate(lab.matrix.cells, short[0]))))
         before = lab.results.cells
         lab.run(short, needed)
         if lab.results.cells == before:
             return
 
 
-def _all_clean(found: Assessment) -> bool:
-    return 0 < found.runs == found.misses
+def _lacks_runs(found: JudgedCell) -> bool:
+    return found.outcome == "inconclusive" and 0 < found.runs == found.misses

@@ -1,5 +1,4 @@
 import pytest
-
 from reprobot_core.finiteness import non_finite_in
 
 

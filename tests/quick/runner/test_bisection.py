@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import pytest
-
 from reprobot_core.assessment import assess
+from reprobot_runner.investigations.history import change
+
 from reprobot_core.results import CellResult
 from reprobot_runner.investigations import bisect
-from reprobot_runner.investigations.history import change
 from tests.support.runs import bad, matrix, ran
 
 RELEASES = tuple(f"2.{minor}.0" for minor in range(1, 9))

@@ -3,8 +3,9 @@
 import re
 import textwrap
 
+from reprobot.reading.blocks.diffs import added_test
 from reprobot.reading.blocks.lines import Line, logical_lines
-from reprobot.reading.blocks.marks import ENVIRONMENT, EXCEPTION, OUTPUT_LABEL, PROMPT, TRACEBACK, starts_failure
+from reprobot.reading.blocks.marks import ENVIRONMENT, OUTPUT_LABEL, PROMPT, starts_failure
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.shell import command_in, shell_pieces
 from reprobot.reading.blocks.transcripts import is_transcript, transcript_pieces
@@ -12,6 +13,7 @@ from reprobot.reading.code import parses
 from reprobot.reading.repairs.echo import ECHO_REPAIR, echo_last
 from reprobot.reading.repairs.notebook import without_magics
 from reprobot.reading.repairs.pasting import without_line_numbers
+from reprobot_core.output import EXCEPTION, TRACEBACK
 
 _FOREIGN = re.compile(
     r"(?m)^[ \t]*+(?:#include ?[<\"]|diff --git |@@ -\d|graph\((?:%|\):)|%\w+ ?: |cmake_minimum|template ?<"
@@ -23,6 +25,8 @@ _FILE_COMMENT = re.compile(r"#+ ?[-= ]{0,40}(?:[Ff]ile(?:name)?: ?|[Ii]n )?`?([\
 
 
 def block_pieces(text: str) -> list[Piece]:
+    if test := added_test(text):
+        return [test]
     environment = ENVIRONMENT.search(text)
     if environment and not parses(text):
         return [*_session_pieces(text[: environment.start()]), Piece("environment", text[environment.start() :])]

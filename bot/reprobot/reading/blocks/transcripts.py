@@ -6,12 +6,13 @@ import textwrap
 from dataclasses import dataclass, field
 
 from reprobot.reading.blocks.lines import logical_lines, look_of
-from reprobot.reading.blocks.marks import DEATH, EXCEPTION, PROMPT, WARNING, starts_failure
+from reprobot.reading.blocks.marks import PROMPT, starts_failure
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.code import Problem, parse, parses
 from reprobot.reading.limits import MOST_BLOCKS
 from reprobot.reading.repairs.echo import ECHO_REPAIR, echo_last
 from reprobot.reading.repairs.failed_statements import RAISES
+from reprobot_core.output import CRASH, EXCEPTION, WARNING
 
 _CONTINUATION = re.compile(r"[ \t]*+(?:\.\.\.:?|\u2026)(?: |$)")
 _SHORT_PROMPT = re.compile(r"(?m)^>>(?!>) ?(.*)")
@@ -123,7 +124,7 @@ def _goes_on(typed: list[str], line: str) -> bool:
 
 
 def _is_failure(line: str) -> bool:
-    return bool(EXCEPTION.match(line) or DEATH.match(line) or line.startswith("Traceback"))
+    return bool(EXCEPTION.match(line) or CRASH.match(line) or line.startswith("Traceback"))
 
 
 def _has_echo(answer: list[str]) -> bool:

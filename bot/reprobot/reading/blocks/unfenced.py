@@ -7,9 +7,10 @@ from collections.abc import Callable
 from reprobot.reading.blocks.contents import block_pieces
 from reprobot.reading.blocks.fences import unescaped
 from reprobot.reading.blocks.lines import Line, logical_lines, look_of
-from reprobot.reading.blocks.marks import DEATH, ENVIRONMENT, EXCEPTION, LOG, OUTPUT_LABEL, PROMPT, TRACEBACK, WARNING
+from reprobot.reading.blocks.marks import ENVIRONMENT, OUTPUT_LABEL, PROMPT
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.shell import command_in
+from reprobot_core.output import CRASH, EXCEPTION, LOG, TRACEBACK, WARNING
 
 _FORM_HEADING = re.compile(
     r"(?i)[\W_]{0,8}(describe the bug|bug|versions?|environment|system info|error logs|minified repro|to reproduce"
@@ -117,7 +118,7 @@ def _failure(lines: list[Line], at: int) -> int:
         return _until(lines, end, lambda line: line.look == "blank" or _ends_section(line))
     quoted = EXCEPTION.match(text)
     is_warning = WARNING.search(text[:400]) and re.match(r"\S+:\d+: |\w*Warning: ", text)
-    is_death = DEATH.match(text) and len(text.split()) <= 6 and not _SENTENCE.match(text.replace("point", ""))
+    is_death = CRASH.match(text) and len(text.split()) <= 6 and not _SENTENCE.match(text.replace("point", ""))
     is_output = (quoted and quoted[2] and quoted[1] != "Error") or is_warning or is_death or LOG.match(text)
     return at + 1 if is_output else at
 

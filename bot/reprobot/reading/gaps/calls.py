@@ -19,12 +19,12 @@ _BUILDS = re.compile(
     r"(?:.*\.)?(?:[A-Z]\w*|to|cuda|cpu|eval|train|half|float|double|compile|rand\w*|ones|zeros|tensor|arange|empty)|"
     r"|torch\.(?:linspace|full|eye|from_numpy|\w+_like)"
 )
-_SHOWN_BY_RUNNING = ("output", "non-finite", "unknown", "log")
+_SHOWN_BY_RUNNING = ("output", "non-finite", "unknown", "log", "graph-break", "recompile")
 
 
 def never_called(code: Code, symptom: Symptom) -> list[Missing]:
     work = top_level_work(code)
-    if _fails_when_defined(code, symptom) or (work and symptom.line):
+    if _fails_when_defined(code, symptom) or (work and symptom.line and symptom.kind == "exception"):
         return []
     only_builds = all(_BUILDS.fullmatch(dotted(call.func)) for call in work)
     own = {definition.name for definition in definitions(code)}

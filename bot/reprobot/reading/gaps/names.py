@@ -33,7 +33,8 @@ def own_modules(packages: dict[str, int]) -> list[Missing]:
 
 def unpassed_arguments(code: Code, arguments: tuple[str, ...]) -> list[Missing]:
     """Those that it reads without asking whether they are there."""
-    if re.search(r"len\((?:sys\.)?argv|except|subprocess", code.source):
+    counts_them = any(name == "len" and dotted(call.args[0]).endswith("argv") for name, call in code.calls if call.args)
+    if counts_them or "subprocess" in code.modules or any(isinstance(node, ast.Try) for node in code.nodes):
         return []
     reads = (node for node in code.nodes if isinstance(node, ast.Subscript) and dotted(node.value) == "sys.argv")
     return [

@@ -1,35 +1,39 @@
-"""A transcript goes on after an error and a script does not, so the statement that matters must stay reachable."""
+"""A transcript goes on after an error and a script does not, so a statement that fails on the way gets a `try`."""
 
 import ast
 import re
+import textwrap
 
 from reprobot.reading.code import Code
 
 # Put before each statement that a transcript answers with an error.
 RAISES = "# In the report, this fails:"
-_SAYS_IT_RAISES = re.compile(r"(?i)(?:(?:eager|cpu|ok|correctly)\W+){0,2}(?:raises|throws|errors|\w+Error)\b")
+_SAYS_IT_RAISES = re.compile(
+    r"(?i)(?:(?:eager|cpu|ok|correctly)\W+){0,2}(?:raises|throws|errors?|fails|\w+Error)\b(?! (?:if|when|unless)\b)"
+)
+_HANDLER = 'except Exception as error:\n    print(f"{type(error).__name__}: {error}")'
 
 
 def failing_lines(code: Code) -> list[int]:
-    return [line + 1 for line in code.comments if code.lines[line - 1] == RAISES]
+    return [line + 1 for line in code.comments if code.lines[line - 1].strip() == RAISES]
 
 
-def skip_failed_statements(code: Code, keep_last: bool) -> tuple[Code, list[str]]:
+def catch_failed_statements(code: Code) -> tuple[Code, list[str]]:
+    """Let the script go on after each statement, other than its last, that the report shows or says to raise."""
     failing = failing_lines(code)
-    skipped = set(failing[:-1] if keep_last else [*failing, *_controls(code)])
-    statements = [statement for statement in code.tree.body[:-1] if statement.lineno in skipped]
-    if not statements:
-        return code, []
+    calls = [node for node in code.tree.body[:-1] if isinstance(node, ast.Expr)]
+    chosen: list[ast.stmt] = [
+        node
+        for node in calls
+        if node.lineno in failing or _SAYS_IT_RAISES.match(code.comments.get(node.end_lineno or 0, ""))
+    ]
+    chosen += [node for node in code.tree.body[:-1] if node.lineno in failing and node not in calls]
     lines = list(code.lines)
-    for statement in statements:
-        if statement.lineno in failing:
-            lines[statement.lineno - 2] = "# Left out, because it fails before the statement that matters:"
-        for at in range(statement.lineno - 1, statement.end_lineno or 0):
-            lines[at] = f"# {lines[at]}"
-    return Code("\n".join(lines)), ["left out a statement that fails before the one that matters"]
-
-
-def _controls(code: Code) -> list[int]:
-    """Calls whose comment says that they raise, in a report about something else than that."""
-    calls = (node for node in code.tree.body if isinstance(node, ast.Expr))
-    return [node.lineno for node in calls if _SAYS_IT_RAISES.match(code.comments.get(node.end_lineno or 0, ""))]
+    for node in sorted(chosen, key=lambda node: -node.lineno):
+        start = node.lineno - 1 - (node.lineno in failing)
+        block = textwrap.indent("\n".join(lines[start : node.end_lineno]), "    ")
+        lines[start : node.end_lineno] = ["try:", block, _HANDLER]
+    wrapped = Code("\n".join(lines))
+    # Indenting would change a string that spans lines.
+    is_safe = chosen and wrapped.problem is None and code.strings <= wrapped.strings
+    return (wrapped, ["let it go on after a statement that fails, as a session does"]) if is_safe else (code, [])

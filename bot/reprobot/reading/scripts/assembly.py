@@ -8,14 +8,13 @@ from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.code import Code, bound_by, used_by
 from reprobot.reading.gaps.files import files_read
 from reprobot.reading.limits import MOST_CANDIDATES, MOST_SCRIPT_CHARACTERS
-from reprobot.reading.repairs.f_strings import swap_inner_quotes
 from reprobot.reading.repairs.imports import WELL_KNOWN, imports_of
 from reprobot.reading.repairs.indentation import mend_indentation
 from reprobot.reading.repairs.pasting import restore_characters
 from reprobot.reading.scripts.activity import idle_definitions, only_defines, top_level_work
 from reprobot.reading.scripts.files import files_among
 from reprobot.reading.scripts.roles import Role, role_of
-from reprobot.reading.symptoms.errors import shows_failure
+from reprobot_core.output import shows_failure
 from reprobot_core.report import File
 
 _SHARED_HEADING = re.compile(r"(?i)error|log|trace|output|actual|observed|result|expected")
@@ -93,8 +92,7 @@ def _are_enough(drafts: list[Draft]) -> bool:
 def _mended(piece: Piece) -> tuple[Code, list[str]]:
     code, restored = restore_characters(Code(piece.text.strip("\n")))
     code, indented = mend_indentation(code)
-    code, swapped = swap_inner_quotes(code)
-    return code, [*piece.repairs, *restored, *indented, *swapped]
+    return code, [*piece.repairs, *restored, *indented]
 
 
 def _is_shared(output: Piece, heading: str, last: Draft) -> bool:

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.post import prose_of
+from reprobot.reading.claims.quoted_values import values_in_prose
 from reprobot.reading.code import Code
 from reprobot.reading.limits import MOST_SCRIPTS
 from reprobot.reading.scripts.activity import definitions, top_level_work
 from reprobot.reading.scripts.assembly import Assembly, Draft
 from reprobot.reading.scripts.finishing import Candidate, Context, finish
-from reprobot.reading.symptoms.prose import values_in_prose
 
 _ASKS_ABOUT_THE_MACHINE = re.compile(r"print|repr|.*\.(?:is_available|get_device_name|device_count|version|show)")
 
@@ -40,6 +40,14 @@ def repros_in(assembly: Assembly, context: Context, earlier_outputs: list[Piece]
         finish(draft, assembly, [*draft.outputs, *unclaimed] or earlier_outputs, own)
         for draft, own in zip(true, contexts, strict=True)
     ]
+    # A few lines that neither import nor show anything must not run in place of the block that is marked as the repro.
+    if any(draft.role == "repro" for draft in true):
+        kept = [at for at, draft in enumerate(true) if draft.role == "repro" or draft.outputs or draft.code.modules]
+        true, finished, contexts = (
+            [true[at] for at in kept],
+            [finished[at] for at in kept],
+            [contexts[at] for at in kept],
+        )
     first = max(range(len(true)), key=lambda at: _merit(true[at], finished[at]))
     main = finished[first]
     if not true[first].outputs and not unclaimed and len(true) > 1:
@@ -61,7 +69,10 @@ def repros_in(assembly: Assembly, context: Context, earlier_outputs: list[Piece]
 def _own_contexts(drafts: list[Draft], context: Context) -> list[Context]:
     """Where the prose after several scripts gives each one's result, the values of one are not another's."""
     following = [prose_of(draft.nearby) for draft in drafts]
-    tells = [bool(values_in_prose(prose, context.versions).actual) for prose in following]
+    tells = [
+        bool(values_in_prose(prose, draft.code, context.versions).actual)
+        for prose, draft in zip(following, drafts, strict=True)
+    ]
     if sum(tells) < 2:
         return [context] * len(drafts)
     return [replace(context, own_prose=prose if told else "") for prose, told in zip(following, tells, strict=True)]
@@ -90,12 +101,12 @@ def _does_something(code: Code) -> bool:
     if (
         code.calls
         and all(_ASKS_ABOUT_THE_MACHINE.fullmatch(name) for name, _ in code.calls)
-        and "__version__" in code.source
+        and "__version__" in code.mentions
     ):
         return False
     computes = any(isinstance(node, ast.BinOp | ast.Subscript | ast.Assert) for node in code.nodes)
-    prints = any(name == "print" for name, _ in code.calls) and "__version__" not in code.source
-    return bool(top_level_work(code) or definitions(code)) or prints or (computes and "environ" not in code.source)
+    prints = any(name == "print" for name, _ in code.calls) and "__version__" not in code.mentions
+    return bool(top_level_work(code) or definitions(code)) or prints or (computes and "environ" not in code.mentions)
 
 
 def _merit(draft: Draft, candidate: Candidate) -> tuple[bool, bool, bool, bool, bool, int]:
@@ -105,4 +116,11 @@ def _merit(draft: Draft, candidate: Candidate) -> tuple[bool, bool, bool, bool, 
     # A one-line illustration can be whole without being the repro.
     is_script = imports or is_shown or len(candidate.code.tree.body) > 3
     size = 0 if is_whole else len(candidate.code.source)
-    return "torch" in candidate.code.source, is_whole and is_script, is_shown, is_script, draft.failed, size
+    return (
+        "torch" in candidate.code.mentions or not is_whole,
+        is_whole and is_script,
+        is_shown,
+        is_script,
+        draft.failed,
+        size,
+    )

@@ -8,8 +8,8 @@ from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.shell import command_in
 from reprobot.reading.scripts.files import is_plain_path
 from reprobot.reading.scripts.roles import role_by_words
-from reprobot.reading.symptoms.errors import shows_failure
 from reprobot.reading.wording import clauses, says_it_works
+from reprobot_core.output import shows_failure
 
 _ASSIGNMENT = re.compile(r"([A-Z_][A-Z0-9_]{0,80})=(.*)")
 _PLAIN_VALUE = re.compile(r"[\w+,.:=/ -]{0,200}", re.ASCII)

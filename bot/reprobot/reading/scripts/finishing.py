@@ -1,24 +1,25 @@
-"""Makes a draft into a Script: repairs it, reads its symptom, and lists what it lacks."""
+"""Makes a draft into a Script: repairs it, reads its claims, and lists what it lacks."""
 
+import ast
 import re
 from dataclasses import dataclass
 
 from reprobot.reading.blocks.piece import Piece
+from reprobot.reading.claims import claims_in
+from reprobot.reading.claims.account import Account
 from reprobot.reading.code import Code
 from reprobot.reading.gaps.survey import gaps_in
+from reprobot.reading.limits import MOST_WORDS
 from reprobot.reading.repairs.echo import echo_bare_expressions
 from reprobot.reading.repairs.entry_point import call_entry_point
-from reprobot.reading.repairs.failed_statements import skip_failed_statements
+from reprobot.reading.repairs.failed_statements import catch_failed_statements
 from reprobot.reading.repairs.imports import add_imports, drop_unused_packages
 from reprobot.reading.scripts import traits
 from reprobot.reading.scripts.assembly import Assembly, Draft
+from reprobot.reading.scripts.checkpoints import checkpoints
 from reprobot.reading.scripts.commands import Launch
-from reprobot.reading.symptoms.evidence import Evidence
-from reprobot.reading.symptoms.recognition import recognise
-from reprobot.reading.symptoms.sides import sort_outputs
 from reprobot.reading.versions import Versions
 from reprobot_core.report import Missing, Script
-from reprobot_core.symptom import Symptom
 
 _ON_GPU = re.compile(r"(?i)\b(?:cuda|gpus?|cudnn|cublas|triton|[ah][12]00|rtx)\b")
 _ON_CPU = re.compile(r"(?i)\bcpu\b")
@@ -50,25 +51,21 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Cont
     code, imported = add_imports(code, assembly.imports)
     code, dropped = drop_unused_packages(code, beside)
     outputs = [output for output in outputs if output not in context.launch.other_outputs]
-    symptom = _symptom(code, outputs, context)
-    code, skipped = skip_failed_statements(
-        code, keep_last=symptom.kind not in ("missing-error", "output", "non-finite")
-    )
-    code, echoed = echo_bare_expressions(code) if _may_echo(symptom, code) else (code, [])
-    if echoed:
-        symptom = _symptom(code, outputs, context)
-    elif symptom.kind == "exception" and not (symptom.name or symptom.message):
-        # "Does not work" may be said of a value that only a comment gives.
-        echoing, repairs = echo_bare_expressions(code)
-        if repairs and (shown := _symptom(echoing, outputs, context)).actual:
-            code, echoed, symptom = echoing, repairs, shown
+    # Printing a value that a crash has damaged could itself fail, and a report of an error needs no values.
+    echoes = not _account(code, outputs, context).ended_badly
+    code, echoed = echo_bare_expressions(code) if echoes else (code, [])
+    code, skipped = catch_failed_statements(code)
+    claims = claims_in(_account(code, outputs, context))
+    symptom = claims[0]
     whole = _with_modules(code, assembly)
     packages = traits.packages(whole, beside)
     missing = gaps_in(code, symptom, assembly.files, packages, context.launch.arguments)
     said = f"{context.title}\n{context.prose}"
     quoted = "\n".join(output.text for output in outputs)
     names_cpu = bool(_ON_CPU.search(f"{said}\n{quoted}"))
-    only_devices_differ = symptom.disagreement and "cpu" in whole.source and not traits.compiles(whole)
+    only_devices_differ = (
+        any(claim.disagreement for claim in claims) and traits.names_the_cpu(whole) and not traits.compiles(whole)
+    )
     script = Script(
         source=code.source.rstrip() + "\n",
         symptom=symptom,
@@ -84,19 +81,19 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Cont
         torchscript=traits.uses_torchscript(whole),
         random=traits.is_random(whole),
         seeded=traits.is_seeded(whole),
+        other_claims=claims[1:],
+        vocabulary=tuple(sorted(whole.vocabulary)[:MOST_WORDS]),
+        plants=traits.plants(whole),
+        starts_processes=any(name.startswith(("subprocess", "multiprocessing")) for name in whole.modules),
+        records_warnings=any(isinstance(node, ast.keyword) and node.arg == "record" for node in whole.nodes),
+        checkpoints=checkpoints(code),
     )
     return Candidate(script, code, missing)
 
 
-def _symptom(code: Code, outputs: list[Piece], context: Context) -> Symptom:
-    actual, expected = sort_outputs(outputs, code, context.versions)
+def _account(code: Code, outputs: list[Piece], context: Context) -> Account:
     own_prose = context.prose if context.own_prose is None else context.own_prose
-    return recognise(Evidence(context.title, context.prose, own_prose, code, actual, expected, context.versions))
-
-
-def _may_echo(symptom: Symptom, code: Code) -> bool:
-    is_about_values = symptom.kind in ("output", "non-finite", "missing-error")
-    return is_about_values or (symptom.kind == "unknown" and not any(name == "print" for name, _ in code.calls))
+    return Account(context.title, context.prose, own_prose, code, outputs, context.versions)
 
 
 def _with_modules(code: Code, assembly: Assembly) -> Code:

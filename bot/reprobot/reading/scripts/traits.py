@@ -50,6 +50,18 @@ def is_seeded(code: Code) -> bool:
     return bool(_SEEDS.search(code.mentions))
 
 
+def plants(code: Code) -> tuple[str, ...]:
+    """Return which of "nan" and "inf" the script spells out, as `float("nan")` or `torch.inf`."""
+    spelled = {text.lower().lstrip("+-") for text in code.strings} | set(
+        re.findall(r"(?m)\b(?:nan|inf)$", code.mentions)
+    )
+    return tuple(name for name in ("nan", "inf") if name in spelled)
+
+
+def names_the_cpu(code: Code) -> bool:
+    return "cpu" in code.vocabulary or "cpu" in code.mentions
+
+
 def is_portable(code: Code) -> bool:
     return not _DEVICE_BOUND.search(code.mentions) and not code.strings & {"nccl", "cudagraphs", "reduce-overhead"}
 

@@ -1,0 +1,49 @@
+"""Describes each way in which the main script behaved by the few lines in which it differs from the others."""
+
+from collections.abc import Iterator
+
+from reprobot.judging.verdict import LetteredBehaviour
+from reprobot_core.matrix import Matrix
+from reprobot_core.observation import Run
+from reprobot_core.predicate.behaviour import behaviour_of, output_of
+from reprobot_core.predicate.messages import gist
+from reprobot_core.predicate.tokens import tokenize
+from reprobot_core.text import shorten
+
+MOST_LINES = 4
+
+
+def lettered(matrix: Matrix) -> tuple[LetteredBehaviour, ...]:
+    runs = {letter: run for letter, cells in matrix.behaviours.items() if (run := cells[-1].first_run)}
+    with_notices = len(runs) > 1 and all(behaviour_of(run).is_like(behaviour_of(runs["A"])) for run in runs.values())
+    lines = {letter: list(_lines(run, with_notices)) for letter, run in runs.items()}
+    # Line n of one run is held against line n of the others, since a value may also move from one line to another.
+    placed = [{(at, tokenize(line)) for at, line in enumerate(own)} for own in lines.values()]
+    shared = set.intersection(*placed) if len(placed) > 1 else set()
+    found = []
+    for letter, run in runs.items():
+        own = [line for at, line in enumerate(lines[letter]) if (at, tokenize(line)) not in shared]
+        shown = own if len(own) <= MOST_LINES else [*own[: MOST_LINES - 1], own[-1]]
+        versions = tuple(cell.version for cell in matrix.behaviours[letter])
+        found.append(
+            LetteredBehaviour(letter, behaviour_of(run).key, versions, tuple(shorten(one, 160) for one in shown))
+        )
+    return tuple(found)
+
+
+def _lines(run: Run, with_notices: bool) -> Iterator[str]:
+    """Yield what the run printed, and a line in brackets for each other thing that it did."""
+    yield from (line for line in output_of(run).printed if tokenize(line))
+    for line in behaviour_of(run).disagreements:
+        yield f"[the values compared at line {line} differ]"
+    if with_notices:
+        yield from (f"[{warned.category}: {warned.message}]" for warned in run.warnings)
+        for event in run.compiler_events:
+            times = f", {event.count} times" * (event.count > 1)
+            yield f"[{event.kind.replace('-', ' ')} at line {event.line}{times}]"
+    for error in run.raised:
+        yield f"[{'catches' if error.caught else 'raises'} {''.join(error.names[:1])}{f': {gist(error.message)}' * bool(error.message)}]"
+    if run.end != "exited":
+        yield {"timeout": "[hits the time limit]", "out-of-memory": "[hits the memory limit]"}.get(
+            run.end, f"[is killed by {run.signal}]"
+        )

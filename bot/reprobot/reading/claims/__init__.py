@@ -1,0 +1,42 @@
+"""Reads the claims that a report may be making about a script. Each extractor stands alone, and the runs choose."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from reprobot.reading.claims import compiler, errors, missing_errors, termination, values, warnings
+from reprobot.reading.claims.account import Account
+from reprobot.reading.limits import MOST_CLAIMS
+from reprobot_core.symptom import Symptom
+
+# Among claims of one strength, an earlier one is named first.
+_EXTRACTORS: tuple[Callable[[Account], Iterable[Symptom]], ...] = (
+    termination.crash,
+    termination.hang,
+    termination.out_of_memory,
+    compiler.graph_break,
+    compiler.recompile,
+    missing_errors.missing_error,
+    errors.exception,
+    warnings.warning,
+    values.varying_output,
+    values.output,
+    values.non_finite,
+    warnings.log,
+    errors.unnamed_failure,
+)
+
+
+def claims_in(account: Account) -> tuple[Symptom, ...]:
+    """Return at least one claim, the strongest first."""
+    if measured := values.measurement(account):
+        return (measured,)
+    claims = [claim for extractor in _EXTRACTORS for claim in extractor(account)]
+    if enough := missing_errors.warnings_wanted(account):
+        about_values = ("missing-error", "output", "non-finite")
+        claims = [replace(one, enough_warnings=enough) if one.kind in about_values else one for one in claims]
+    return tuple(sorted(dict.fromkeys(claims), key=_order))[:MOST_CLAIMS] or (Symptom(),)
+
+
+def _order(claim: Symptom) -> tuple[bool, int]:
+    """A failure with no name comes last, since it says least about what to look for."""
+    return claim.kind == "exception" and claim.is_vague, claim.rank

@@ -1,0 +1,137 @@
+"""Claims that the script raises: from pasted output, from a comment, or from the report's words."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from reprobot.reading.claims.account import Account, Mention
+from reprobot.reading.code import Code
+from reprobot.reading.complaints import DOES_NOT_RAISE, FAILS, RAISES, SHOULD_RAISE
+from reprobot.reading.repairs.failed_statements import failing_lines
+from reprobot.reading.scripts import traits
+from reprobot.reading.wording import affirmed, phrases, says_it_works
+from reprobot_core.output import PrintedError
+from reprobot_core.predicate.messages import words
+from reprobot_core.symptom import Symptom
+
+_NAMED = re.compile(
+    r"(?<![\w.])((?:[a-z_]\w{0,30}\.){0,6}(?:[A-Z]\w{1,50}(?:Error|Exception)|Unsupported(?=:)))\b(?:`?: ?`?([^`]+))?"
+)
+_QUOTED_MESSAGE = re.compile(
+    r"(?i)\b(?:fails?|failed|failing|errors?|raises?|raised|throws?|exception|message|crashes|says|saying|complains)"
+    r"(?>(?: (?:with|out|is|the|an?|that|error|message))*):? [`\"\u201c]([^`\"\u201d]{12,400})[`\"\u201d]"
+)
+_WISHED_FOR = phrases(r"should|expected|expect|would|instead of|rather than|ought|prefer|either|if|or")
+_FAILS_HERE = phrases(r"fails?|^errors?|errors? (?:out|here)|raises?|throws?|crash(?:es)?|boom|segfaults?|hangs?")
+_LABELLED = re.compile(r"(?i)(.{0,60}?\b(?:error|exception|fail\w*|raised|caught)\b[^:]{0,30}): (.{12,})")
+_ABOUT_THE_MESSAGE = phrases(r"(?:error|exception) (?:message|msg|type)s?|(?:misleading|confusing|unclear|cryptic) \w+")
+_NEVER_RIGHT = re.compile(r"INTERNAL ASSERT|illegal memory access|backend=\S+ raised|InductorError|InternalTorchDynamo")
+_NOT_THE_BUG = ("KeyboardInterrupt", "ChildFailedError", "CalledProcessError", "MemoryError")
+_MOST_ERRORS = 3
+
+
+def exception(account: Account) -> Iterator[Symptom]:
+    for mention, error, line in quoted_errors(account):
+        if not is_the_right_error(account, error):
+            wanted = _wanted(account, error.name)
+            yield mention.claims("exception", name=error.name, message=error.message, line=line, wanted=wanted)
+
+
+def unnamed_failure(account: Account) -> Iterator[Symptom]:
+    """ "It fails" fits almost any error, so it is a claim only where the report names none."""
+    if any(quoted_errors(account)) or account.pasted.errors or account.title_says(DOES_NOT_RAISE):
+        return
+    said = [(Mention("output", "Traceback"), "Exception")] if account.pasted.has_traceback else []
+    said += [(one, name) for pattern, name in ((RAISES, "Exception"), (FAILS, "")) for one in account.saying(pattern)]
+    claims = (
+        one.claims("exception", name=name, line=marked_line(account.code))
+        for one, name in said
+        if not SHOULD_RAISE.search(one.words)
+    )
+    yield from sorted(claims, key=lambda claim: claim.rank)[:1]
+
+
+def is_the_right_error(account: Account, error: PrintedError) -> bool:
+    """Whether the report complains that such an error is missing, so that the quoted one is what should happen."""
+    is_own_check = error.name == "AssertionError" and account.code.asserts
+    both_said = account.says(SHOULD_RAISE) and account.says(DOES_NOT_RAISE) and not account.title_says(RAISES)
+    is_missed = account.title_says(DOES_NOT_RAISE) or (both_said and not traits.compiles(account.code))
+    return bool(is_missed) and not is_own_check and not is_never_right(error)
+
+
+def is_never_right(error: PrintedError) -> bool:
+    return _NEVER_RIGHT.search(f"{error.name}: {error.message}") is not None
+
+
+def quoted_errors(account: Account) -> list[tuple[Mention, PrintedError, int]]:
+    """Return the errors that the report quotes, each with the script's line that it comes from, or 0."""
+    code = account.code
+    pasted = [one for one in account.pasted.errors if not one.name.endswith(_NOT_THE_BUG)] or _bare_messages(account)
+    distinct = list({(one.name, one.lines[0]): one for one in pasted}.values())[:_MOST_ERRORS]
+    found = [(Mention("output", f"{one.name}: {one.lines[0]}"), one, _line_of(one, code)) for one in distinct]
+    found = found or [
+        (Mention("prose", comment), error, _statement_near(code, line))
+        for line, comment in code.comments.items()
+        if (error := _error_in(comment[:1000])) and error.message
+    ]
+    described = [(mention, error, 0) for mention in account.mentions if (error := _error_in(mention.words))]
+    return (found or [one for one in described if one[1].message] or described)[:_MOST_ERRORS]
+
+
+def _error_in(text: str) -> PrintedError | None:
+    named, quoted = affirmed(_NAMED, text), _QUOTED_MESSAGE.search(text)
+    start = min((one.start() for one in (named, quoted) if one), default=None)
+    if start is None or _WISHED_FOR.search(text[:start]) or says_it_works(text[:start]):
+        return None
+    message = (named[2] if named else "") or (quoted[1] if quoted else "")
+    if not named and len(words(message)) < 3:
+        return None
+    return PrintedError(
+        named[1] if named else "", [message.strip(' "\u201c\u201d') if len(message.split()) > 1 else ""]
+    )
+
+
+def _bare_messages(account: Account) -> list[PrintedError]:
+    """Return a message that was pasted without its class, as `except Exception as e: print(e)` shows it."""
+    if not (account.catches or account.says(RAISES) or account.says(FAILS)) or account.pasted.warnings:
+        return []
+    for line in account.pasted.printed[:20] if account.catches else account.pasted.printed[:1]:
+        labelled = _LABELLED.match(line)
+        said = words(labelled[2] if labelled else line)
+        if len(said) >= 4 and "tensor(" not in line and 2 * len(set(said) - account.code.vocabulary) > len(set(said)):
+            return [PrintedError("", [labelled[2] if labelled else line])]
+    return []
+
+
+def _wanted(account: Account, reported: str) -> str:
+    """Return the class that the reporter would like instead of the reported one; "Exception" for new wording."""
+    wishes: Iterator[str] = (
+        one.words[wish.end() :] for one in account.mentions if (wish := SHOULD_RAISE.search(one.words))
+    )
+    wishes = chain(wishes, re.split(r"instead of|rather than", account.title)[1:])
+    names = (named[1] for wish in wishes for named in _NAMED.finditer(wish) if not reported.endswith(named[1]))
+    return next(names, "Exception" if account.title_says(_ABOUT_THE_MESSAGE) else "")
+
+
+def marked_line(code: Code) -> int:
+    """Return the line that a transcript or a comment marks as the failing one, or 0."""
+    commented = [line for line, comment in code.comments.items() if affirmed(_FAILS_HERE, comment[:200])]
+    return (failing_lines(code) or [_statement_near(code, commented[0]) if len(commented) == 1 else 0])[-1]
+
+
+def _line_of(error: PrintedError, code: Code) -> int:
+    """Return the outermost frame that is one of the script's lines, and only one."""
+    lines = [line.partition("  #")[0].strip() for line in code.lines]
+    frames = (frame.partition("  #")[0].strip() for frame in error.frames[:40])
+    return next((lines.index(text) + 1 for text in frames if text and lines.count(text) == 1), marked_line(code))
+
+
+def _statement_near(code: Code, line: int) -> int:
+    """Return the line that a comment is about, or 0 if it could be the one above or the one below."""
+
+    def is_code(number: int) -> bool:
+        return 0 < number <= len(code.lines) and code.lines[number - 1].strip()[:1] not in ("", "#")
+
+    if is_code(line):
+        return line
+    return 0 if is_code(line - 1) == is_code(line + 1) else line - 1 if is_code(line - 1) else line + 1

@@ -1,0 +1,74 @@
+"""Sorts pasted blocks of output into what went wrong and what would be right."""
+
+import re
+from typing import Literal
+
+from reprobot.reading.blocks.marks import OUTPUT_LABEL
+from reprobot.reading.blocks.piece import Piece
+from reprobot.reading.claims.quoted_values import Quoted
+from reprobot.reading.code import Code
+from reprobot.reading.versions import Versions
+from reprobot.reading.wording import clauses, phrases, says_it_fails, says_it_works, tells_of_earlier
+from reprobot_core.output import shows_failure
+
+_CUE = re.compile(
+    r"(?i)(?<!\w)(?:(?P<neutral>(?:as|not|than|\w+n't) (?:what I )?(?:expected|correct|want)|you (?:should|will)"
+    r"|(?:should|expect\w* to) (?:not|work|pass|match|agree|be (?:the same|equal|identical)(?! to))|expected (?:and|vs)\b)"
+    r"|(?P<expected>(?:expect(?:ed|ing)?|should|ought)(?: to)?(?: get| see)?|correct|desired|supposed|instead of"
+    r"|rather than|used to|want(?:ed)?)|actual(?:ly)?|observed|got|get|gives|instead|current(?:ly)?|now)(?!\w)"
+)
+_SOMETHING_ELSE = phrases(
+    r"(?:similar|related|another|different|other|unrelated|separate) (?:\w+ )?(?:error|issue|problem|report|bug)",
+    r"someone|colleague|(?:docs?|documentation)\b.{0,200} (?:says?|states?|shows?)",
+)
+_RIGHTLY = phrases(r"as it should|rightly|correctly|expected (?:\w+ )?(?:error|exception)|should (?:raise|throw)")
+_SIDE_LABEL = re.compile(
+    r"(?i)\W{0,4}(?:(expected|should be)|actual|got|observed)(?: (?:output|result|value)s?)?\W{0,2}: *"
+)
+
+Side = Literal["actual", "expected", "neither"]
+
+
+def sort_outputs(outputs: list[Piece], code: Code, versions: Versions) -> Quoted:
+    """Return the blocks' texts by side. Output of some other run is on neither."""
+    sides: dict[Side, list[str]] = {"actual": [], "expected": [], "neither": []}
+    # `assert_close`, numpy and many scripts label their own two sides in these words.
+    prints_labels = any(re.search(r"(?i)expected|actual", text) for text in code.strings)
+    for piece in outputs:
+        side = _side(piece, versions)
+        is_whole = prints_labels or shows_failure(piece.text)
+        for labelled, text in [(side, piece.text)] if is_whole else _sections(piece.text, side):
+            sides[labelled] += [text] if text.strip() else []
+    return Quoted(tuple(sides["actual"]), tuple(sides["expected"]))
+
+
+def _side(piece: Piece, versions: Versions) -> Side:
+    # What stands in parentheses is a remark on one of the values, and does not introduce the block.
+    lead = (clauses(re.sub(r" \([^()]{1,60} is [^()]{1,60}\)", "", piece.lead)) or [""])[-1]
+    # A sentence that ends in a full stop may be about the block before, or about the bug at large.
+    lead = "" if lead.endswith((".", "!", "?")) else lead
+    if _SOMETHING_ELSE.search(lead):
+        return "neither"
+    if shows_failure(piece.text):
+        return "expected" if _RIGHTLY.search(lead) or versions.names_a_good_one(lead) else "actual"
+    if re.match(r"(?i)\W*(?:py)?torch version", piece.text) and re.search(r"(?i)environment|version", piece.heading):
+        return "neither"
+    if versions.names_a_good_one(lead) or tells_of_earlier(lead):
+        return "expected"
+    cues = list(_CUE.finditer(lead)) or list(_CUE.finditer(piece.heading))
+    if cues and cues[-1]["expected"] and not re.search(r"(?i)\bvs\b|versus|actual and", lead):
+        # People also paste what they saw under "Expected behavior", and then say what is wrong with it.
+        is_called_wrong = piece.lead == piece.heading and says_it_fails(piece.trail) and not piece.trail.endswith(":")
+        return "neither" if is_called_wrong else "expected"
+    return "neither" if says_it_works(lead) else "actual"
+
+
+def _sections(text: str, side: Side) -> list[tuple[Side, str]]:
+    """Split a block whose parts the reporter labelled with `Expected:` and `Actual:`."""
+    sections: list[tuple[Side, list[str]]] = [(side, [])]
+    for line in text.split("\n"):
+        if label := _SIDE_LABEL.match(line):
+            sections.append(("expected" if label[1] else "actual", [line[label.end() :]]))
+        elif len(line) > 60 or not OUTPUT_LABEL.fullmatch(line):
+            sections[-1][1].append(line)
+    return [(name, "\n".join(lines)) for name, lines in sections]

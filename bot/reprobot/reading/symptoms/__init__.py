@@ -1,1 +1,0 @@
-"""What the reporter says goes wrong."""

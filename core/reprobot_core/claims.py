@@ -1,0 +1,80 @@
+"""Chooses among the claims that a report may be making: the strongest one that some run bears out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from reprobot_core.judged_cells import JudgedCell
+from reprobot_core.report import Script
+from reprobot_core.symptom import Symptom
+from reprobot_core.versions import is_version, order
+
+# What is bad whatever the report says: a crash, an internal or compiler error, a failing check of the script's own, and
+# a compiled run that raises, differs or accepts where the uncompiled one does not.
+_SELF_EVIDENT = tuple(Symptom(kind, basis="runs") for kind in ("signal", "exception", "output", "missing-error"))
+_FAILURES = ("exception", "signal", "graph-break", "test-failure")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A script's cells as one claim judges them, oldest version first."""
+
+    claim: Symptom
+    cells: tuple[JudgedCell, ...]
+
+    @property
+    def showing(self) -> list[JudgedCell]:
+        return [found for found in self.cells if found.outcome == "reproduced" and found.cell.compile != "off"]
+
+    @property
+    def shows_uncompiled(self) -> bool:
+        return any(found.outcome == "reproduced" and found.cell.compile == "off" for found in self.cells)
+
+    @property
+    def history(self) -> list[JudgedCell]:
+        return [found for found in self.cells if found.cell.as_written and found.runs]
+
+    @property
+    def rank(self) -> tuple[int, bool, bool]:
+        """Lower is stronger. An error that the script catches may be its control, and so may one that eager has too."""
+        is_caught = all(one.shown and one.shown.error and one.shown.error.caught for one in self.showing)
+        return (
+            max(self.claim.rank, Symptom(basis="prose").rank if is_caught else 0),
+            self.claim.is_vague,
+            self.shows_uncompiled,
+        )
+
+    def contradicts(self, other: "Trial") -> bool:
+        pairs = zip(self.history, other.history, strict=True)
+        return any(one.decided and two.decided and one.outcome != two.outcome for one, two in pairs)
+
+
+def choose(script: Script, trial: Callable[[Symptom], Trial], reported: str) -> tuple[Trial, Symptom | None]:
+    """Return the trial to go by, and a claim that is as strong and contradicts it, if there is one."""
+    trials = [trial(claim) for claim in script.claims]
+    if any(claim.kind == "missing-error" and claim.message for claim in script.claims):
+        # The report may mean that the compiled run lacks this error. If eager mode raises it, it is not the bug.
+        trials = [found for found in trials if found.claim.kind != "exception" or not found.shows_uncompiled]
+    borne = sorted((found for found in trials if found.showing), key=lambda found: found.rank)
+    if borne:
+        equals = [other for other in borne if other.rank == borne[0].rank]
+        best = max(equals, key=lambda found: sum(one.decided for one in found.history))
+        return best, next((other.claim for other in equals if best.contradicts(other)), None)
+    # Absence needs more proof than presence: a remark in the prose counts only if the report says nothing firmer.
+    firm = [found for found in trials if found.claim.basis != "prose"] or trials
+    absent = next((found for found in firm if any(one.outcome == "clean" for one in found.history)), None)
+    evident = (trial(claim) for claim in (() if script.test_command else _SELF_EVIDENT))
+    instead = next((found for found in evident if found.showing and _stands_in(found, firm, absent, reported)), None)
+    return instead or absent or trials[0], None
+
+
+def _stands_in(evident: Trial, told: list[Trial], absent: Trial | None, reported: str) -> bool:
+    """Whether a self-evident fault is the reported one. On an older torch, it may just be a missing feature."""
+    later = [found for found in evident.history if is_version(reported) and order(found.version) >= order(reported)]
+    is_the_reporters = any(found.outcome == "reproduced" for found in later[:1] or evident.history[-1:])
+    kinds = {found.claim.kind in _FAILURES for found in told if found.claim.kind != "unknown"}
+    is_of_its_kind = not kinds or (evident.claim.kind in _FAILURES) in kinds
+    if told[0].claim.kind == "unknown" and told[0].claim.words:
+        return False  # the report is about something that no run shows
+    if absent is None:
+        return is_of_its_kind or is_the_reporters
+    return is_the_reporters and (is_of_its_kind or absent.claim.basis != "output")

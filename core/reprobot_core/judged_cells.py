@@ -1,0 +1,142 @@
+"""Judges a script's cells by one claim: first against the report, then against the run that best reproduces it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from reprobot_core.observation import Run
+from reprobot_core.plan import Cell
+from reprobot_core.predicate import Context, RunOutcome, shows
+from reprobot_core.predicate.comparisons import widest_gap
+from reprobot_core.report import Script
+from reprobot_core.results import CellResult
+from reprobot_core.symptom import Symptom
+from reprobot_core.versions import is_version, order
+from reprobot_core.vocabulary import Outcome
+
+# Of a cell's runs, the first outcome in this order is the cell's: it is clean only if every run is.
+_PRECEDENCE: tuple[Outcome, ...] = ("reproduced", "other-error", "timeout", "out-of-memory", "inconclusive", "clean")
+# The chance that a flaky symptom hid in every run of a cell that is called clean.
+LUCK = 0.02
+
+
+@dataclass(frozen=True)
+class JudgedCell:
+    cell: Cell
+    # The torch version that really ran, without a local suffix; the target's name if none did.
+    version: str
+    outcome: Outcome
+    # Why, in a few words. Untrusted text.
+    reason: str = ""
+    runs: int = 0
+    # How many runs show the symptom.
+    hits: int = 0
+    # The run that best shows the outcome.
+    run: Run | None = None
+    # Some of its runs show the symptom and some are clean.
+    flaky: bool = False
+    # How many runs are clean.
+    misses: int = 0
+    # What the predicate said of `run`.
+    shown: RunOutcome | None = None
+    # The run with seed 0, which drew the same random numbers in every cell.
+    first_run: Run | None = None
+
+    @property
+    def decided(self) -> bool:
+        return self.outcome in ("reproduced", "clean")
+
+    @property
+    def exact(self) -> bool:
+        return self.shown is not None and self.shown.exact
+
+
+def judge_cells(
+    script: Script, claim: Symptom, results: Mapping[Cell, CellResult], versions: Mapping[Cell, str], reported: str
+) -> tuple[JudgedCell, ...]:
+    """Return a judged cell for each result, in their order. `reported` is the reporter's torch version."""
+
+    def judged(cell: Cell, reproducing: JudgedCell | None) -> JudgedCell:
+        return _judge(script, claim, results, JudgedCell(cell, versions.get(cell, cell.torch), "error"), reproducing)
+
+    first = [judged(cell, None) for cell in results]
+    showing = [found for found in first if found.outcome == "reproduced"]
+    best = {_family(found.cell): found for found in sorted(showing, key=lambda found: _merit(found, reported))}
+    second = [judged(one.cell, best[_family(one.cell)]) if _family(one.cell) in best else one for one in first]
+    return tuple(_discount_luck(found, hit_rate(second, found.cell)) for found in second)
+
+
+def _family(cell: Cell) -> tuple[object, ...]:
+    return cell.script, cell.device, cell.ported
+
+
+def _merit(found: JudgedCell, reported: str) -> tuple[object, ...]:
+    """Rank a reproducing cell as the one to judge others by: as quoted, as written, gross, and near the reporter's."""
+    series, theirs = (order(version).release[:2] for version in (found.version, reported))
+    distance = abs(100 * (series[0] - theirs[0]) + series[-1] - theirs[-1]) if is_version(reported) else 0
+    return found.exact, found.cell.as_written, widest_gap(found.run or Run()) > 1e-2, -distance, order(found.version)
+
+
+def _judge(
+    script: Script, claim: Symptom, results: Mapping[Cell, CellResult], base: JudgedCell, best: JudgedCell | None
+) -> JudgedCell:
+    cell, result = base.cell, results[base.cell]
+    if not result.runs:
+        problem = result.problem
+        return replace(base, outcome=problem.outcome if problem else "error", reason=problem.reason if problem else "")
+    if why := _not_as_planned(cell, result.runs[0]):
+        return replace(base, outcome="skipped", reason=why, run=result.runs[0])
+    off = results.get(replace(cell, compile="off", tweak="none")) if cell.compile != "off" else None
+    siblings = [other for other in results.values() if other.runs and replace(other.cell, torch=cell.torch) == cell]
+    context = Context(
+        script,
+        cell,
+        reproducing=best.run if best else None,
+        reproduced=best.shown if best else None,
+        repeats=result.runs,
+        siblings=tuple(other.runs[0] for other in siblings if other is not result),
+    )
+    # Where the draws make no difference, any uncompiled run serves.
+    uncompiled = {run.seed if script.draws_freely else 0: run for run in off.runs} if off else {}
+    seen = [
+        (shows(claim, run, replace(context, uncompiled=uncompiled.get(run.seed * script.draws_freely))), run)
+        for run in result.runs
+    ]
+    if uncompiled:
+        # A repeat that has no uncompiled run beside it is no evidence against those that have one.
+        paired = [found.outcome for found, run in seen if run.seed * script.draws_freely in uncompiled]
+        alone = shows(claim, result.runs[0], context).outcome
+        seen = seen if alone == paired[0] else seen[: len(paired)]
+    seen = [pair for pair in seen if not pair[0].abstains] or seen
+    shown, run = min(seen, key=lambda pair: (_PRECEDENCE.index(pair[0].outcome), not pair[0].exact))
+    outcomes = [found.outcome for found, _ in seen]
+    hits, misses = outcomes.count("reproduced"), outcomes.count("clean")
+    counts = (len(seen), hits, run, hits > 0 and misses > 0, misses)
+    return JudgedCell(cell, base.version, shown.outcome, shown.reason, *counts, shown, result.runs[0])
+
+
+def _not_as_planned(cell: Cell, run: Run) -> str:
+    """Say so if a setting had nothing to act on, since such a run must not pass for an experiment."""
+    if run.inapplicable:
+        return run.inapplicable
+    if run.finished and cell.compile not in ("as-written", "off") and cell.compile not in run.conditions.backends:
+        return "nothing in the script was compiled with this backend"
+    if cell.ported and cell.device == "cuda" and not run.conditions.used_cuda:
+        return "the script could not be moved to the GPU"
+    return ""
+
+
+def hit_rate(cells: Iterable[JudgedCell], like: Cell) -> float:
+    """Return how often the symptom shows where it is flaky; 1 if it was never seen to be."""
+    # A ported cell is held against the script's own device, so it must beat the luck that was seen there too.
+    flaky = [
+        found
+        for found in cells
+        if found.flaky and found.cell.script == like.script and (like.ported or _family(found.cell) == _family(like))
+    ]
+    return sum(found.hits for found in flaky) / sum(found.runs for found in flaky) if flaky else 1.0
+
+
+def _discount_luck(found: JudgedCell, rate: float) -> JudgedCell:
+    if found.outcome == "clean" and (1 - rate) ** found.runs > LUCK:
+        return replace(found, outcome="inconclusive", reason="it has too few clean runs to rule out a flaky symptom")
+    return found

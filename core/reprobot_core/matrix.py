@@ -1,0 +1,104 @@
+"""The matrix: an outcome for each cell, under the claim that the runs bear out. The runner and the bot share it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from reprobot_core.claims import Trial, choose
+from reprobot_core.judged_cells import JudgedCell, judge_cells
+from reprobot_core.plan import Cell, Plan
+from reprobot_core.predicate.behaviour import behaviour_of, group
+from reprobot_core.report import Script
+from reprobot_core.results import CellResult
+from reprobot_core.symptom import StatedSymptom, Symptom
+from reprobot_core.versions import Change, last_change, order
+from reprobot_core.vocabulary import Cause, Compile
+
+LETTERS = "ABCDEFGH"
+# The compiler's backends, each of which adds a layer to the one before, and what each layer is called as a cause.
+LADDER: dict[Compile, Cause] = {"eager": "dynamo", "aot_eager": "aot-autograd", "inductor": "inductor"}
+
+
+@dataclass(frozen=True)
+class Matrix:
+    # Oldest version first.
+    cells: tuple[JudgedCell, ...] = ()
+    # For each script, the claim that its cells were judged by.
+    claims: tuple[Symptom, ...] = ()
+    # A claim as strong as the main script's, which the runs bear out too, and which makes a cell say the opposite.
+    rival: Symptom | None = None
+    # The torch targets of the plan. Their behaviours get the first letters, whatever bisection adds.
+    planned: tuple[str, ...] = field(default=(), repr=False)
+
+    @cached_property
+    def _by_cell(self) -> dict[Cell, JudgedCell]:
+        return {found.cell: found for found in self.cells}
+
+    def __getitem__(self, cell: Cell) -> JudgedCell:
+        return self._by_cell[cell]
+
+    def history(self, script: int = 0) -> list[JudgedCell]:
+        """Return a script's cells as written, on the device that it was reported on."""
+        return [found for found in self.cells if found.cell.script == script and found.cell.as_written]
+
+    @property
+    def showing(self) -> list[JudgedCell]:
+        """The cells of the main script's history that show the symptom."""
+        return [found for found in self.history() if found.outcome == "reproduced"]
+
+    @property
+    def change(self) -> Change[JudgedCell] | None:
+        """The last place in the main script's history at which the symptom comes or goes."""
+        return last_change([(found, found.outcome) for found in self.history()])
+
+    def neighbour(self, base: JudgedCell, **changes: object) -> JudgedCell | None:
+        """Return the cell that differs from `base` in just these ways."""
+        return self._by_cell.get(replace(base.cell, **changes))  # type: ignore[arg-type]
+
+    def outcome_with(self, base: JudgedCell, **changes: object) -> str:
+        """Return that neighbour's outcome; empty if it has not run."""
+        found = self.neighbour(base, **changes)
+        return found.outcome if found else ""
+
+    @cached_property
+    def behaviours(self) -> dict[str, list[JudgedCell]]:
+        """The main script's history, grouped by behaviour, each group under its letter."""
+        ran = sorted(
+            (one for one in self.history() if one.first_run), key=lambda one: one.cell.torch not in self.planned
+        )
+        cells = {id(one.first_run): one for one in ran}
+        groups = group([one.first_run for one in ran if one.first_run])
+        return {letter: [cells[id(run)] for run in runs] for letter, runs in zip(LETTERS, groups, strict=False)}
+
+    def with_earlier(self, earlier: Sequence[JudgedCell]) -> "Matrix":
+        """Add the cells of earlier runs. A new cell replaces an earlier one, unless it did not run."""
+        merged = {found.cell: found for found in earlier}
+        merged.update({found.cell: found for found in self.cells if found.runs or found.cell not in merged})
+        return replace(self, cells=tuple(sorted(merged.values(), key=lambda found: order(found.version))))
+
+
+def build_matrix(plan: Plan, results: Iterable[CellResult], versions: Mapping[Cell, str]) -> Matrix:
+    """Judge every cell. `versions` gives the torch that a cell really had, where that is not its target's name."""
+    ordered = sorted(results, key=lambda result: order(versions.get(result.cell, result.cell.torch)))
+    planned = tuple(target.name for target in plan.targets)
+    trials: list[tuple[Trial, Symptom | None]] = []
+    for index, script in enumerate(plan.report.scripts):
+        own = {result.cell: result for result in ordered if result.cell.script == index}
+
+        def trial(claim: Symptom, script: Script = script, own: dict[Cell, CellResult] = own) -> Trial:
+            return Trial(claim, judge_cells(script, claim, own, versions, plan.report.version))
+
+        if plan.stated is not None and index == 0:
+            unjudged = Matrix(trial(Symptom()).cells, planned=planned)
+            trials.append((trial(_stated_claim(plan.stated, unjudged)), None))
+        else:
+            trials.append(choose(script, trial, plan.report.version))
+    cells = sorted((found for chosen, _ in trials for found in chosen.cells), key=lambda found: order(found.version))
+    return Matrix(tuple(cells), tuple(chosen.claim for chosen, _ in trials), trials[0][1] if trials else None, planned)
+
+
+def _stated_claim(stated: StatedSymptom, unjudged: Matrix) -> Symptom:
+    if stated.kind != "behaviour":
+        return stated.claim
+    run = unjudged.behaviours[stated.text][0].first_run if stated.text in unjudged.behaviours else None
+    return replace(stated.claim, message=behaviour_of(run).key) if run else stated.claim

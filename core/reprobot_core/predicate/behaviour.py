@@ -1,0 +1,85 @@
+"""A run's behaviour: what it did, without addresses, paths, timings, rounding or the wording of its errors."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import chain
+
+from reprobot_core.observation import Run
+from reprobot_core.output import Output, parse_output
+from reprobot_core.predicate import messages
+from reprobot_core.predicate.tokens import Alike, Line, lines_of, within
+
+_BUT_FOR_ROUNDING = within(1e-3)
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    # How it ended ("exited", a signal, "timeout"), and at which line if that was early.
+    ending: tuple[str, int]
+    # The class, category and line of each error, and whether the script caught it.
+    errors: tuple[tuple[str, messages.Category, int, bool], ...]
+    printed: tuple[Line, ...]
+    # The lines at which two sides that it compares disagree.
+    disagreements: tuple[int, ...]
+    # Warnings by category and line, and the compiler's events by kind and line, each with its count.
+    notices: tuple[tuple[str, int, int], ...]
+
+    @cached_property
+    def stream(self) -> Line:
+        return tuple(chain.from_iterable(self.printed))
+
+    def is_like(self, other: "Behaviour", alike: Alike = _BUT_FOR_ROUNDING) -> bool:
+        """Whether both ended, raised and printed alike. Notices do not count: every release has other ones."""
+        return (
+            (self.ending, self.errors, self.disagreements) == (other.ending, other.errors, other.disagreements)
+            and len(self.stream) == len(other.stream)
+            and all(map(alike, self.stream, other.stream))
+        )
+
+    @cached_property
+    def key(self) -> str:
+        """A name by which to know this behaviour in a later run of the same script."""
+        printed = [token.text if token.number is None else f"{token.number:.3g}" for token in self.stream]
+        facts = (self.ending, self.errors, printed, self.disagreements, self.notices)
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:12]
+
+
+@lru_cache(maxsize=1024)
+def output_of(run: Run) -> Output:
+    """Parse what the run printed, less the messages of its errors and warnings, whose wording drifts."""
+    texts = (*(error.message for error in run.raised), *(warned.message for warned in run.warnings))
+    known = {line.strip() for text in texts for line in text.splitlines()}
+    openings = tuple(filter(None, (error.message.strip().partition("\n")[0].strip() for error in run.raised)))
+    lines = (line.rstrip() for line in run.output.splitlines() if line.strip() not in known)
+    cut = (next((line.removesuffix(end) for end in openings if line.endswith(end)), line) for line in lines)
+    return parse_output("\n".join(cut))
+
+
+@lru_cache(maxsize=1024)
+def behaviour_of(run: Run) -> Behaviour:
+    errors = [(messages.class_of(one), messages.category(one), messages.line_of(one), one.caught) for one in run.raised]
+    warnings = {(warned.category, warned.line, 1) for warned in run.warnings}
+    events = {(event.kind, event.line, event.count) for event in run.compiler_events}
+    return Behaviour(
+        ending=(run.signal or run.end, 0 if run.end == "timeout" else run.stopped_at),
+        errors=tuple(errors),
+        printed=lines_of(output_of(run).printed),
+        disagreements=tuple(sorted({found.line for found in run.comparisons if not found.agree})),
+        notices=tuple(sorted({*warnings, *events})),
+    )
+
+
+def group(runs: list[Run]) -> list[list[Run]]:
+    """Group runs by behaviour, in the order of their first runs. Notices count only if nothing else differs."""
+    groups: list[list[Run]] = []
+    for run in runs:
+        mates = next((mates for mates in groups if behaviour_of(mates[0]).is_like(behaviour_of(run))), None)
+        groups += [[run]] if mates is None else []
+        (mates if mates is not None else []).append(run)
+    if len(groups) > 1:
+        return groups
+    by_notices: dict[object, list[Run]] = {}
+    for run in runs:
+        by_notices.setdefault(behaviour_of(run).notices, []).append(run)
+    return list(by_notices.values())

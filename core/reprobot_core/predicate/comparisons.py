@@ -1,0 +1,112 @@
+"""Weighs values that should agree: two that the script sets side by side, or a run's own with compile on and off."""
+
+import math
+import re
+
+from reprobot_core.observation import Comparison, Printed, Run
+from reprobot_core.predicate.outcome import Context, RunOutcome
+from reprobot_core.predicate.tokens import tokenize
+from reprobot_core.symptom import Symptom
+from reprobot_core.text import quote
+
+# Other hardware or other draws move a gap by less than the first factor. Beyond the second, it is another effect.
+ALIKE, UNLIKE = 30, 1000
+GAP_LABEL = re.compile(r"(?:diffs?|differences?|gap|err|error|distance|delta|deviation)\b", re.IGNORECASE)
+_NO_ABSOLUTE_GAP = re.compile(r"rel|mismatched|%|count|num|index|indices", re.IGNORECASE)
+_LEAST_ADDRESS = 1 << 24
+
+
+def quoted_gap(claim: Symptom) -> float:
+    """Return the largest absolute difference that the reporter quoted, or 0."""
+    figures = [0.0]
+    for line in (*claim.actual, *claim.message.splitlines()):
+        label = GAP_LABEL.search(line.replace("_", " "))
+        if label and not _NO_ABSOLUTE_GAP.search(line[: label.end() + 10]):
+            figure = next((token for token in tokenize(line[label.end() :]) if token.number is not None), None)
+            # A whole number written as one is more often a count.
+            figures += [abs(figure.number or 0)] if figure and not figure.text.isdigit() else []
+    return max(figures)
+
+
+def deciding(run: Run) -> tuple[Comparison, ...]:
+    """Return the script's own checks if it has any, since they carry the reporter's tolerance."""
+    return tuple(found for found in run.comparisons if found.how == "checked") or run.comparisons
+
+
+def widest_gap(run: Run) -> float:
+    """Return the largest gap between compared values; infinite for a difference that rounding cannot make."""
+    return max((found.gap if found.mismatch == "none" else math.inf for found in run.comparisons), default=0.0)
+
+
+def far_smaller(claim: Symptom, run: Run, context: Context) -> str:
+    """Say so if a tight check fails on mere rounding, where a gross error was reported or seen on another version."""
+    gap, known = widest_gap(run), widest_gap(context.reproducing) if context.reproducing else 0.0
+    gross = quoted_gap(claim) or (min(known, 1.0) if known > 1e-2 else 0.0)
+    if 0 < gap * UNLIKE < gross and gap < 1e-2:
+        return f"the values differ by {gap:.1g}, far less than the {gross:.2g} of the report"
+    return ""
+
+
+def sides(claim: Symptom, run: Run, context: Context) -> RunOutcome | None:
+    """Judge the values that the script sets side by side. None if there are none that bear on the claim."""
+    compared = [found for found in deciding(run) if found.how != "subtracted" or claim.disagreement]
+    known = context.reproducing
+    if not compared or (known is not None and not widest_gap(known) and all(one.agree for one in known.comparisons)):
+        return None
+    quoted, widest = quoted_gap(claim), max(run.comparisons, key=lambda found: found.gap)
+    apart = [found for found in compared if not found.agree]
+    # A gap that is printed with no telling label is a line with one number in it.
+    numbers = ([token.number for token in tokenize(line) if token.number] for line in claim.actual)
+    is_bare = any(len(one) == 1 and widest.gap / ALIKE < abs(one[0]) < widest.gap * ALIKE for one in numbers)
+    is_as_quoted = widest.gap * ALIKE >= quoted > 0 or (not quoted and is_bare and widest.how == "subtracted")
+    if is_as_quoted and (apart or widest.how != "checked"):
+        return RunOutcome("reproduced", _describe(widest))
+    if not apart:
+        return RunOutcome("clean", "the values that it compares agree") if claim.disagreement or known else None
+    if doubt := far_smaller(claim, run, context):
+        return RunOutcome("inconclusive" if compared[0].how == "checked" else "clean", doubt)
+    return RunOutcome("reproduced", _describe(apart[0]))
+
+
+def _describe(found: Comparison) -> str:
+    how = {
+        "none": f"differ by {found.gap:.2g}" if found.gap else "do not pass its check",
+        "shape": "differ in shape",
+        "dtype": "differ in type",
+        "integer": "differ",
+        "non-finite": "differ in where they are finite",
+    }[found.mismatch]
+    return f"{quote(found.left, 40)} and {quote(found.right, 40)} {how}"
+
+
+def against_compile_off(claim: Symptom, run: Run, context: Context) -> RunOutcome | None:
+    """Compare the printed values with those of the uncompiled run, if both drew the same random numbers."""
+    off = context.uncompiled
+    if off is None or not off.finished or off.conditions.generator != run.conditions.generator:
+        return None
+    ours, theirs = _tensors(run), _tensors(off)
+    if not ours or [value.line for value in ours] != [value.line for value in theirs]:
+        return None
+    if differing := next((one for one, two in zip(ours, theirs, strict=True) if not _close(one, two, 1e-2)), None):
+        return RunOutcome("reproduced", f"{quote(differing.expression, 40)} is not what it is with compile off")
+    # Only the first elements and a sum are known, so nearly equal large tensors prove nothing.
+    agree = all(_close(one, two, 1e-5) for one, two in zip(ours, theirs, strict=True))
+    if agree and (context.reproducing is not None or claim.disagreement):
+        return RunOutcome("clean", "it prints the same with compile on and off")
+    return None
+
+
+def _tensors(run: Run) -> list[Printed]:
+    """Return the printed values but for addresses, and Python's own numbers, which may be timings or counters."""
+    kept = (value for value in run.printed if not (value.layout == "int[]" and value.mass > _LEAST_ADDRESS))
+    return [value for value in kept if value.layout not in ("float[]", "int[]") or ".item()" in value.expression]
+
+
+def _close(one: Printed, other: Printed, tolerance: float) -> bool:
+    if (one.layout, one.nan, one.inf) != (other.layout, other.nan, other.inf):
+        return False
+    if "float" not in one.layout and "complex" not in one.layout:
+        return (one.head, one.mass) == (other.head, other.mass)
+    scale = max(map(abs, other.head), default=0.0)
+    heads = all(abs(a - b) <= tolerance * scale + 1e-6 for a, b in zip(one.head, other.head, strict=False))
+    return heads and math.isclose(one.mass, other.mass, rel_tol=tolerance, abs_tol=1e-6)

@@ -1,0 +1,56 @@
+"""Rules for graph breaks and recompiles, which the harness records whether or not the script logs them."""
+
+from reprobot_core.observation import Run
+from reprobot_core.predicate import messages
+from reprobot_core.predicate.errors import unexpected
+from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short, headline
+from reprobot_core.symptom import Symptom
+from reprobot_core.text import quote
+
+
+def graph_break(claim: Symptom, run: Run, context: Context) -> RunOutcome:
+    breaks = _breaks(run)
+    # A script may break in other places too, at a `print` for one. The report's words tell which place is meant.
+    named = messages.subjects(claim.message)
+    every = [found for other in (run, *context.siblings) for found in _breaks(other).items()]
+    meant = {line for line, reason in every if named & messages.subjects(reason)} or {line for line, _ in every}
+    if line := next((line for line in breaks if line in meant), None):
+        return RunOutcome("reproduced", f"the graph breaks at line {line}: {quote(messages.gist(breaks[line]), 120)}")
+    if 0 in breaks and 0 in meant:
+        return RunOutcome("reproduced", f"the graph breaks: {quote(messages.gist(breaks[0]), 120)}")
+    if len(breaks) >= len(_breaks(context.reproducing or run)) > 0:
+        return RunOutcome("inconclusive", "the graph breaks, but in another place")
+    return _without(claim, run, context, "it compiles without that graph break")
+
+
+def _breaks(run: Run) -> dict[int, str]:
+    """Return the reason for each break by its line. Under `fullgraph`, a break is raised."""
+    raised = {messages.line_of(error): error.message for error in run.raised if "Unsupported" in error.names}
+    events = (event for event in run.compiler_events if event.kind in ("graph-break", "skipped-frame"))
+    return raised | {event.line: event.reason for event in events}
+
+
+def recompile(claim: Symptom, run: Run, context: Context) -> RunOutcome:
+    """One recompile is how shapes become dynamic, so it counts only where no version needs more."""
+    count, most = _recompiles(run), max(map(_recompiles, (run, *context.siblings, context.reproducing or run)))
+    allowed = 1 if most > 1 or claim.name == "repeated" else 0
+    if count > allowed and 2 * count > most:
+        return RunOutcome("reproduced", f"it recompiles {count} time{'s' * (count > 1)}")
+    if count > allowed and 3 * count > most:
+        return RunOutcome("inconclusive", f"it recompiles {count} times, and {most} times on another version")
+    return _without(claim, run, context, f"it recompiles only {count} of the times" if count else "it never recompiles")
+
+
+def _recompiles(run: Run) -> int:
+    refused = sum("Recompil" in "".join(error.names) or "CacheLimit" in "".join(error.names) for error in run.raised)
+    return max([refused, *(event.count for event in run.compiler_events if event.kind == "recompile")])
+
+
+def _without(claim: Symptom, run: Run, context: Context, reason: str) -> RunOutcome:
+    if context.cell.compile == "off":
+        return RunOutcome("clean", "nothing is compiled") if run.end == "exited" else cut_short(run)
+    if not run.finished:
+        return cut_short(run)
+    if other := unexpected(claim, run, context):
+        return RunOutcome("other-error", f"it caught {headline(other)}")
+    return RunOutcome("clean", reason) if run.compiled_frames else RunOutcome("inconclusive", "nothing was compiled")

@@ -1,0 +1,58 @@
+"""Rules for a process that crashes, hangs or runs out of memory."""
+
+import re
+
+from reprobot_core.observation import Run
+from reprobot_core.predicate import messages
+from reprobot_core.predicate.errors import refusal_instead, unexpected
+from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short, headline
+from reprobot_core.symptom import Symptom
+
+_CHILD_CRASHED = re.compile(r"killed by signal|terminated with signal|Fatal Python error")
+
+
+def signal(claim: Symptom, run: Run, context: Context) -> RunOutcome:
+    """Any fatal signal will do, since which one a damaged heap ends in is chance. SIGKILL comes from outside."""
+    known = context.reproducing
+    if run.end == "signalled" and run.signal != "SIGKILL":
+        is_elsewhere = known is not None and known.end == "signalled" and known.reached[-1:] > run.reached[-1:]
+        return cut_short(run) if is_elsewhere else RunOutcome("reproduced", cut_short(run).reason)
+    if _CHILD_CRASHED.search(run.output):
+        return RunOutcome("reproduced", "a child process was killed by a signal")
+    if context.script.starts_processes and run.finished:
+        return RunOutcome("inconclusive", "it did not crash, but a process that it started may have")
+    return _survived(claim, run, context, "it ran to its end without crashing")
+
+
+def hang(claim: Symptom, run: Run, context: Context) -> RunOutcome:
+    if "leftover-thread" in run.interference:
+        return RunOutcome("inconclusive", "its code ended, and only a thread or a process that it started went on")
+    if run.end != "timeout":
+        return _survived(claim, run, context, f"it finished in {run.seconds:.1f} s")
+    if "busy-compiling" in run.interference:
+        return RunOutcome("timeout", "it hit the time limit while it was still importing or compiling")
+    if max(run.reached, default=0) < claim.line:
+        return RunOutcome("timeout", f"it hit the time limit before line {claim.line}")
+    return RunOutcome("reproduced", f"it was still running after {run.seconds:.0f} s")
+
+
+def out_of_memory(claim: Symptom, run: Run, context: Context) -> RunOutcome:
+    """Our own memory cap is not the reporter's, so meeting it counts only where another version stays below it."""
+    if run.end == "out-of-memory" or any(map(messages.is_out_of_memory, run.raised)):
+        is_our_cap = run.end == "out-of-memory" or "memory-cap" in run.interference
+        if is_our_cap and not any(other.finished and not other.raised for other in context.siblings):
+            return RunOutcome("out-of-memory", "it hit the sandbox's memory limit, which may just be too low")
+        return RunOutcome("reproduced", "it ran out of memory")
+    if run.finished and context.reproducing is None:
+        return RunOutcome("inconclusive", "it finished, but this machine may have more memory than the reporter's")
+    return _survived(claim, run, context, "it finished within the memory limit")
+
+
+def _survived(claim: Symptom, run: Run, context: Context, reason: str) -> RunOutcome:
+    if orderly := refusal_instead(claim, run, context):
+        return orderly
+    if not run.finished:
+        return cut_short(run)
+    if (other := unexpected(claim, run, context)) and messages.category(other) != "refusal":
+        return RunOutcome("other-error", f"it caught {headline(other)}")
+    return RunOutcome("clean", reason)

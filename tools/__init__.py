@@ -1,0 +1,1 @@
+"""Tools for those who develop reprobot. They are not installed."""
