@@ -57,14 +57,14 @@ def record_compiler_events(script: ScriptLines, emit: Callable[[dict[str, Any]],
 
 
 def _after(owner: Any, name: str, note: Callable[..., None]) -> None:
-    """Call `note(result, *arguments)` after each call of `owner.name`. An error in `note` never reaches torch."""
+    """Call `note(result, *arguments, **keywords)` after each call of `owner.name`. An error in `note` never reaches torch."""
     original = getattr(owner, name)
 
     @functools.wraps(original)
     def noting(*arguments: Any, **keywords: Any) -> Any:
         result = original(*arguments, **keywords)
         with suppress(Exception):
-            note(result, *arguments)
+            note(result, *arguments, **keywords)
         return result
 
     setattr(owner, name, noting)
@@ -90,6 +90,10 @@ class _Recorder:
             _after(convert_frame, limit_check, self._limit_checked)
             _after(sys.modules["torch._dynamo.output_graph"].GraphCompileReason, "__init__", self._graph_ended)
             _after(exceptions.TorchDynamoException, "__init__", self._exception_made)
+            tracing = sys.modules["torch._dynamo.symbolic_convert"]
+            for owner in (tracing, tracing.InstructionTranslatorBase):
+                if hasattr(owner, "log_graph_break"):
+                    _after(owner, "log_graph_break", self._break_logged)
             # The others record only inside this one, so it comes last.
             convert_frame._compile = self._watching(convert_frame._compile)
         except (AttributeError, KeyError, StopIteration):
@@ -123,7 +127,7 @@ class _Recorder:
 
         return _compile
 
-    def _exception_made(self, _: None, error: BaseException, *arguments: Any) -> None:
+    def _exception_made(self, _: None, error: BaseException, *arguments: Any, **keywords: Any) -> None:
         if not isinstance(error, self._refusal_types) or _NOTHING_TO_COMPILE.search(str(error)):
             return
         current = self._active[-1]
@@ -136,7 +140,12 @@ class _Recorder:
         if isinstance(error, self._skip_type):
             self._gave_up(current, refusal)
 
-    def _graph_ended(self, _: None, ending: Any, *arguments: Any) -> None:
+    def _break_logged(self, *arguments: Any, reason: str = "", **keywords: Any) -> None:
+        """Keep the log's words for a data-dependent branch, for which some releases raise nothing."""
+        if "Data-dependent" in reason and not self._active[-1].refusals.get(id(sys.exc_info()[1])):
+            self._active[-1].last_refusal = self._locate(self._torch._guards.TracingContext.extract_stack(), reason)
+
+    def _graph_ended(self, _: None, ending: Any, *arguments: Any, **keywords: Any) -> None:
         if not ending.graph_break:
             return
         found, before = self._locate(ending.user_stack, ending.reason), self._active[-1].last_refusal
@@ -162,7 +171,7 @@ class _Recorder:
         if not current.must_be_whole and not is_torchs:
             self._send("skipped-frame", *self._function(current), refusal.reason)
 
-    def _limit_checked(self, answer: tuple[bool, str], cache_size: Any, *arguments: Any) -> None:
+    def _limit_checked(self, answer: tuple[bool, str], cache_size: Any, *arguments: Any, **keywords: Any) -> None:
         current = self._active[-1]
         # Asking the guards again would log twice, so the reason is read from the caller of the check.
         known = sys._getframe(2).f_locals

@@ -136,6 +136,17 @@ def test_breaks_and_skipped_frames(run, name):
     assert all(event.reason and event.reason != "step_unsupported" for event in seen.compiler_events)
 
 
+def test_a_branch_is_explained_in_the_words_of_torchs_log(run):
+    seen = run("torch._logging.set_logs(graph_breaks=True)\neager(lambda x: x + 1 if x.sum() > 0 else x)(x)")
+    (event,) = seen.compiler_events
+    assert ("Data-dependent" in event.reason) == ("Data-dependent" in seen.output)
+
+
+def test_a_warning_that_torch_hides_is_not_recorded(run):
+    seen = run("eager(lambda y: y + 1)(x.requires_grad_() * 2)")
+    assert [warning for warning in seen.warnings if warning.message[:20] not in seen.output] == []
+
+
 def test_recompiles_are_counted_for_the_function_up_to_the_limit(run):
     seen = run("""
         torch._dynamo.config.cache_size_limit = 3
