@@ -65,10 +65,16 @@ def _covers(symptom: Symptom, showing: Sequence[JudgedCell], measured: Measureme
         about_the_gap = not all(pair.agree for pair in measured.pairs)
     if not about_the_gap:
         return False
-    # An amplified gap varies wildly with the draw.
-    factor = UNLIKE if any(pair.amplified for pair in measured.pairs) else ALIKE
-    seen = max([quoted_gap(symptom), *(comparison.gap for comparison in compared)])
-    return seen <= factor * max(pair.gap for pair in measured.pairs)
+    # A gap is held against the pairs of its own line, since another line may compare far larger numbers.
+    return quoted_gap(symptom) <= _widest_excused(measured.pairs) and all(
+        seen.gap <= _widest_excused([pair for pair in measured.pairs if pair.line == seen.line] or measured.pairs)
+        for seen in compared
+    )
+
+
+def _widest_excused(pairs: Sequence[Pair]) -> float:
+    """Return the widest gap that these measurements speak for. An amplified gap varies wildly with the draw."""
+    return max(pair.gap * (UNLIKE if pair.amplified else ALIKE) for pair in pairs)
 
 
 def _causes(pair: Pair) -> Iterator[Cause]:

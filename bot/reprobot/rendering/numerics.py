@@ -22,17 +22,24 @@ def numerics(verdict: Verdict) -> Iterator[str]:
         yield from _remedies(verdict, measured.widest)
         yield from _unchecked(verdict)
     elif finding := _not_rounding(measured):
-        yield finding
+        # The other figures are relative, and may be of another pair. The script's own gap comes first.
+        widest = measured.widest
+        gap = _gap(widest) if widest is not None and not measured.failure else ""
+        yield finding if not gap or finding.startswith(f"{gap},") else f"{gap}. {finding}"
 
 
 def figure(number: float) -> str:
     """One digit, such as 5e-7 or 0.3."""
     mantissa, _, exponent = f"{number:.0e}".partition("e")
-    return f"{float(f'{number:.0e}'):g}" if -1 <= int(exponent or 0) <= 2 else f"{mantissa}e{int(exponent)}"
+    return f"{float(f'{number:.0e}'):g}" if -2 <= int(exponent or 0) <= 2 else f"{mantissa}e{int(exponent)}"
 
 
 def _named(side: Side) -> str:
     return code(side.name, 40)
+
+
+def _gap(pair: Pair) -> str:
+    return f"{_named(pair.left)} and {_named(pair.right)} differ by {figure(pair.gap)}"
 
 
 def _placed(step: Step) -> str:
@@ -41,9 +48,7 @@ def _placed(step: Step) -> str:
 
 def _errors(pair: Pair) -> str:
     if pair.dtype == "float64":
-        return (
-            f"{_named(pair.left)} and {_named(pair.right)} differ by {figure(pair.gap)}, which is float64's rounding."
-        )
+        return f"{_gap(pair)}, which is float64's rounding."
     # A side that is exact, such as the script's own float64 result, has nothing to tell.
     sides = [side for side in (pair.left, pair.right) if side.error > 1e-12] or [pair.left]
     errors = " and ".join(f"{figure(side.error)} for {_named(side)}" for side in sides)
@@ -85,7 +90,9 @@ def _not_rounding(measured: Measurements) -> str:
         if step.dtype == "tf32":
             how = f"is off by up to {figure(step.error)}"
             return f"{code(step.inside, 60)} uses TF32 internally: its {_placed(step)} {how}."
-        how = f"off by up to {figure(step.error)} against float64, more than {step.dtype} rounding explains"
+        how = (
+            f"a relative error of up to {figure(step.error)} against float64, more than {step.dtype} rounding explains"
+        )
         return f"{_placed(step)} is wrong on its own inputs{f': {how}' if step.error else ''}."
     if measured.failure:
         return f"It could not be checked against float64: {sentence(measured.failure, 200)}."
@@ -96,7 +103,7 @@ def _not_rounding(measured: Measurements) -> str:
 def _objection(pair: Pair) -> str:
     why, both = objection(pair), f"{_named(pair.left)} and {_named(pair.right)}"
     if why == "persists":
-        return f"{both} differ in float64 too."
+        return f"{_gap(pair)}, and differ in float64 too."
     if why == "both-wrong":
         return f"{both} are both far from float64, by {figure(pair.left.error)} and {figure(pair.right.error)}."
     if why == "overflow" and pair.amplifier:
@@ -105,5 +112,5 @@ def _objection(pair: Pair) -> str:
         return f"Inside {code(pair.amplifier.inside, 60)}, {_amplifier(pair.amplifier)}"
     off = next(filter(is_beyond_rounding, (pair.left, pair.right)), None)
     if off is None or off.borrowed:
-        return f"{both} differ by {figure(pair.gap)}, more than rounding explains."
+        return f"{_gap(pair)}, more than rounding explains."
     return f"Against float64, {_named(off)} has a relative error of {figure(off.error)}, more than rounding explains."

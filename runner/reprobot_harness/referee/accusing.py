@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Hashable, NamedTuple, cast
+from typing import Any, Callable, Hashable, NamedTuple, cast
 
 from reprobot_harness.referee.children import Unmeasurable
 from reprobot_harness.referee.recording import Keyed, Recorder
 from reprobot_harness.watching.instrument import Site
-from reprobot_harness.watching.values import Value, compare
+from reprobot_harness.watching.values import Difference, Value, compare
 
 MOST_PAIRS = 1000
 MOST_ELEMENTS = 1 << 26
@@ -67,6 +67,14 @@ class _Accuser(Recorder):
             self.pairs[index] = self.pairs[index]._replace(agree=False)
         if not failed and self.mismatch == "none":
             self.trouble = f"the check on line {lines[-1]} fails on something else than its values"
+
+    def _compared(
+        self, site: Site, how: str, left: list[Value], right: list[Value], agrees: Callable[[Difference], bool]
+    ) -> None:
+        # If these values cannot be measured, an earlier pair from this line must not answer for their failure.
+        if site.kind == "check":
+            self._apart.pop(site.line, None)
+        super()._compared(site, how, left, right, agrees)
 
     def on_comparison(self, site: Site, how: str, agree: bool, left: list[Value], right: list[Value]) -> None:
         self.compared = True
@@ -143,4 +151,7 @@ def _restates(charge: Charge, earlier: Charge) -> bool:
         few = part.size <= 64 < whole.size
         return bool(numpy.isin(part, whole).all() if few else numpy.array_equal(part, whole))
 
+    # Elements from other places of the same two tensors can be much further apart than the tensors are.
+    if compare(charge.left.value, charge.right.value).gap > compare(earlier.left.value, earlier.right.value).gap:
+        return False
     return all(map(is_part, new, old)) or all(map(is_part, new, old[::-1]))

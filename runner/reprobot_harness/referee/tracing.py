@@ -42,7 +42,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self, shadows: Shadows, callers: Callers) -> None:
         super().__init__()
         self._shadows, self._callers = shadows, callers
-        # The first operator that is off on its own inputs, and those that have no float64 counterpart.
+        # The call that is furthest off on its own inputs, and the operators that have no float64 counterpart.
         self.wrong: Step | None = None
         self.lacking: set[str] = set()
 
@@ -119,8 +119,13 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             if step.dtype == "tf32" and not step.inside:
                 tf32 = step
             elif not (call.kind.ambiguous and step.error > _ANOTHER_ANSWER):
-                self.wrong = self.wrong or step._replace(error=audit.worst_error(index, result))
+                self._note_wrong(step._replace(error=audit.worst_error(index, result)))
         return tf32
+
+    def _note_wrong(self, step: Step) -> None:
+        """Keep the worst, since an early call may be just over its bound. Of TF32's like-sized errors, the first."""
+        if self.wrong is None or (step.error > self.wrong.error and not step.dtype == self.wrong.dtype == "tf32"):
+            self.wrong = step
 
     def _amplifier(
         self, call: Call, result: Any, reference: Any, inputs: list[tuple[Any, Any]], allowance: Allowance

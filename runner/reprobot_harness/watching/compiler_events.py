@@ -57,7 +57,7 @@ def record_compiler_events(script: ScriptLines, emit: Callable[[dict[str, Any]],
 
 
 def _after(owner: Any, name: str, note: Callable[..., None]) -> None:
-    """Call `note(result, *arguments, **keywords)` after each call of `owner.name`. An error in `note` never reaches torch."""
+    """Pass the result and arguments of each call of `owner.name` to `note`, whose errors never reach torch."""
     original = getattr(owner, name)
 
     @functools.wraps(original)

@@ -55,7 +55,7 @@ def test_rounding_is_excused_with_its_errors():
 def test_an_amplifier_is_named():
     verdict, text = answer(of(AMPLIFIED))
     assert verdict.causes == ("rounding", "ill-conditioned")
-    assert "`reciprocal`, line 17, turns an error of 5e-7 into 2e-2; its input comes within 1e-6 of zero." in text
+    assert "`reciprocal`, line 17, turns an error of 5e-7 into 0.02; its input comes within 1e-6 of zero." in text
 
 
 def test_an_amplifier_whose_effect_died_away_is_no_cause():
@@ -71,7 +71,7 @@ def compiled(error, **more):
     [
         (of(), "2.13.0.**"),
         (of(PAIR, mismatch="integer"), "2.13.0.**"),
-        (of(PAIR, failure="it hit the time limit"), "could not be checked against float64: `it hit the time limit`."),
+        (of(PAIR, failure="it hit the time limit"), "could not be checked against float64: it hit the time limit."),
         (of(PAIR, wrong=WRONG), "`exp`, line 4, is wrong on its own inputs"),
         (of(PAIR, wrong=Step("mm", 4, "tf32", 3e-4, inside="linalg_pinv")), "`linalg_pinv` uses TF32 internally"),
         (of(PAIR, replace(PAIR, drift=1.1, agree=True)), "differ in float64 too"),
@@ -103,6 +103,19 @@ def test_what_is_not_rounding_stays_reproduced(measured, sentence):
 )
 def test_only_the_newest_version_is_excused_and_only_if_no_other_is_far_worse(runs, name):
     assert answer(of(PAIR), runs)[0].name == name
+
+
+def test_the_comment_gives_the_gap_that_the_script_sees_before_any_other_figure():
+    measured = of(replace(PAIR, agree=True), replace(PAIR, gap=0.08), wrong=WRONG)
+    assert "** `a` and `b` differ by 0.08. `exp`, line 4, is wrong" in answer(measured)[1]
+
+
+@pytest.mark.parametrize(
+    "other", [replace(PAIR, line=9, gap=0.5), replace(AMPLIFIED, gap=1e-9)], ids=["larger-numbers", "amplified"]
+)
+def test_another_pair_does_not_excuse_a_gap(other):
+    assert answer(of(PAIR, other))[0].name == "expected-numerics"
+    assert answer(of(PAIR, other), {"2.8.0": apart(gap=5e-4), "2.13.0": apart()})[0].name == "reproduced"
 
 
 @pytest.mark.parametrize(("quoted", "excused"), [("max diff: 2e-6", True), ("max diff: 2e-4", False), ("nan", False)])
@@ -167,7 +180,7 @@ def test_names_stay_text():
 
 
 @pytest.mark.parametrize(
-    ("number", "text"), [(0.0, "0"), (9.6e-7, "1e-6"), (0.024, "2e-2"), (0.31, "0.3"), (43302.7, "4e4"), (7.2, "7")]
+    ("number", "text"), [(0.0, "0"), (9.6e-7, "1e-6"), (0.024, "0.02"), (0.31, "0.3"), (43302.7, "4e4"), (7.2, "7")]
 )
 def test_figures(number, text):
     assert figure(number) == text

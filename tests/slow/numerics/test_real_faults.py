@@ -129,6 +129,29 @@ def test_a_wrong_custom_operator_is_named(measure):
     assert (measured.wrong.name, measured.wrong.line) == ("swish", 6)
 
 
+def test_the_worst_call_of_a_wrong_operator_is_reported(measure):
+    measured = measure("""
+        @torch.library.custom_op("ours::twice", mutates_args=())
+        def twice(x: torch.Tensor) -> torch.Tensor:
+            return x * 2 * (1 + (1e6 if len(x) == 9 else 50) * torch.finfo(x.dtype).eps)
+        for size in (4, 5, 9, 6):
+            x = torch.ones(size)
+            print(torch.allclose(twice(x), x + x))
+    """)
+    assert (measured.wrong.error, measured.widest.gap) == pytest.approx((0.12, 0.24), rel=0.05)
+
+
+def test_rounding_in_one_round_of_a_loop_does_not_excuse_the_next(measure):
+    source = "for left, right in [(a, b), (a.to_sparse(), (a * 2).to_sparse())]:\n"
+    source += "    torch.testing.assert_close(left, right, atol=0, rtol=0)"
+    assert not is_rounding(measure(HARMLESS + source))
+
+
+def test_other_elements_of_the_same_tensors_are_measured_too(measure):
+    source = HARMLESS.replace("64", "128") + "print(torch.allclose(a[:4], b[4:8]))"
+    assert not is_rounding(measure(source))
+
+
 def test_a_jump_excuses_no_kernel(measure):
     measured = measure("""
         def kernel(x):

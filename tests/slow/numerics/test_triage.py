@@ -34,4 +34,4 @@ def test_a_wrong_operator_stays_reproduced_and_is_named():
     """
     answer = triage(issue("The results differ.", source, "AssertionError: cubes differ"), NEW)
     assert (answer["verdict"], answer["causes"]) == ("reproduced", [])
-    assert "`cube`, line 8, is wrong on its own inputs: off by up to 6e-6" in answer["comment"]
+    assert "`cube`, line 8, is wrong on its own inputs: a relative error of up to 6e-6" in answer["comment"]
