@@ -56,7 +56,8 @@ def record(case: Path, torch: tuple[str, ...]) -> None:
     plan = plan_of(case, torch)
     results = [run_job(plan, device, lambda results: None, lambda news: None) for device in plan.devices]
     recording = Recording(torch, _sources(plan), tuple(results))
-    (case / "recording.json").write_bytes(_RECORDING.dump_json(recording, exclude_defaults=True) + b"\n")
+    text = _RECORDING.dump_json(recording, exclude_defaults=True).decode()
+    (case / "recording.json").write_text(text.replace(str(Path.home()), "/home/runner") + "\n", encoding="utf-8")
 
 
 def replay(case: Path) -> tuple[Plan, list[Results]] | None:

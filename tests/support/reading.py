@@ -24,6 +24,10 @@ def symptom_of(*parts, **options):
     return script_of(*parts, **options).symptom
 
 
+def claims_of(*parts, **options):
+    return script_of(*parts, **options).claims
+
+
 def missing_of(*parts, **options):
     report = report_of(*parts, **options)
     assert report.status == "needs-repro", report

@@ -1,8 +1,11 @@
 """Runs, plans and results made by hand, for the pure stages."""
 
+from dataclasses import replace
+
 from reprobot_core.formats import plan_hash
 from reprobot_core.observation import Conditions, Raised, Run
 from reprobot_core.plan import Cell, Plan, Target
+from reprobot_core.predicate import Context, shows
 from reprobot_core.report import Report, Script
 from reprobot_core.results import Build, CellResult, Problem, Results
 from reprobot_core.symptom import Symptom
@@ -31,6 +34,16 @@ def other():
 
 def cell(torch, device="cpu", **axes):
     return Cell(axes.pop("script", 0), torch, device, **axes)
+
+
+def outcome(claim, run, script=None, *, reproducing=None, at=None, **context):
+    """What the predicate says of a run. `script` holds the script's fields, and `at` is the cell."""
+    script = Script(**{"symptom": claim, "checkpoints": ((0, 2),), **(script or {})})
+    context = Context(script, at or cell("2.8.0"), **context)
+    if reproducing is not None:
+        context = replace(context, siblings=(*context.siblings, reproducing))
+        context = replace(context, reproducing=reproducing, reproduced=shows(claim, reproducing, context))
+    return shows(claim, run, context).outcome
 
 
 def matrix(runs, script=FAILING, version="", absent=(), **planned):

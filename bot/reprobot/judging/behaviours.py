@@ -11,6 +11,7 @@ from reprobot_core.predicate.tokens import tokenize
 from reprobot_core.text import shorten
 
 MOST_LINES = 4
+_LIMITS = {"timeout": "[hits the time limit]", "out-of-memory": "[hits the memory limit]"}
 
 
 def lettered(matrix: Matrix) -> tuple[LetteredBehaviour, ...]:
@@ -42,8 +43,7 @@ def _lines(run: Run, with_notices: bool) -> Iterator[str]:
             times = f", {event.count} times" * (event.count > 1)
             yield f"[{event.kind.replace('-', ' ')} at line {event.line}{times}]"
     for error in run.raised:
-        yield f"[{'catches' if error.caught else 'raises'} {''.join(error.names[:1])}{f': {gist(error.message)}' * bool(error.message)}]"
+        told = ": ".join(filter(None, (*error.names[:1], gist(error.message))))
+        yield f"[{'catches' if error.caught else 'raises'} {told}]"
     if run.end != "exited":
-        yield {"timeout": "[hits the time limit]", "out-of-memory": "[hits the memory limit]"}.get(
-            run.end, f"[is killed by {run.signal}]"
-        )
+        yield _LIMITS.get(run.end, f"[is killed by {run.signal}]")

@@ -51,7 +51,8 @@ SHOULD_RAISE = phrases(
     r"(?:should|must|ought to|supposed to|expected(?: it| this)? to|expect (?:it|this) to|please|or(?: else)?|either)"
     r"(?: (?:also|just|be|have|been|instead|either|still|at least|\w+ly)){0,2}"
     r" (?:rais|throw|error|fail|reject|refus|check|validat)\w*",
-    r"(?:expect(?:ed|ing)?:?|would (?:like|prefer))(?: to (?:get|see))?(?= (?:an? (?:\w+ )?)?`?(?:\w*error|exception))",
+    r"(?:expect(?:ed|ing)?:?|would (?:have )?(?:like|prefer)\w*)(?: to (?:get|see))?"
+    r"(?= (?:an? (?:\w+ )?)?`?(?:\w*error|exception))",
     r"should(?: not|n't) be (?:accepted|allowed)",
     r"should (?:give|be|produce|result in|get) (?:an?|the same)(?= `?(?:\w*error|exception))",
 )

@@ -86,9 +86,10 @@ def refusal_instead(claim: Symptom, run: Run, context: Context) -> RunOutcome | 
 
 def unexpected(claim: Symptom, run: Run, context: Context) -> Raised | None:
     """Return a caught error that neither the reporter's output, nor a reproducing run, nor eager mode has too."""
-    usual = [error for other in (context.reproducing, context.uncompiled) if other for error in other.raised]
+    usual = [one for one in context.uncompiled.raised if category(one) != "lack"] if context.uncompiled else []
+    usual += context.reproducing.raised if context.reproducing else ()
     for error in run.raised:
-        is_usual = any(category(other) != "lack" and messages.is_same_failure(other, error) for other in usual)
+        is_usual = any(messages.is_same_failure(other, error) for other in usual)
         if not is_usual and messages.resemblance(error.message, "\n".join(claim.actual)) < 0.7:
             return error
     return None
@@ -136,7 +137,8 @@ def missing_error(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     if not run.raised:
         is_clear = claim.basis != "prose"
         return RunOutcome("reproduced" if is_clear else "inconclusive", "it raised no error")
-    if claim.message and claim.line not in run.raised[-1].lines:
+    was_pasted = messages.resemblance(run.raised[-1].message, "\n".join(claim.actual)) >= 0.7
+    if was_pasted or (claim.message and claim.line not in run.raised[-1].lines):
         return RunOutcome("inconclusive", f"it raises {headline(run.raised[-1])}, which the reporter saw too")
     return RunOutcome("clean", f"it raises {headline(run.raised[-1])}")
 

@@ -26,7 +26,9 @@ def output(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     if error is not None and error.own and "AssertionError" in error.names:
         # Some scripts assert that the bug is there, and so fail once the two sides agree.
         pinned = any(one.line in error.lines and one.agree and not one.right[:1].isdigit() for one in run.comparisons)
-        return sides if sides and pinned else RunOutcome("reproduced", headline(error), error=error)
+        if pinned and (sides or claim.actual):
+            return sides or RunOutcome("inconclusive", "its own check fails on values that agree")
+        return RunOutcome("reproduced", headline(error), error=error)
     if claim.wanted and (orderly := refusal_instead(claim, run, context)):
         return orderly
     if not run.finished:
@@ -109,7 +111,9 @@ def _against_reproducing(claim: Symptom, run: Run, context: Context) -> RunOutco
         return RunOutcome("reproduced", "it behaves like the run that printed the reported values")
     if len(after.errors) < len(before.errors):
         return RunOutcome("clean", "an error that it caught and printed is gone")
-    if _is_worse(before.printed, after.printed, context) or _misses_the_expected(claim, run, context):
+    # Had it printed the good value anew, it would be clean already.
+    misses_the_good_value = quotes.contains(_expected(claim, run, context), run, tokens.same_form)
+    if _is_worse(before.printed, after.printed, context) or misses_the_good_value:
         return RunOutcome("inconclusive", "its output is neither the reported one nor one known to be good")
     if not all(after.is_like(behaviour_of(again), tokens.same_but_for_draws) for again in context.repeats):
         return RunOutcome("inconclusive", "its output differs from the reported one, and from run to run")

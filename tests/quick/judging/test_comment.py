@@ -1,5 +1,6 @@
 """Whatever a script prints or is named stays text, as GitHub's own renderer sees it."""
 
+import re
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -15,7 +16,7 @@ from reprobot_core.plan import Plan
 from reprobot_core.report import File, Missing, Need, Report, Script
 from reprobot_core.results import Build, Problem, Reduction
 from reprobot_core.symptom import Symptom
-from reprobot_core.text import printable
+from reprobot_core.text import printable, quote
 from tests.support.runs import FAILING, bad, cell, error, matrix, ran
 
 PIECES = [
@@ -55,17 +56,19 @@ class Page(HTMLParser):
     handle_comment = handle_data
 
 
-def comments(text):
-    """Every kind of comment, with `text` in every place that a report or a runner fills."""
+def comments(text, runners):
+    """Every kind of comment, with `text` wherever a report or its script fills in, and `runners` for a runner's."""
     symptom = Symptom("exception", text, text, (text,), (text,))
-    script = Script(text, symptom, text, (text,), (File(text, text),), ((text, text),), repairs=(text,))
+    script = Script(
+        text, symptom, text, (text,), (File(text, text),), ((text, text),), repairs=(f"added {quote(text, 80)}",)
+    )
     run = ran(text, error(text, text), conditions=Conditions(text, 1), signal=text)
-    runs = {"2.8.0": run, "2.9.1": Problem("error", text), cell("2.8.0", compile="off"): Problem("skipped", text)}
+    runs = {"2.8.0": run, "2.9.1": Problem("error", runners), cell("2.8.0", compile="off"): Problem("skipped", runners)}
     plan, (results,) = matrix(
         runs, replace(script, symptom=replace(symptom, name="", message="")), text, others=(script,)
     )
     builds = (Build("2.8.0", text, text, text, text),)
-    results = replace(results, sandbox=text, builds=builds, caveats=(text,), abandoned=(("bisect", text),))
+    results = replace(results, sandbox=text, builds=builds, caveats=(runners,), abandoned=(("bisect", runners),))
     yield plan, [replace(results, reduction=Reduction(cell("2.8.0"), text, run))]
     for kind in ("exception", "signal", "output", "warning", "non-finite"):
         yield matrix({"2.8.0": run}, replace(script, symptom=replace(symptom, kind=kind)))
@@ -76,12 +79,23 @@ def comments(text):
 @seeded
 @given(hostile)
 def test_a_strangers_text_never_leaves_its_code_span_or_fence(text):
-    for plan, results in comments(text.encode(errors="replace").decode()):
+    for plan, results in comments(text.encode(errors="replace").decode(), "The disk is full."):
         page = Page(render(plan, results, judge(plan, results)))
         assert "canary" not in "".join(page.exposed)
         assert "img" not in page.tags
         assert page.tags.count("details") == page.tags.count("/details")
         assert page.tags[-2:] == ["/sub", "/p"]
+
+
+@seeded
+@given(hostile)
+def test_a_runners_sentence_is_plain_type_and_cannot_mention_link_or_close(text):
+    plan, results = next(comments("text", f"It failed: {text.encode(errors='replace').decode()}"))
+    page = Page(render(plan, results, judge(plan, results)))
+    assert "It failed" in "".join(page.exposed)
+    assert not re.search(r"[@<=/]canary|canary[#.]\w|\[canary", "".join(page.exposed))
+    assert not {"img", "a"} & set(page.tags)
+    assert page.tags.count("details") == page.tags.count("/details")
 
 
 def test_a_comment_always_fits_and_keeps_the_verdict_and_the_table():

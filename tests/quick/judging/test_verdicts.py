@@ -27,7 +27,7 @@ def answer(runs, pending=(), **given):
     [
         ((bad(), bad(), bad()), "reproduced", "Reproduced on torch 2.8.0, 2.9.1 and 2.10.0"),
         ((other(), bad(), bad()), "reproduced", "2.9.1 and 2.10.0"),
-        ((bad(), bad(), other()), "reproduced", "Torch 2.10.0 tells neither way"),
+        ((bad(), bad(), other()), "reproduced", "Torch 2.10.0 fails in another way"),
         ((ran(), other(), bad()), "regression", "first seen in torch 2.10.0** (2.8.0 is clean"),
         ((bad(), ran(), bad()), "regression", "v2.9.1...v2.10.0"),
         ((ran(), bad(), ran()), "fixed", "last seen in 2.9.1"),
@@ -141,7 +141,7 @@ def test_a_further_script_that_still_fails_is_not_buried():
 def test_a_fault_during_the_repeats_is_told():
     plan, (results,) = matrix({"2.8.0": bad()})
     results = [replace(results, cells=(replace(results.cells[0], problem=BROKEN),))]
-    assert "fewer runs than planned: `The disk is full.`" in render(plan, results, judge(plan, results))
+    assert "fewer runs than planned: The disk is full." in render(plan, results, judge(plan, results))
 
 
 @pytest.mark.parametrize("reported", ["2.8", "2.8.0a0+git1", "2.8.0.dev20250601+cu128", "2.8.0.post100"])

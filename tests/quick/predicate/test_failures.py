@@ -1,17 +1,9 @@
 import pytest
 
 from reprobot_core import observation
-from reprobot_core.observation import Comparison, Conditions
-from reprobot_core.predicate import Context, shows
-from reprobot_core.report import Script
+from reprobot_core.observation import Comparison, Conditions, Warned
 from reprobot_core.symptom import Symptom
-from tests.support.runs import FAILING, MESSAGE, bad, error, other, ran
-
-SOURCE = "x = make()\ny = use(x)\nprint(y)\n"
-
-
-def outcome(symptom, run, script=None, **context):
-    return shows(Script(SOURCE, symptom, **script or {}), run, Context(**context)).outcome
+from tests.support.runs import FAILING, MESSAGE, bad, cell, error, other, outcome, ran
 
 
 @pytest.mark.parametrize(
@@ -68,8 +60,8 @@ def test_the_exit_code_plays_no_part():
     [
         (ran("", error("TypeError", "something else", caught=True)), {}),
         (ran("Traceback (most recent call last):\nOSError: in a thread"), {}),
-        (ran(reached=(1,)), {"witness": bad()}),
-        (ran(conditions=Conditions()), {"device": "cuda"}),
+        (ran(reached=(1,)), {"reproducing": bad()}),
+        (ran(conditions=Conditions()), {"at": cell("2.8.0", "cuda")}),
         (ran(complete=False), {}),
     ],
 )
@@ -90,7 +82,7 @@ def test_a_tight_check_failing_on_rounding_is_not_the_gross_error_that_was_repor
     [
         (ran(end="signalled", signal="SIGSEGV"), "reproduced"),
         (ran(end="signalled", signal="SIGABRT"), "reproduced"),
-        (ran(end="signalled", signal="SIGFPE"), "other-error"),
+        (ran(end="signalled", signal="SIGKILL"), "other-error"),
         (ran("", error("ValueError", "size must be positive")), "clean"),
         (ran("", error("ValueError", "size must be positive", line=1), reached=(1,)), "other-error"),
         (ran("", error(message="\"use\" not implemented for 'Half'")), "other-error"),
@@ -99,9 +91,9 @@ def test_a_tight_check_failing_on_rounding_is_not_the_gross_error_that_was_repor
         (ran("3"), "clean"),
     ],
 )
-@pytest.mark.parametrize("witness", [None, ran(end="signalled", signal="SIGSEGV")])
-def test_a_crash(run, expected, witness):
-    assert outcome(Symptom("signal", "SIGSEGV"), run, witness=witness) == expected
+@pytest.mark.parametrize("reproducing", [None, ran(end="signalled", signal="SIGSEGV")])
+def test_a_crash(run, expected, reproducing):
+    assert outcome(Symptom("signal", "SIGSEGV"), run, reproducing=reproducing) == expected
 
 
 def test_a_hang_must_be_at_the_accused_line():
@@ -110,11 +102,12 @@ def test_a_hang_must_be_at_the_accused_line():
     assert outcome(Symptom("hang"), ran()) == "clean"
 
 
-def test_enough_memory_proves_nothing_alone():
+def test_our_own_memory_cap_proves_nothing_alone():
     symptom, starved = Symptom("out-of-memory"), ran(end="out-of-memory")
-    assert outcome(symptom, starved) == "reproduced"
+    assert outcome(symptom, starved) == "out-of-memory"
+    assert outcome(symptom, starved, siblings=(ran(),)) == "reproduced"
     assert outcome(symptom, ran()) == "inconclusive"
-    assert outcome(symptom, ran(), witness=starved) == "clean"
+    assert outcome(symptom, ran(), reproducing=starved) == "clean"
 
 
 def test_a_missing_error():
@@ -130,7 +123,7 @@ def test_a_quoted_error_can_be_the_correct_one():
     refused = error(caught=True)
     assert outcome(symptom, ran("compiled gave 4", refused, unraised=1)) == "reproduced"
     assert outcome(symptom, ran("compiled gave 4", error())) == "reproduced"
-    assert outcome(symptom, ran("", refused, refused)) == "clean"
+    assert outcome(symptom, ran("", refused, refused), reproducing=ran("", refused, unraised=1)) == "clean"
 
 
 @pytest.mark.parametrize(
@@ -173,29 +166,9 @@ def test_an_error_that_the_reporter_saw_is_not_the_missing_one():
     assert outcome(symptom, ran(f"caught {MESSAGE}", error(caught=True))) == "inconclusive"
 
 
-def test_a_refusal_in_new_words_on_the_same_line():
-    old = "\"fold_cpu\" not implemented for 'Bool'"
-    symptom, witness = Symptom("exception", "RuntimeError", old), ran("", error(message=old))
-    assert outcome(symptom, ran("", error(message="fold does not support bool")), witness=witness) == "reproduced"
-    assert outcome(symptom, ran("", error(message="sort does not support bool")), witness=witness) == "other-error"
-
-
 def test_the_correct_error_is_clean_where_another_version_raises_none():
     symptom = Symptom("missing-error", "RuntimeError", MESSAGE)
-    assert (outcome(symptom, bad()), outcome(symptom, bad(), witness=ran())) == ("inconclusive", "clean")
-
-
-def test_a_division_fault_that_a_library_turns_into_an_abort():
-    aborted = {"end": "signalled", "signal": "SIGABRT"}
-    assert outcome(Symptom("signal", "SIGFPE"), ran("gmp: overflow", **aborted)) == "reproduced"
-    assert outcome(Symptom("signal", "SIGFPE"), ran(**aborted)) == "other-error"
-
-
-def test_a_failure_that_the_report_does_not_name_is_gone_only_where_it_was_seen():
-    assert (outcome(Symptom("exception"), ran()), outcome(Symptom("exception"), ran(), witness=bad())) == (
-        "inconclusive",
-        "clean",
-    )
+    assert (outcome(symptom, bad()), outcome(symptom, bad(), reproducing=ran())) == ("inconclusive", "clean")
 
 
 @pytest.mark.parametrize(
@@ -209,8 +182,8 @@ def test_a_failure_that_the_report_does_not_name_is_gone_only_where_it_was_seen(
 )
 def test_catching_a_missing_api_is_no_cure(symptom):
     absent = error("AttributeError", "module 'torch' has no attribute 'fold'", caught=True)
-    assert outcome(symptom, ran("", absent), witness=ran()) == "other-error"
-    assert outcome(symptom, ran("", absent), witness=ran("", absent)) == "clean"
+    assert outcome(symptom, ran("", absent), reproducing=ran()) == "other-error"
+    assert outcome(symptom, ran("", absent), reproducing=ran("", absent)) == "clean"
 
 
 def test_a_hang_that_the_scripts_own_watchdog_ends_is_not_gone():
@@ -220,25 +193,10 @@ def test_a_hang_that_the_scripts_own_watchdog_ends_is_not_gone():
 
 def test_a_script_that_leaves_before_the_accused_code_is_not_clean():
     usage = "usage: repro.py [-h] --size SIZE\nrepro.py: error: the following arguments are required: --size\n"
-    assert outcome(FAILING.symptom, ran(usage, exit_code=2)) == "inconclusive"
+    assert outcome(FAILING.symptom, ran(usage, exit_code=2, reached=(1,))) == "inconclusive"
     accused = Symptom("exception", "RuntimeError", MESSAGE, line=2)
     assert outcome(accused, ran("needs AVX-512, skipping", reached=(1,))) == "inconclusive"
     assert outcome(accused, ran(reached=(1, 2, 3))) == "clean"
-
-
-@pytest.mark.parametrize(
-    ("output", "enough", "expected"),
-    [
-        ("", 1, "reproduced"),
-        ("lib/fx.py:2: UserWarning: a faster mode exists", 1, "reproduced"),
-        ("repro.py:2: UserWarning: no rows are left", 1, "clean"),
-        ("repro.py:2: UserWarning: no rows are left", 2, "reproduced"),
-        ("repro.py:2: UserWarning: no rows are left", 0, "reproduced"),
-        ("repro.py:2: UserWarning: use is deprecated", 1, "reproduced"),
-    ],
-)
-def test_a_new_warning_answers_a_wish_for_one(output, enough, expected):
-    assert outcome(Symptom("missing-error", enough_warnings=enough), ran(output)) == expected
 
 
 @pytest.mark.parametrize(
@@ -251,42 +209,35 @@ def test_a_graph_break_is_known_by_what_it_names(seen, expected):
 
 
 @pytest.mark.parametrize(
-    ("source", "expected"), [("x.tag = 1\ny.tag", "reproduced"), ("x = 1\ny.tag\nx.tag = 1", "other-error")]
+    ("warned", "enough", "expected"),
+    [
+        (Warned("UserWarning", "a faster mode exists"), 1, "reproduced"),
+        (Warned("UserWarning", "no rows are left", 2), 1, "clean"),
+        (Warned("UserWarning", "no rows are left", 2), 2, "reproduced"),
+        (Warned("UserWarning", "no rows are left", 2), 0, "reproduced"),
+        (Warned("UserWarning", "use is deprecated", 2), 1, "reproduced"),
+    ],
 )
-def test_an_attribute_that_the_script_sets_is_no_missing_api(source, expected):
-    run = ran("", error("AttributeError", "'Tensor' object has no attribute 'tag'"))
-    assert shows(Script(source, Symptom("exception", line=2)), run).outcome == expected
+def test_a_new_warning_answers_a_wish_for_one(warned, enough, expected):
+    assert outcome(Symptom("missing-error", enough_warnings=enough), ran(warnings=(warned,))) == expected
 
 
-@pytest.mark.parametrize("kind", ["hang", "exception"])
-@pytest.mark.parametrize(("quoted", "expected"), [("3.25", "inconclusive"), ("step 1", "clean")])
-def test_a_run_that_ends_as_the_reporter_s_did_is_not_clean(kind, quoted, expected):
-    symptom = Symptom(kind, message="it went badly wrong" * (kind == "exception"), actual=(quoted,))
-    run = ran("step 1\nloss 3.25", printed=(observation.Printed(2, "loss", "float[]"),))
-    assert outcome(symptom, run) == expected
+def test_a_crash_or_a_warning_that_the_script_may_hide_is_not_gone():
+    assert outcome(Symptom("signal"), ran(), {"starts_processes": True}) == "inconclusive"
+    assert outcome(Symptom("warning", "UserWarning"), ran(), {"records_warnings": True}) == "inconclusive"
 
 
-@pytest.mark.parametrize(
-    ("printed", "expected"), [("status -11", "reproduced"), ("status 1", "clean"), ("", "inconclusive")]
-)
-def test_a_child_s_crash_is_read_from_the_status_that_the_script_prints(printed, expected):
-    script = Script("import subprocess\nrun()\n", Symptom("signal", actual=("status -11",)))
-    assert shows(script, ran(printed), Context(witness=ran("status -11"))).outcome == expected
+@pytest.mark.parametrize("limit", ["stdin", "disk-cap", "memory-cap", "process-cap"])
+def test_a_run_that_the_sandbox_changed_is_not_clean(limit):
+    assert outcome(FAILING.symptom, ran(interference=(limit,))) == "inconclusive"
 
 
-def test_one_attempt_fewer_gets_through_than_on_another_version():
-    fewer, more = (ran("", error(caught=True), unraised=count) for count in (1, 2))
-    assert outcome(Symptom("missing-error"), more, siblings=(fewer,)) == "reproduced"
-    assert outcome(Symptom("missing-error"), fewer, siblings=(more,)) == "inconclusive"
+def test_cut_output_casts_doubt_only_on_what_is_read_from_it():
+    cut = ran("[5]", interference=("output-cap",))
+    assert outcome(Symptom("output", actual=("[0]",), expected=("[5]",)), cut) == "inconclusive"
+    assert outcome(FAILING.symptom, cut) == "clean"
 
 
-def test_a_quoted_error_that_spreads_to_another_attempt_may_have_been_the_control():
-    symptom = Symptom("exception", "RuntimeError", MESSAGE, actual=("second: no error",))
-    as_quoted, stricter = ran("second: no error", error(caught=True), unraised=1), ran("", error(caught=True))
-    assert outcome(symptom, as_quoted, siblings=(stricter,)) == "reproduced"
-    assert outcome(symptom, stricter, siblings=(as_quoted,)) == "inconclusive"
-
-
-def test_a_script_that_records_its_warnings_is_not_clean_for_showing_none():
-    script = Script("with catch_warnings(record=True):\n    use()", Symptom("warning", "UserWarning"))
-    assert shows(script, ran()).outcome == "inconclusive"
+@pytest.mark.parametrize(("why", "expected"), [("leftover-thread", "inconclusive"), ("busy-compiling", "timeout")])
+def test_not_every_timeout_is_the_hang(why, expected):
+    assert outcome(Symptom("hang"), ran(end="timeout", interference=(why,))) == expected

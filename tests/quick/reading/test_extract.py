@@ -47,11 +47,11 @@ def test_a_source_that_cannot_be_read_names_the_remedy(tmp_path, capsys):
 
 
 def test_json(issue, capsys):
-    assert main(["extract", "--json", issue(f"# It fails\n{fenced('net(torch.ones(1))')}\n{environment()}")]) == 0
+    assert main(["extract", "--json", issue(f"# It fails\n{fenced('y = net(torch.ones(1))')}\n{environment()}")]) == 0
     answer = json.loads(capsys.readouterr().out)
     assert {key: answer[key] for key in ("status", "script", "repairs", "missing", "version", "needs")} == {
         "status": "needs-repro",
-        "script": "import torch\nnet(torch.ones(1))\n",
+        "script": "import torch\ny = net(torch.ones(1))\n",
         "repairs": ["added `import torch`"],
         "missing": ["net"],
         "version": "2.6.0",

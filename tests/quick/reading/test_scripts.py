@@ -56,7 +56,7 @@ def test_each_true_repro_has_its_own_symptom():
 
 def test_a_variant_borrows_definitions_and_not_the_failing_line():
     report = report_of(fenced(SCRIPT), fenced("KeyError: 1"), "This fails too:", fenced("counts.roll(1)"))
-    assert report.scripts[1].source == "import torch\ncounts = torch.arange(5)\n\ncounts.roll(1)\n"
+    assert report.scripts[1].source == "import torch\ncounts = torch.arange(5)\n\nprint(repr(counts.roll(1)))\n"
 
 
 def test_a_whole_script_beats_a_fragment():
@@ -132,7 +132,7 @@ def test_a_fragment_in_a_reply_replaces_nothing():
     ],
 )
 def test_repairs_are_made_and_listed(posted, repaired, repair):
-    script = script_of(fenced(posted), "It raises.")
+    script = script_of(fenced(posted), fenced("KeyError: 1"))
     assert script.source == f"{repaired}\n"
     assert repair in script.repairs
 
@@ -235,13 +235,17 @@ def test_only_packages_that_it_cannot_do_without_are_listed():
     [
         ("flip is wrong", "net(torch.ones(1, device='mps'))", Need("device", "MPS")),
         ("[ROCm] flip is wrong", SCRIPT, Need("device", "ROCm")),
-        ("flip crashes on Windows", SCRIPT, Need("platform", "Windows")),
         ("flip is wrong", "torch.ones(1).to('cuda:1')", Need("several-gpus", "several GPUs or processes")),
     ],
 )
 def test_what_no_runner_has(title, code, need):
     report = report_of(fenced(code), title=title)
     assert (report.status, report.needs) == ("unsupported", (need,))
+
+
+def test_a_report_from_another_platform_is_run_all_the_same():
+    report = report_of(fenced(SCRIPT), title="flip crashes on Windows")
+    assert (report.status, report.needs) == ("runnable", (Need("platform", "Windows"),))
 
 
 @pytest.mark.parametrize("title", ["unfold gives wrong windows", "flip crashes on Windows and Linux"])

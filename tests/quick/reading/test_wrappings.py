@@ -94,7 +94,9 @@ def test_each_line_between_backticks_of_its_own():
 
 
 def test_a_call_inside_a_sentence():
-    assert script_of("`torch.ones(0).flip(3)` segfaults.").source == "import torch\ntorch.ones(0).flip(3)\n"
+    assert (
+        script_of("`torch.ones(0).flip(3)` segfaults.").source == "import torch\nprint(repr(torch.ones(0).flip(3)))\n"
+    )
 
 
 def test_python_dash_c():
@@ -107,7 +109,7 @@ def test_output_and_a_traceback_inside_the_code_block():
     script = script_of(
         fenced(f'{SCRIPT}tensor([9])\nTraceback (most recent call last):\n  File "a", line 1\nKeyError: 1')
     )
-    assert (script.source, script.symptom.name, script.symptom.actual) == (SCRIPT, "KeyError", ("tensor([9])",))
+    assert (script.source, script.symptom.name) == (SCRIPT, "KeyError")
 
 
 def test_a_transcript_echoes_what_the_interpreter_did():
@@ -134,10 +136,10 @@ def test_the_statement_that_matters_is_reached_after_earlier_errors():
         ">>> torch.eye(0).max()\nKeyError: last"
     )
     script = script_of(fenced(session))
-    running = [line for line in script.source.splitlines() if not line.startswith("#")]
-    assert running == ["import torch", "torch.eye(0).max()"]
-    assert script.symptom.name == "KeyError"
-    assert script.source.splitlines()[script.symptom.line - 1] == "torch.eye(0).max()"
+    assert "torhc" not in script.source
+    assert script.source.count("except Exception") == 1
+    assert [claim.name for claim in script.claims] == ["ValueError", "KeyError"]
+    assert script.source.splitlines()[script.claims[1].line - 1] == "torch.eye(0).max()"
 
 
 def test_a_prompt_in_a_docstring_is_no_transcript():

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import pytest
-from reprobot_core.assessment import assess
-from reprobot_runner.investigations.history import change
 
+from reprobot_core.matrix import build_matrix
 from reprobot_core.results import CellResult
+from reprobot_core.versions import public
 from reprobot_runner.investigations import bisect
 from tests.support.runs import bad, matrix, ran
 
@@ -24,11 +24,10 @@ class Bench:
         assert news not in self.said
         self.said.append(news)
 
-    def version(self, cell):
-        return self.naming.format(cell.torch)
-
-    def assessments(self):
-        return assess(self.plan.report.scripts, self.results.cells)
+    @property
+    def matrix(self):
+        versions = {result.cell: public(self.naming.format(result.cell.torch)) for result in self.results.cells}
+        return build_matrix(self.plan, self.results.cells, versions)
 
     def run(self, cells, times=1):
         new = [CellResult(cell, (bad() if cell.torch >= "2.5" else ran(),)) for cell in cells]
@@ -39,6 +38,6 @@ class Bench:
 def test_it_ends_between_neighbours_whatever_the_builds_call_themselves(naming):
     bench = Bench(naming)
     bisect.investigate(bench)
-    turn = change(bench)
-    assert (turn.before.torch, turn.after.torch) == ("2.4.0", "2.5.0")
+    turn = bench.matrix.change
+    assert (turn.before.cell.torch, turn.after.cell.torch) == ("2.4.0", "2.5.0")
     assert len(bench.said) <= 3

@@ -133,7 +133,7 @@ def test_a_failed_download(comment_on_error, monkeypatch):
 
 def test_a_cache_that_is_no_folder(comment_on_error, tmp_path):
     (tmp_path / "cache").touch()
-    assert "Set REPROBOT_CACHE" in comment_on_error(planned())
+    assert "Set `REPROBOT_CACHE`" in comment_on_error(planned())
 
 
 def test_a_corrupt_cache_is_mended_or_else_named(work, comment_on_error, monkeypatch, tmp_path):

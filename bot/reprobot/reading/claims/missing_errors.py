@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from reprobot.reading.claims.account import Account, Mention
 from reprobot.reading.claims.errors import is_never_right, is_the_right_error, quoted_errors
-from reprobot.reading.complaints import DISAGREES, DOES_NOT_RAISE, IS_WRONG, SHOULD_RAISE
+from reprobot.reading.complaints import CRASHES, DISAGREES, DOES_NOT_RAISE, IS_WRONG, SHOULD_RAISE
 from reprobot.reading.scripts import traits
-from reprobot.reading.wording import phrases, says_it_works
-from reprobot_core.output import parse_output
+from reprobot.reading.wording import REFERENCE, SUSPECT, phrases, says_it_works
+from reprobot_core.output import parse_output, shows_failure
 from reprobot_core.symptom import Symptom
 
 # Without a check, the error may also just come later, and be the complaint.
@@ -25,6 +25,7 @@ _SHOULD_WARN = phrases(
     r"(?:expected|expect|or(?: at least)?) an? `?\w*warning|(?:does(?: not|n't)|never|no longer|fails to) warns?",
     r"missing \w*warning",
 )
+_TOO = phrases("even|also|too|same|both")
 
 
 def missing_error(account: Account) -> Iterator[Symptom]:
@@ -41,17 +42,29 @@ def missing_error(account: Account) -> Iterator[Symptom]:
     else:
         # In a script that compiles, the run with compile off shows whether the quoted error is eager mode's.
         is_open = traits.compiles(account.code) and any(map(account.says, (DOES_NOT_RAISE, SHOULD_RAISE, DISAGREES)))
+        is_open = is_open or (traits.compiles(account.code) and _is_eager_modes(account))
         mention = Mention("title", account.title) if is_open or is_the_right_error(account, quoted[0][1]) else None
     wished = parse_output(*account.blocks.expected).errors
     if wished and not quoted:
         mention = Mention("title" if not account.title_says(IS_WRONG) else "prose", wished[0].lines[0])
     if mention is None:
         return
+    # In "it crashes instead of raising", the crash is the complaint.
+    mention = Mention("prose", mention.words) if account.says(CRASHES) else mention
     code, right = account.code, next(iter([*(error for _, error, _ in quoted), *wished]), None)
     marks = [line for line, comment in code.comments.items() if re.search(r"(?i)should|no error", comment)]
     line = marks[0] if len(marks) == 1 and not code.lines[marks[0] - 1].lstrip().startswith("#") else 0
     name, message = (right.name, right.message) if right else ("", "")
     yield mention.claims("missing-error", name=name, message=message, line=line, actual=tuple(account.pasted.printed))
+
+
+def _is_eager_modes(account: Account) -> bool:
+    """Whether every pasted error is labelled as that of the uncompiled run alone."""
+    labels = [error.label for error in account.pasted.errors if error.label]
+    labels = labels or [piece.lead[-80:] for piece in account.outputs if shows_failure(piece.text)]
+    return bool(labels) and all(
+        REFERENCE.search(one) and not (SUSPECT.search(one) or _TOO.search(one)) for one in labels
+    )
 
 
 def _assert_that_passes(account: Account) -> Iterator[Symptom]:

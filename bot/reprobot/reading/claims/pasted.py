@@ -13,7 +13,8 @@ from reprobot_core.output import shows_failure
 
 _CUE = re.compile(
     r"(?i)(?<!\w)(?:(?P<neutral>(?:as|not|than|\w+n't) (?:what I )?(?:expected|correct|want)|you (?:should|will)"
-    r"|(?:should|expect\w* to) (?:not|work|pass|match|agree|be (?:the same|equal|identical)(?! to))|expected (?:and|vs)\b)"
+    r"|(?:should|expect\w* to) (?:not|work|pass|match|agree|be (?:the same|equal|identical)(?! to))"
+    r"|expected (?:and|vs)\b)"
     r"|(?P<expected>(?:expect(?:ed|ing)?|should|ought)(?: to)?(?: get| see)?|correct|desired|supposed|instead of"
     r"|rather than|used to|want(?:ed)?)|actual(?:ly)?|observed|got|get|gives|instead|current(?:ly)?|now)(?!\w)"
 )

@@ -20,7 +20,7 @@ _VALUE = re.compile(
     rf'[`"\u201c]([^`"\u201d]{{1,300}})[`"\u201d]|(?<![\w.#/-])({_BRACKETS}|{_NUMBER}|(?:True|False|zeros?)\b'
     r"|torch\.[a-z]+\d+\b)"
 )
-_GOOD = r"expect(?:s|ed|ing)?|should|must|ought|correct|right|want(?:ed)?|used to|supposed"
+_GOOD = r"expect(?:s|ed|ing)?|should|would|must|ought|correct|right|want(?:ed)?|used to|supposed"
 _CUE = re.compile(
     rf"(?i)(?<!\w)(?:(?P<other>instead of|rather than|, not)|(?P<good>{_GOOD})|(?P<denial>{NOT}|neither|none of)"
     r"|return(?:s|ed|ing)?|print(?:s|ed)?|gives?|gave|got|gets?|outputs?|produce[sd]|yields?|shows?|actual(?:ly)?"
@@ -92,13 +92,13 @@ def _is_output(text: str, code: Code) -> bool:
 
 def _in_clause(clause: str, code: Code, versions: Versions, opening: str = "") -> Quoted:
     """Sort a clause's values by the cue just before each. `opening` is the side of a value at its very start."""
-    label, _, rest = clause.strip("> ").partition(": ")
+    label, _, rest = " ".join(clause.strip("> ").split()).partition(": ")
     for line in (clause.strip("> "), rest):
         # A line of output may stand bare in the prose, or after a label.
         if any(token.is_word for token in tokenize(line)) and _is_output(line, code) and "`" not in line:
             return Quoted(expected=(line,)) if line == rest and re.search(f"(?i){_GOOD}", label) else Quoted((line,))
     sides: dict[str, list[str]] = {"good": [], "seen": [], "": []}
-    start, last = 0, "seen"
+    start, last, clause = 0, "seen", re.sub(rf"(?i) \((?=(?:{_GOOD}) )", ", ", clause)
     for found in islice(_VALUE.finditer(clause), 12):
         value = found[1] or ("0" if found[2].startswith("zero") else found[2].rstrip("."))
         if not _is_output(value, code) or (found[2] and _COUNTS.match(clause, found.end())):

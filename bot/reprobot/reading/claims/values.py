@@ -9,7 +9,7 @@ from reprobot.reading.claims.account import Account, Mention
 from reprobot.reading.claims.errors import quoted_errors
 from reprobot.reading.claims.missing_errors import would_settle_for_an_error
 from reprobot.reading.code import Code, walk
-from reprobot.reading.complaints import DISAGREES, IS_WRONG, MEASURES, NOT_FINITE
+from reprobot.reading.complaints import CRASHES, DISAGREES, HANGS, IS_WRONG, MEASURES, NOT_FINITE, RAISES
 from reprobot.reading.limits import MOST_OUTPUT_LINES
 from reprobot.reading.wording import phrases
 from reprobot_core.output import parse_output
@@ -50,10 +50,13 @@ def output(account: Account) -> Iterator[Symptom]:
         "alarms": self_checks.alarms_in(account.code),
         "status": self_checks.status_in(account),
     }
-    if pasted:
+    # What a script printed before it failed or hung is not the complaint.
+    stops = [one for one in map(account.says, (CRASHES, HANGS)) if one and not said]
+    is_stopped = not said and not account.catches and any(map(account.title_says, (CRASHES, HANGS, RAISES)))
+    if pasted and not is_stopped:
         error = {"name": errors[-1].name, "message": errors[-1].message} if errors else {}
         lines = (*pasted, *(one.lines[0] for one in errors))
-        yield Mention("output", pasted[0]).claims("output", actual=lines, **error, **facts)
+        yield Mention("prose" if stops else "output", pasted[0]).claims("output", actual=lines, **error, **facts)
     # Each of several blocks may be the whole output of one version or setting.
     blocks = account.blocks.actual if pasted and 1 < len(account.blocks.actual) <= 3 and not errors else ()
     told = [*map(_printed, blocks), account.commented.actual, account.in_prose.actual]
@@ -61,8 +64,8 @@ def output(account: Account) -> Iterator[Symptom]:
     basis = said.basis if said else "prose"
     for values in told:
         yield Mention(basis, values[0]).claims("output", actual=values, **facts)
-    if not pasted and not told and (said or expected):
-        yield (said or Mention("prose", expected[0])).claims("output", **facts)
+    if not pasted and not told and (said or expected or facts["alarms"] or facts["status"]):
+        yield (said or Mention("prose", "".join(expected[:1]))).claims("output", **facts)
 
 
 def _printed(*blocks: str) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reprobot.reading.claims.account import Account, Mention
 from reprobot.reading.claims.errors import quoted_errors
 from reprobot.reading.claims.missing_errors import warnings_wanted
-from reprobot.reading.complaints import BREAKS, IS_WRONG, RECOMPILES, WARNS
+from reprobot.reading.complaints import BREAKS, HANGS, IS_WRONG, RECOMPILES, WARNS
 from reprobot.reading.wording import phrases
 from reprobot_core.predicate.messages import words
 from reprobot_core.symptom import Symptom
@@ -21,11 +21,11 @@ def warning(account: Account) -> Iterator[Symptom]:
     said, title = set(words(f"{account.title} {account.prose}")), set(words(account.title))
     if pasted := account.pasted.warnings[:50]:
         name, message = max(pasted, key=lambda one: (len(title & (own := set(words(" ".join(one))))), len(said & own)))
-        is_the_title = 2 * len(title & set(words(message))) > len(title)
+        is_the_title = 2 * len(title & set(words(message))) > max(len(title), 4)
         is_all_it_shows = not (account.pasted.printed or account.title_says(IS_WRONG) or any(quoted_errors(account)))
         if account.title_says(WARNS) or is_the_title:
             yield Mention("output", message).claims("warning", name=name, message=message)
-        elif is_all_it_shows and (account.says(WARNS) or not account.code.prints):
+        elif is_all_it_shows and not account.says(HANGS):
             yield Mention("prose", message).claims("warning", name=name, message=message)
     elif named := [(one, found) for one in account.saying(_CATEGORY) if (found := _CATEGORY.search(one.words))]:
         mention, best = max(named, key=lambda pair: bool(pair[1][2]))
