@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
 SandboxName = Literal["auto", "docker", "bubblewrap"]
 
 
@@ -54,3 +57,15 @@ class RunnerSettings:
     # Runs side by side; 0 takes what the cores, memory and GPUs allow.
     parallel: int = 0
     test_tree: TestTree | None = None
+
+
+def parse_requirement(text: str) -> Requirement:
+    """Parse a package to install, under its canonical name. Raises `ValueError` for a URL, a path or a marker too."""
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        requirement = None
+    if requirement is None or requirement.url or requirement.marker:
+        raise ValueError("should be a package's name on PyPI, with versions if need be, such as einops or pytest<8")
+    requirement.name = canonicalize_name(requirement.name)
+    return requirement

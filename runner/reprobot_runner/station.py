@@ -58,7 +58,7 @@ class Station:
         tree = settings.test_tree if any(script.test_command for script in scripts) else None
         packages = (*plan.packages, *(tree.packages if tree else ()))
         environment = self._held.enter_context(
-            provide(self._target, site.device, settings, site.cache, packages, site.say)
+            provide(self._target, site.device, settings, site.cache, packages, site.say, site.backend, self._gpu)
         )
         self.build = environment.build
         folder = self._held.enter_context(provide_tree(tree, self.build.version, site.cache)) if tree else None

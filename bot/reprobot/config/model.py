@@ -34,7 +34,13 @@ def _url(text: str) -> str:
     return text
 
 
+def _requirement(text: str) -> str:
+    settings.parse_requirement(text)
+    return text
+
+
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Requirement = Annotated[Text, AfterValidator(_requirement)]
 Version = Annotated[str, AfterValidator(_version), WithJsonSchema({"type": ["string", "number"]})]
 Policy = Literal["everyone", "contributors", "approved"]
 
@@ -142,7 +148,7 @@ class TestTree(Section):
     """`{version}` stands for the torch version."""
     path: str = ""
     """A folder on the runner, in place of `git`. It may hold `{version}`."""
-    packages: Several[Text] = settings.TestTree.packages
+    packages: Several[Requirement] = settings.TestTree.packages
     """What the tests need installed."""
 
     @model_validator(mode="after")
@@ -181,7 +187,7 @@ class Config(Section):
     """The account that the token acts as. With an App's token, `APP-SLUG[bot]`."""
     runners: Runners = Runners()
     torch: Torch = Torch()
-    packages: dict[Text, Text | None] = Field(default_factory=dict)
+    packages: dict[Text, Requirement | None] = Field(default_factory=dict)
     """Changes to the allowlist: an import name, and its distribution, or null to take it off the list."""
     run: Run = Run()
     sandbox: Sandbox = Sandbox()

@@ -22,6 +22,10 @@ def force_tf32(on: bool) -> None:
 def _pin_flags(torch: Any, on: bool) -> None:
     torch.backends.cuda.matmul.allow_tf32 = on
     torch.backends.cudnn.allow_tf32 = on
+    # Inductor's convolution templates read this flag, which `allow_tf32` leaves unset. torch refuses to read the old
+    # flags only where the new ones disagree with them, and here they agree.
+    if on and hasattr(torch.backends.cudnn, "fp32_precision"):
+        torch.backends.cudnn.fp32_precision = "tf32"
     ignore_calls(
         torch._C,
         "_set_cublas_allow_tf32",

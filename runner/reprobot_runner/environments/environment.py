@@ -17,6 +17,8 @@ class Environment:
     folders: tuple[Path, ...]
     # Such as CONDA_PREFIX, and PYTHONPATH for overlays.
     variables: tuple[tuple[str, str], ...] = ()
+    # Files in those folders that a sandbox covers, since they may hold a credential.
+    hidden: tuple[Path, ...] = ()
 
 
 class Unavailable(Fault):

@@ -1,8 +1,9 @@
 """An interpreter that is already on the host: a venv, a conda prefix or a system Python."""
 
+import json
 import os
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,27 +21,34 @@ _NO_BYTECODE = ("PYTHONDONTWRITEBYTECODE", "1")
 
 
 def open_existing(path: str, names: Collection[str], stock: Stock) -> Installation:
-    """Proved, with those of the distributions in `names` that it has. The proof is cached until it changes."""
+    """Prove the interpreter at `path`, and those distributions in `names` that it has. Proofs last until it changes."""
     # The real home, so that a version switcher's shim works and packages installed with `--user` are found.
-    layout = Layout(**proof.ask(_interpreter(path), (("HOME", str(Path.home())), _NO_BYTECODE), "layout"))
+    layout = Layout(**proof.ask_on_host(_interpreter(path), (("HOME", str(Path.home())), _NO_BYTECODE), "layout"))
     if not layout.torch:
         raise Fault(f"{path} has no torch", "Install torch there, or name another interpreter.")
     bare = _proved(layout, stock)
     present = sorted(bare.facts.distributions.keys() & names)
-    if not present:
-        return bare
+
+    def showing(paths: Iterable[str]) -> Installation:
+        shown = folders.outermost({*bare.folders, *folders.needed(layout, paths)})
+        return replace(bare, folders=shown, hidden=folders.credentials(layout, shown))
 
     def prove(folder: Path) -> None:
+        paths = proof.ask_on_host(bare.python, (*bare.variables, _NO_BYTECODE), "locate", present)["paths"]
         try:
-            Facts(source=_SOURCE, **proof.ask(bare.python, bare.variables, "prove", present)).save(folder)
+            stock.prover.ask(showing(paths).named(""), "prove", present, folder)
         except proof.Unproved as failure:
             raise Unavailable(f"{', '.join(present)} cannot be imported: {failure.cause}", failure.remedy) from None
+        (folder / "paths.json").write_text(json.dumps(paths))
 
-    facts = Facts.read(stock.take(f"{bare.key}-{digest(present)}", f"Checking {', '.join(present)}", prove))
-    return replace(bare, folders=folders.outermost({*bare.folders, *folders.needed(layout, facts.loaded)}))
+    if not present:
+        return showing(())
+    proved = stock.take(f"{bare.key}-packages-{digest(present)}", f"Checking {', '.join(present)}", prove)
+    return showing(json.loads((proved / "paths.json").read_text()))
 
 
 def _proved(layout: Layout, stock: Stock) -> Installation:
+    """Prove its torch on the host: only by importing it can we learn which folders a sandbox must show."""
     is_venv = layout.prefix != layout.base_prefix
     python = Path(layout.executable) if is_venv else Path(layout.executable).resolve()
     variables = proof.conda_variables(Path(layout.prefix)) or proof.conda_variables(Path(layout.base_prefix))
@@ -48,9 +56,11 @@ def _proved(layout: Layout, stock: Stock) -> Installation:
 
     def prove(folder: Path) -> None:
         if _has_bytecode(Path(layout.torch)):
-            answer = proof.ask(python, (*variables, _NO_BYTECODE), "prove")
+            answer = proof.ask_on_host(python, (*variables, _NO_BYTECODE), "prove")
         else:
-            answer = proof.ask(python, (*variables, ("PYTHONPYCACHEPREFIX", str(folder / "bytecode"))), "prepare")
+            answer = proof.ask_on_host(
+                python, (*variables, ("PYTHONPYCACHEPREFIX", str(folder / "bytecode"))), "prepare"
+            )
         Facts(source=_SOURCE, **answer).save(folder)
 
     key = f"existing-{_fingerprint(layout)}"
@@ -58,10 +68,8 @@ def _proved(layout: Layout, stock: Stock) -> Installation:
     facts = Facts.read(folder)
     shown = folders.needed(layout, facts.loaded)
     if (bytecode := folder / "bytecode").exists():
-        return Installation(
-            facts, key, python, (*shown, bytecode), (*variables, ("PYTHONPYCACHEPREFIX", str(bytecode)))
-        )
-    return Installation(facts, key, python, shown, variables)
+        shown, variables = (*shown, bytecode), (*variables, ("PYTHONPYCACHEPREFIX", str(bytecode)))
+    return Installation(facts, key, python, shown, variables, tuple(map(Path, layout.sites)), is_existing=True)
 
 
 def _has_bytecode(torch: Path) -> bool:

@@ -1,14 +1,24 @@
 """Which parts of the host an existing interpreter needs in a sandbox, and no more."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 # Every sandbox has its own system libraries.
 _SYSTEM = tuple(Path(path) for path in ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc"))
 # These hold much besides an interpreter, even when one is installed right into them.
-_SHARED = tuple(Path(path) for path in ("/root", "/tmp", "/var/tmp", "/etc", "/opt", "/usr/local"))
+_SHARED = tuple(Path(path) for path in ("/root", "/tmp", "/var/tmp", "/etc", "/opt", "/usr/local/bin"))
+# What a run needs of a prefix. The rest is settings, records of downloads, and other environments.
+_PARTS = ("bin", "lib", "lib64", "libexec", "include", "share", "*-linux-gnu", "compiler_compat", "nvvm", "targets")
+_CREDENTIAL_FILES = re.compile(
+    r"pip\.(conf|ini)|(uv|auth|poetry|credentials)\.toml|\.?(conda|mamba|pypi|npm)rc|[._]?netrc|\.env(rc|\..+)?"
+    r"|\.git-credentials|\.?(py)?distutils\.cfg"
+)
+# People export their tokens in these.
+_ACTIVATION_SCRIPTS = re.compile(r"(pre|post)?activate(\.\w+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,18 +39,44 @@ def needed(layout: Layout, loaded: Iterable[str]) -> tuple[Path, ...]:
 
     A `.pth` file may put a whole checkout on the path: of that, only the packages that were loaded are shown.
     """
-    paths = [Path(path) for path in (layout.prefix, layout.base_prefix, *layout.standard, *layout.sites)]
+    prefixes = [Path(layout.prefix), Path(layout.base_prefix)]
+    paths = [Path(path) for path in (*layout.standard, *layout.sites)]
     paths.append(Path(layout.prefix, "pyvenv.cfg"))
     for step in _chain(Path(layout.executable)):
         paths += [step, step.parent]
         # A link to the whole base, such as uv makes for each minor version.
         if step.parent.parent.resolve() == Path(layout.base_prefix).resolve():
-            paths.append(step.parent.parent)
+            prefixes.append(step.parent.parent)
+    paths += [path for prefix in prefixes if _may_show(prefix) for part in _PARTS for path in prefix.glob(part)]
     for path in map(Path, loaded):
         if not any(path.is_relative_to(system) for system in _SYSTEM):
             # A library is asked for by another name than its own, through a link beside it.
             paths += [path, *path.parent.glob(f"{path.name.split('.so')[0]}.so*")] if ".so" in path.name else [path]
     return outermost({form for path in paths if path.exists() for form in (path, path.resolve()) if _may_show(form)})
+
+
+def credentials(layout: Layout, shown: tuple[Path, ...]) -> tuple[Path, ...]:
+    """The files in `shown` that may hold a credential, under each name that a sandbox would show them by."""
+    roots = {path.resolve() for path in (*shown, *map(Path, (*layout.standard, *layout.sites)))}
+    found = {path.resolve() for root in roots for path in _credentials_in(root, depth=2)}
+    mounts = {folder: folder.resolve() for folder in shown}
+    names = {
+        folder / file.relative_to(real)
+        for file in found
+        for folder, real in mounts.items()
+        if file.is_relative_to(real)
+    }
+    return tuple(sorted(names))
+
+
+def _credentials_in(folder: Path, depth: int) -> Iterator[Path]:
+    with suppress(OSError), os.scandir(folder) as children:
+        for child in children:
+            is_activation = folder.name == "bin" and _ACTIVATION_SCRIPTS.fullmatch(child.name)
+            if (is_activation or _CREDENTIAL_FILES.fullmatch(child.name)) and child.is_file():
+                yield Path(child.path)
+            elif depth > 1 and child.is_dir(follow_symlinks=False):
+                yield from _credentials_in(Path(child.path), depth - 1)
 
 
 def _chain(path: Path) -> Iterator[Path]:

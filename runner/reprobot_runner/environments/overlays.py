@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from reprobot_core.errors import Fault
-from reprobot_core.settings import Source
+from reprobot_core.settings import Source, parse_requirement
 from reprobot_core.text import shorten
 from reprobot_runner.cache import Cache
-from reprobot_runner.environments import conda, pairing, proof, wheels
+from reprobot_runner.environments import conda, pairing, wheels
 from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.environments.installation import Installation, digest
 from reprobot_runner.environments.proof import Facts, Unproved
@@ -41,20 +41,16 @@ def add_packages(
     overlay = stock.take(
         f"overlay-{base.key}-{digest(wanted)}",
         f"Installing {_listed(unmet)} for torch {base.facts.torch}",
-        lambda folder: _build_overlay(folder, base, wanted, index, stock.cache),
+        lambda folder: _build_overlay(folder, base, wanted, index, stock),
     )
     return _overlaid(base, overlay)
 
 
 def _parse(package: str) -> Requirement:
     try:
-        requirement = Requirement(package)
-    except InvalidRequirement:
-        requirement = None
-    if requirement is None or requirement.url or requirement.marker:
-        raise Fault(f"{package!r} is not a package's name", "Write a name, with versions if need be, like pytest<8.")
-    requirement.name = canonicalize_name(requirement.name)
-    return requirement
+        return parse_requirement(package)
+    except ValueError as error:
+        raise Fault(f"{package!r} is not a package's name", f"It {error}.") from None
 
 
 def _unmet(wanted: Sequence[Requirement], facts: Facts) -> list[Requirement]:
@@ -86,35 +82,35 @@ def _constraints(facts: Facts) -> list[str]:
     return [name + bounds for name, bounds in (pairing.companion_bounds(Version(facts.torch)) | pins).items()]
 
 
-def _build_overlay(folder: Path, base: Installation, wanted: Sequence[Requirement], index: str, cache: Cache) -> None:
+def _build_overlay(folder: Path, base: Installation, wanted: Sequence[Requirement], index: str, stock: Stock) -> None:
     unmet = _unmet(wanted, base.facts)
     constraints = _constraints(base.facts)
-    variables = _overlaid(base, folder).variables
+    environment = _overlaid(base, folder).named("")
+
+    def imports(name: str) -> bool:
+        try:
+            stock.prover.ask(environment, "prove", [name], folder)
+        except Unproved:
+            return False
+        return True
+
     try:
         for retries_left in reversed(range(_COMPANION_TRIES)):
-            versions = wheels.lacking(base.python, [str(each) for each in wanted], constraints, index, cache)
+            versions = wheels.lacking(base, [str(each) for each in wanted], constraints, index, stock.cache)
             # A resolver that cannot see the installed torch would bring another.
             if "torch" in versions:
                 raise Unavailable("it would replace torch", "")
-            wheels.install_apart(base.python, versions, folder, index, cache)
+            wheels.install_apart(base, versions, folder, index, stock.cache)
             companions = sorted(pairing.COMPANIONS & versions.keys())
-            misfits = [name for name in companions if retries_left and not _loads(base.python, variables, name)]
+            misfits = [name for name in companions if retries_left and not imports(name)]
             if not misfits:
                 break
             constraints += [f"{name}!={versions[name]}" for name in misfits]
             shutil.rmtree(folder)
             folder.mkdir()
-        proof.ask(base.python, variables, "prove", sorted({*companions, *(each.name for each in unmet)}))
+        stock.prover.ask(environment, "prove", sorted({*companions, *(each.name for each in unmet)}), folder)
     except (Unavailable, Unproved) as lack:
         raise _no_binary(base, unmet, lack) from lack
-
-
-def _loads(python: Path, variables: proof.Variables, name: str) -> bool:
-    try:
-        proof.ask(python, variables, "prove", [name])
-    except Unproved:
-        return False
-    return True
 
 
 def _with_companions(base: Installation, wanted: Sequence[Requirement], source: Source, stock: Stock) -> Installation:
@@ -133,7 +129,7 @@ def _with_companions(base: Installation, wanted: Sequence[Requirement], source: 
         try:
             lines = [f"{name} {versions}".strip() for name, versions in specs.items()]
             conda.extend(base.folders[0], prefix, lines, stock.cache, source.url or conda.CHANNEL)
-            proof.prove_prefix(prefix, base.facts.source, specs)
+            stock.prover.prove_prefix(prefix, base.facts.source, specs)
         except (Unavailable, Unproved) as lack:
             raise _no_binary(base, unmet, lack) from lack
 
@@ -146,7 +142,7 @@ def _companions(base: Installation, unmet: Sequence[Requirement], cache: Cache) 
     named = {each.name: str(each.specifier) for each in unmet if each.name in pairing.COMPANIONS}
     others = [str(each) for each in unmet if each.name not in named]
     try:
-        required = wheels.lacking(base.python, others, [], "", cache) if others else {}
+        required = wheels.lacking(base, others, [], "", cache) if others else {}
     except Unavailable as lack:
         raise _no_binary(base, unmet, lack) from lack
     bounds = pairing.companion_bounds(Version(base.facts.torch))

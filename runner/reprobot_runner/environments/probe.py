@@ -1,12 +1,16 @@
-"""Run by the interpreter under test, Python 3.8 or later, as `python -c SOURCE TASK ARGUMENT...`. Prints JSON last."""
+"""Questions for the interpreter under test, which is Python 3.8 or later. `proof` sends it this file's text."""
 
 from __future__ import annotations
 
+import base64
 import contextlib
-import importlib
-import json
+import glob
+import importlib.util
 import os
+import re
 import sys
+import zlib
+from importlib.machinery import SourceFileLoader
 from typing import Any
 
 # What a compile imports. A read-only environment cannot save bytecode later on.
@@ -25,7 +29,6 @@ LAZY = ("_dynamo", "_inductor", "_functorch", "_subclasses", "_export", "export"
 
 def layout() -> dict[str, Any]:
     """Where the interpreter lives. Quick, since it imports no torch."""
-    import importlib.util
     import site
     import sysconfig
 
@@ -64,6 +67,7 @@ def prove(*extras: str) -> dict[str, Any]:
         "torch": str(torch.__version__),
         "python": platform.python_version(),
         "cuda": torch.version.cuda or "",
+        "architectures": architectures(torch),
         "distributions": {name: found.version for name, found in installed.items()},
         "torch_requires": (installed["torch"].requires or []) if "torch" in installed else [],
         "loaded": loaded(),
@@ -71,21 +75,66 @@ def prove(*extras: str) -> dict[str, Any]:
 
 
 def prepare(*extras: str) -> dict[str, Any]:
-    """`prove`, in an installation of our own, which also gets its bytecode."""
-    import compileall
-
+    """Like `prove`, and also make the bytecode of what a compile imports."""
     facts = prove(*extras)
     for module in WARM:
         with contextlib.suppress(Exception):
             importlib.import_module(module)
-    for part in LAZY:
-        compileall.compile_dir(os.path.join(sys.modules["torch"].__path__[0], part), quiet=2)
+    torch = glob.escape(sys.modules["torch"].__path__[0])
+    lazy = {path for part in LAZY for path in glob.glob(f"{torch}/{part}/**/*.py", recursive=True)}
+    make_bytecode(lazy - imported_sources())
     return facts
 
 
-def canonical(name: str) -> str:
-    import re
+def imported_sources() -> set[str]:
+    files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+    return {file for file in files if isinstance(file, str) and file.endswith(".py")}
 
+
+def make_bytecode(sources: set[str]) -> None:
+    for path in sources:
+        with contextlib.suppress(Exception):
+            SourceFileLoader("source", path).get_code("source")
+
+
+def emit_bytecode(emit: Any) -> None:
+    """Send each new bytecode file as an event from now on, since a sandbox cannot write to the installation."""
+
+    def send(loader: Any, path: str, data: bytes, **options: Any) -> None:
+        emit({"file": path, "packed": base64.b64encode(zlib.compress(data, 1)).decode()})
+
+    SourceFileLoader.set_data = send  # type: ignore[method-assign, assignment]
+    make_bytecode(imported_sources())
+
+
+def architectures(torch: Any) -> list[str]:
+    """The GPUs that it has code for, such as `sm_90`. Unlike `torch.cuda.get_arch_list`, this needs no GPU."""
+    try:
+        return str(torch._C._cuda_getArchFlags() or "").split()
+    except AttributeError:
+        return []
+
+
+def locate(*names: str) -> dict[str, Any]:
+    """Where these distributions and all that they require lie. None of them is imported."""
+    installed = distributions()
+    waiting, seen, paths = list(names), set(), []
+    while waiting:
+        name = canonical(waiting.pop())
+        if name in seen or name not in installed:
+            continue
+        seen.add(name)
+        waiting += [re.split(r"[^\w.-]", line)[0] for line in installed[name].requires or () if "extra" not in line]
+        # An editable installation may list no module at all.
+        for module in modules_of(name, installed[name]) or [name.replace("-", "_")]:
+            # Finding a dotted name would import its parent.
+            spec = importlib.util.find_spec(module) if module.isidentifier() else None
+            if spec and spec.has_location:
+                paths += spec.submodule_search_locations or [str(spec.origin)]
+    return {"paths": paths}
+
+
+def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
@@ -120,8 +169,3 @@ def loaded() -> list[str]:
     with contextlib.suppress(OSError), open("/proc/self/maps") as maps:
         paths.update(line[line.index("/") :].strip() for line in maps if "/" in line and ".so" in line)
     return sorted(paths)
-
-
-if __name__ == "__main__":
-    sys.path[:] = [path for path in sys.path if path]
-    print("\n" + json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

@@ -1,18 +1,40 @@
 """Asks an interpreter about itself, and keeps the answer beside the installation."""
 
+import base64
 import json
 import tempfile
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from reprobot_core.errors import Fault
+from reprobot_core.results import Build
+from reprobot_core.settings import Limits
+from reprobot_core.text import shorten
+from reprobot_runner import inventory
 from reprobot_runner.environments import programs
+from reprobot_runner.environments.environment import Environment
+from reprobot_runner.sandboxes.gpus import Gpu
+from reprobot_runner.sandboxes.interface import Backend, Spec, Task
 
 Variables = tuple[tuple[str, str], ...]
 
 _RECORD = "reprobot.json"
+_SECONDS = 600
+_MOST_BYTECODE_KB = 512 * 1024
+_REMEDY = "Mend that installation, or put another source first in the config."
+# Each follows the probe's text, and calls one of its functions.
+_CALL_ON_HOST = """
+import json
+sys.path[:] = [path for path in sys.path if path]
+print("\\n" + json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
+"""
+_CALL_IN_SANDBOX = """
+emit_bytecode(emit)
+emit({"answer": globals()[payload["task"]](*payload["arguments"])})
+"""
 
 
 class Unproved(Fault):
@@ -30,38 +52,80 @@ class Facts:
     torch_requires: list[str]
     # The packages and shared libraries that the proof loaded.
     loaded: list[str]
+    # The GPUs that it has code for, such as `sm_90` and `compute_120`. Empty for a CPU build, or if unknown.
+    architectures: list[str] = field(default_factory=list)
     format: Literal[1] = 1
 
     def save(self, folder: Path) -> None:
-        (folder / _RECORD).write_text(json.dumps(asdict(self)))
+        record = asdict(self)
+        if not self.architectures:
+            del record["architectures"]
+        (folder / _RECORD).write_text(json.dumps(record))
 
     @staticmethod
     def read(folder: Path) -> "Facts":
         return Facts(**json.loads((folder / _RECORD).read_bytes()))
 
 
-def ask(python: Path, variables: Variables, task: str, arguments: Iterable[str] = ()) -> dict[str, Any]:
-    """Run a function of `probe`, with as little of our environment as a sandbox would have."""
-    source = Path(__file__).with_name("probe.py").read_text()
+@dataclass(frozen=True)
+class Prover:
+    """Runs the probe in a sandbox. All that a report can cause to be installed or imported is proved this way."""
+
+    # Called on first need, since a cached environment opens without a sandbox.
+    backend: Callable[[], Backend]
+    gpu: Gpu | None
+
+    def prove_prefix(self, prefix: Path, source: str, extras: Iterable[str] = ()) -> None:
+        """Prove a prefix that has just been built, and record what it is."""
+        build = Build("", "", "", source)
+        environment = Environment(build, "", prefix / "bin/python", (prefix,), conda_variables(prefix))
+        Facts(source=source, **self.ask(environment, "prepare", extras, prefix)).save(prefix)
+
+    def ask(self, environment: Environment, task: str, arguments: Iterable[str], folder: Path) -> dict[str, Any]:
+        """Run a function of the probe. `folder` is the cache entry being built, and gets the bytecode of its files."""
+        # The sandbox's user is not the one who installed it.
+        inventory.publish(folder)
+        spec = Spec(environment, "cuda" if self.gpu else "cpu", Limits(), gpu=self.gpu.index if self.gpu else 0)
+        payload = {"source": _probe() + _CALL_IN_SANDBOX, "task": task, "arguments": list(arguments)}
+        with self.backend().open(spec) as sandbox:
+            run = sandbox.run(Task("snippet", payload, _SECONDS, preload=("os",), events_kb=_MOST_BYTECODE_KB))
+        if run.end in ("timeout", "out-of-memory"):
+            raise Fault(f"a trivial script ends in {run.end}", "Check this host's load, and run again.")
+        answers = [event["answer"] for event in run.events if "answer" in event]
+        if run.exit_code or not answers:
+            said = run.signal or shorten(run.output.strip().rpartition("\n")[2], 300) or f"exit code {run.exit_code}"
+            raise Unproved(f"a trivial script ends in {said}", _REMEDY)
+        _save_bytecode(run.events, folder)
+        return dict(answers[-1])
+
+
+def _save_bytecode(events: Iterable[dict[str, Any]], folder: Path) -> None:
+    """Write the bytecode files that belong inside `folder`. The events are untrusted, so all others are dropped."""
+    for event in events:
+        path = Path(event.get("file", "/")).resolve()
+        if path.is_relative_to(folder) and path.match("__pycache__/*.pyc"):
+            path.parent.mkdir(exist_ok=True)
+            # An outdated file may be a hard link into the downloads, which other environments share.
+            path.unlink(missing_ok=True)
+            path.write_bytes(zlib.decompress(base64.b64decode(event["packed"])))
+
+
+def ask_on_host(python: Path, variables: Variables, task: str, arguments: Iterable[str] = ()) -> dict[str, Any]:
+    """Run a function of the probe outside any sandbox. Only for an interpreter that the host's owner has named."""
+    command = [str(python), "-c", _probe() + _CALL_ON_HOST, task, *arguments]
     with tempfile.TemporaryDirectory(prefix="reprobot-") as scratch:
         bare = {"PATH": f"{python.parent}:/usr/bin:/bin", "HOME": scratch, "TMPDIR": scratch, "USER": "reprobot"}
-        done = programs.run([python, "-c", source, task, *arguments], Path(scratch), bare | dict(variables), 600)
+        done = programs.run(command, Path(scratch), bare | dict(variables), _SECONDS)
     answers = [line for line in done.stdout.splitlines() if line.startswith('{"')]
     if done.returncode or not answers:
-        raise Unproved(
-            f"a trivial script ends in {programs.last_words(done)}",
-            "Mend that installation, or put another source first in the config.",
-        )
-    answer: dict[str, Any] = json.loads(answers[-1])
-    return answer
+        raise Unproved(f"a trivial script ends in {programs.last_words(done)}", _REMEDY)
+    return dict(json.loads(answers[-1]))
+
+
+def _probe() -> str:
+    return Path(__file__).with_name("probe.py").read_text()
 
 
 def conda_variables(prefix: Path) -> Variables:
     # Without it, some of conda-forge's builds fail every Inductor compile.
     return (("CONDA_PREFIX", str(prefix)),) if (prefix / "conda-meta").is_dir() else ()
-
-
-def prove_prefix(prefix: Path, source: str, extras: Iterable[str] = ()) -> None:
-    """Prove a prefix that we have just built, and record what it is."""
-    answer = ask(prefix / "bin/python", conda_variables(prefix), "prepare", extras)
-    Facts(source=source, **answer).save(prefix)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cache as once
 
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
@@ -12,13 +13,18 @@ from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings
 from reprobot_core.vocabulary import Device
 from reprobot_runner.cache import Cache, CacheFault
-from reprobot_runner.environments import pairing
+from reprobot_runner.environments import cuda, pairing
 from reprobot_runner.environments.environment import Environment, Unavailable
 from reprobot_runner.environments.existing import open_existing
 from reprobot_runner.environments.installation import Installation, digest
 from reprobot_runner.environments.overlays import add_packages, requirements
+from reprobot_runner.environments.proof import Prover
 from reprobot_runner.environments.sources import Recipe, name_of
 from reprobot_runner.environments.stock import NotCached, Stock
+from reprobot_runner.sandboxes import gpus
+from reprobot_runner.sandboxes.choose import choose
+from reprobot_runner.sandboxes.gpus import Gpu
+from reprobot_runner.sandboxes.interface import Backend
 
 
 @contextmanager
@@ -29,22 +35,31 @@ def provide(
     cache: Cache,
     packages: tuple[str, ...] = (),
     say: Callable[[str], None] = lambda _: None,
+    backend: Backend | None = None,
+    gpu_index: int | None = None,
 ) -> Iterator[Environment]:
-    """Held against eviction until the block ends. `Unavailable` if no source has it, `Fault` if something broke."""
+    """Yield the environment for `target`, safe from eviction until the block ends.
+
+    New installations are proved in `backend`, or else in the sandbox that `settings` name. A CUDA build must fit the
+    GPU at `gpu_index`, or else the first. Raises `Unavailable` if no source has it, and `Fault` if something broke.
+    """
     wanted = requirements(packages)
+    present = gpus.gpus() if device == "cuda" else ()
+    gpu = gpus.gpu(present[0] if gpu_index is None else gpu_index) if present else None
+    prover = Prover(once(lambda: backend or choose(settings, device, cache, say)), gpu)
     with ExitStack() as held:
-        stock = Stock(cache, held, say)
+        stock = Stock(cache, held, say, prover)
         if target.python:
             installation = open_existing(target.python, {each.name for each in wanted}, stock)
-            _check_device(installation, device)
+            _check_device(installation, device, gpu)
             installation = add_packages(installation, wanted, None, stock)
         else:
-            recipes = _recipes(target, device, settings)
+            recipes = _recipes(target, device, settings, gpu)
             installation = _cached(recipes, wanted, stock) or _built(target.name, recipes, wanted, stock)
         yield installation.named(target.name)
 
 
-def _recipes(target: Target, device: Device, settings: RunnerSettings) -> list[Recipe]:
+def _recipes(target: Target, device: Device, settings: RunnerSettings, gpu: Gpu | None) -> list[Recipe]:
     """The ways to build `target`, best first: each source with the Python it asks for, then with the usual one."""
     name = target.name
     try:
@@ -52,7 +67,9 @@ def _recipes(target: Target, device: Device, settings: RunnerSettings) -> list[R
     except InvalidVersion:
         raise Unavailable(f"{name!r} is not a torch version", "Name a release, such as 2.8.0, or nightly.") from None
     sources = settings.cuda_sources if device == "cuda" else settings.cpu_sources
-    recipes = [Recipe(version, device, source) for source in sources if source.nightly == (version is None)]
+    if version and gpu:
+        sources = (*sources, *cuda.substitutes(version, sources, gpu))
+    recipes = [Recipe(version, device, source, gpu=gpu) for source in sources if source.nightly == (version is None)]
     if not recipes:
         kind = "releases" if version else "nightly builds"
         raise Unavailable(f"No source of {kind} is configured for {device}", "Add one to the config.")
@@ -97,22 +114,27 @@ def _built(name: str, recipes: list[Recipe], wanted: list[Requirement], stock: S
     # A source that broke might have had it.
     if broken := [fault for fault in faults if not isinstance(fault, Unavailable)]:
         raise Fault(f"torch {name} could not be installed: {causes}", broken[0].remedy)
-    raise Unavailable(f"torch {name} is not available: {causes}", faults[-1].remedy)
+    remedies = [fault.remedy for fault in faults]
+    remedy = cuda.REMEDY if cuda.REMEDY in remedies else remedies[-1]
+    raise Unavailable(f"torch {name} is not available: {causes}", remedy)
 
 
 def _from(recipe: Recipe, wanted: list[Requirement], stock: Stock) -> Installation:
+    recipe = recipe.pinned(wanted, stock)
     news = f"Installing {recipe.name} from {name_of(recipe.source)}"
-    prefix = stock.take(recipe.key, news, lambda folder: recipe.build(folder, stock.cache))
-    installation = Installation.of_prefix(prefix)
-    _check_device(installation, recipe.device)
+    installation = Installation.of_prefix(stock.take(recipe.key, news, lambda folder: recipe.build(folder, stock)))
+    _check_device(installation, recipe.device, recipe.gpu)
     return add_packages(installation, wanted, recipe.source, stock)
 
 
-def _check_device(installation: Installation, device: Device) -> None:
+def _check_device(installation: Installation, device: Device, gpu: Gpu | None) -> None:
     facts = installation.facts
     if device == "cuda" and not facts.cuda:
         raise Unavailable(f"torch {facts.torch} ({facts.source}) is not a CUDA build", "Use a CUDA build for cuda.")
+    if gpu and (misfit := cuda.misfit(facts.cuda, gpu, facts.architectures)):
+        raise Unavailable(f"torch {facts.torch} ({facts.source}, CUDA {facts.cuda}) {misfit}", cuda.REMEDY)
 
 
 def _lack_key(recipe: Recipe, wanted: list[Requirement]) -> str:
-    return f"lacks-{recipe.key}-{recipe.device}-{digest(wanted)}"
+    # What does not fit one GPU and driver may fit another that shares the cache.
+    return f"lacks-{recipe.key}-{recipe.device}-{digest(wanted)}" + (f"-{recipe.gpu.kind}" if recipe.gpu else "")

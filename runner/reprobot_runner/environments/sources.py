@@ -1,19 +1,23 @@
 """Builds one torch version from one source."""
 
-import datetime
 import platform
-from dataclasses import dataclass
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from reprobot_core.errors import Fault
 from reprobot_core.settings import Source
 from reprobot_core.vocabulary import Device
 from reprobot_runner.cache import Cache
-from reprobot_runner.environments import conda, pairing, programs, proof, wheels
+from reprobot_runner.environments import conda, cuda, nightlies, pairing, programs, proof, wheels
 from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.environments.installation import digest
+from reprobot_runner.environments.stock import Stock
+from reprobot_runner.sandboxes.gpus import Gpu
 
 # Raise this when a change to the recipe must reach environments that are already cached.
 _RECIPE = 1
@@ -27,6 +31,8 @@ class Recipe:
     source: Source
     # The only Python minor version that will do. Empty takes the one that suits this torch best.
     python: str = ""
+    # The GPU that the build must run on.
+    gpu: Gpu | None = None
 
     @property
     def name(self) -> str:
@@ -38,55 +44,63 @@ class Recipe:
 
     @property
     def key(self) -> str:
-        name = str(self.version or f"nightly-{today():%Y%m%d}")
+        name = str(self.version or f"nightly-{nightlies.today():%Y%m%d}")
         name += f"-py{self.python}" if self.python else ""
         # An index has one wheel for a version, which serves both devices.
         flavour = self.device if self.source.kind == "conda-forge" else "wheel"
         return f"torch-{name}-{self.source.kind}-{flavour}-{digest((self.source.url, platform.machine(), _RECIPE))}"
 
-    def build(self, prefix: Path, cache: Cache) -> None:
-        if self.source.kind == "conda-forge" and self.version:
-            channel = self.source.url or conda.CHANNEL
-            build = conda.create_torch(prefix, self.version, self.pythons, self.device, cache, channel)
-            proof.prove_prefix(prefix, f"conda-forge {build}")
-        else:
-            self._build_from_wheels(prefix, cache)
+    def pinned(self, wanted: Sequence[Requirement], stock: Stock) -> "Recipe":
+        """This recipe with an exact version: for the nightly, today's choice for a run that needs `wanted`."""
+        if self.version:
+            return self
 
-    def _build_from_wheels(self, prefix: Path, cache: Cache) -> None:
-        wanted = f"torch=={self.version}" if self.version else wheels.NIGHTLY
-        exact, python = wheels.find_torch(wanted, self.pythons, self.source.url, cache)
+        def choose(folder: Path) -> None:
+            (folder / "version").write_text(str(nightlies.choose(self.source.url, self.pythons, wanted, stock.cache)))
+
+        choice = stock.take(f"chosen-{self.key}-{digest(wanted)}", f"Looking up {self.name}", choose)
+        return replace(self, version=Version((choice / "version").read_text()))
+
+    def build(self, prefix: Path, stock: Stock) -> None:
+        """Install and prove a pinned recipe in `prefix`."""
+        assert self.version
+        if self.source.kind == "conda-forge":
+            channel = self.source.url or conda.CHANNEL
+            build = conda.create_torch(prefix, self.version, self.pythons, self.device, stock.cache, channel)
+            stock.prover.prove_prefix(prefix, f"conda-forge {build}")
+            return
+        exact, python = wheels.find_torch(f"torch=={self.version}", self.pythons, self.source.url, stock.cache)
+        if self.gpu and (misfit := cuda.source_misfit(exact, self.source, self.gpu)):
+            raise Unavailable(f"the build in {name_of(self.source)} {misfit}", cuda.REMEDY)
+        try:
+            self._build_from_wheels(prefix, exact, python, stock)
+        except (proof.Unproved, wheels.Damaged):
+            # uv trusts its cache, so a file damaged there would spoil every later build.
+            stock.cache.forget_downloads("uv")
+            shutil.rmtree(prefix)
+            prefix.mkdir()
+            self._build_from_wheels(prefix, exact, python, stock)
+
+    def _build_from_wheels(self, prefix: Path, torch: Version, python: str, stock: Stock) -> None:
         try:
             # conda-forge's Python brings its headers, and runs in any sandbox image.
-            conda.create(prefix, [f"python {python}.*"], cache)
+            conda.create(prefix, [f"python {python}.*"], stock.cache)
         except Unavailable:
             kind = Unavailable if self.python else Fault
             raise kind(f"conda-forge has no Python {python} for this host", "Name an existing interpreter.") from None
-
-        def install() -> None:
-            requirements = [f"torch=={exact}", *pairing.libraries(exact)]
-            wheels.install(prefix / "bin/python", requirements, self.source.url, cache)
-            proof.prove_prefix(prefix, name_of(self.source))
-
-        try:
-            install()
-        except (proof.Unproved, wheels.Damaged):
-            # uv trusts its cache, so a file damaged there would spoil every later build.
-            cache.forget_downloads("uv")
-            install()
-
-
-def today() -> datetime.date:
-    return datetime.datetime.now(datetime.UTC).date()
+        requirements = [f"torch=={torch}", *pairing.libraries(torch)]
+        wheels.install(prefix / "bin/python", requirements, self.source.url, stock.cache)
+        stock.prover.prove_prefix(prefix, name_of(self.source))
 
 
 def newest(source: Source, cache: Cache) -> str:
     """The name of the newest target that `source` has. It downloads no package."""
     if source.kind == "conda-forge":
         return conda.newest_torch(cache, source.url or conda.CHANNEL)
-    exact, _ = wheels.find_torch(
-        wheels.NIGHTLY if source.nightly else "torch", pairing.pythons(None), source.url, cache
-    )
-    return "nightly" if source.nightly else exact.public
+    if source.nightly:
+        nightlies.choose(source.url, pairing.pythons(None), (), cache)
+        return "nightly"
+    return wheels.find_torch("torch", pairing.pythons(None), source.url, cache)[0].public
 
 
 def name_of(source: Source) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reprobot_runner.cache import Cache
+from reprobot_runner.environments.proof import Prover
 
 
 class NotCached(Exception):
@@ -17,6 +18,7 @@ class Stock:
     cache: Cache
     held: ExitStack
     say: Callable[[str], None]
+    prover: Prover
     may_build: bool = True
 
     def take(self, key: str, news: str, build: Callable[[Path], None]) -> Path:

@@ -1,10 +1,12 @@
 """Wheels from PyPI or any other index, through uv. Binaries only: nothing that is downloaded gets to build."""
 
+import json
 import os
 import re
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from importlib import metadata
 from pathlib import Path
 
 from packaging.version import Version
@@ -12,15 +14,19 @@ from packaging.version import Version
 from reprobot_core.errors import Fault
 from reprobot_core.text import shorten
 from reprobot_runner.cache import Cache
-from reprobot_runner.environments import programs
+from reprobot_runner.environments import pairing, programs
 from reprobot_runner.environments.environment import Unavailable
-
-# Naming a pre-release is what admits pre-releases.
-NIGHTLY = "torch>=0.dev0"
+from reprobot_runner.environments.installation import Installation
 
 # uv reports an index that refuses us like one that lacks the package, and adds a hint.
 _REFUSED = re.compile(r"401 Unauthorized|403 Forbidden|network was disabled")
 _DAMAGED = re.compile(r"Failed to install|Failed to read")
+_TRITON = re.compile(r"(pytorch-)?triton(-\w+)?")
+_LOOK_UP = ("compile", "wanted.txt", "--no-deps", "--no-header", "--no-annotate", "--python", sys.executable)
+_PROJECT = "project/pyproject.toml"
+
+# Versions by the name of the distribution.
+Pins = dict[str, str]
 
 
 class Damaged(Fault):
@@ -29,8 +35,7 @@ class Damaged(Fault):
 
 def find_torch(wanted: str, pythons: Sequence[str], index: str, cache: Cache) -> tuple[Version, str]:
     """The newest version that meets `wanted`, and the first of `pythons` that it has a wheel for."""
-    command = ["compile", "wanted.txt", "--no-deps", "--no-header", "--no-annotate", "--python", sys.executable]
-    command += ["--default-index", index] if index else []
+    command = [*_LOOK_UP, *(["--default-index", index] if index else [])]
     found: list[tuple[Version, str]] = []
     for python in pythons:
         fresh = [] if found else ["--refresh-package", "torch"]
@@ -49,35 +54,98 @@ def find_torch(wanted: str, pythons: Sequence[str], index: str, cache: Cache) ->
 
 
 def install(python: Path, requirements: Sequence[str], index: str, cache: Cache) -> None:
-    _pip(["install", "--reinstall", "--python", str(python), *_indexes(index), "--", *requirements], cache)
+    """Install into the prefix of `python`. uv starts it on the host, so it must hold nothing but Python yet."""
+    _changes(["--python", str(python)], requirements, (), index, cache)
+
+
+def resolve(python: str, requirements: Sequence[str], constraints: Sequence[str], index: str, cache: Cache) -> Pins:
+    """The versions that meet `requirements` on this version of Python."""
+    return _changes(["--dry-run", *_stand_in(python), "--target", "empty"], requirements, constraints, index, cache)
 
 
 def lacking(
-    python: Path, requirements: Sequence[str], constraints: Sequence[str], index: str, cache: Cache
-) -> dict[str, str]:
-    """The distributions, with their versions, that `python` needs on top of its own to meet `requirements`."""
-    files = {
-        "constraints.txt": "\n".join(constraints),
-        # The installed torch works as it is, even where its metadata asks for other versions than it has.
-        "uv.toml": '[[dependency-metadata]]\nname = "torch"\nrequires-dist = []\n',
-    }
-    command = ["install", "--dry-run", "--break-system-packages", "--python", str(python), "-c", "constraints.txt"]
-    answer = _pip([*command, *_indexes(index), "--", *requirements], cache, files)
-    return dict(re.findall(r"(?m)^ \+ ([\w.-]+)==(\S+)", answer))
+    base: Installation, requirements: Sequence[str], constraints: Sequence[str], index: str, cache: Cache
+) -> Pins:
+    """The distributions, with their versions, that `base` needs on top of its own to meet `requirements`."""
+    options = ["--dry-run", *_interpreter(base), "--target", "installed"]
+    return _changes(options, requirements, constraints, index, cache, _metadata(base, "installed"))
 
 
-def install_apart(python: Path, versions: dict[str, str], folder: Path, index: str, cache: Cache) -> None:
-    pins = [f"{name}=={version}" for name, version in versions.items()]
-    if not pins:
+def install_apart(base: Installation, versions: Pins, folder: Path, index: str, cache: Cache) -> None:
+    """Install exactly `versions`, built for the Python of `base`, into `folder`."""
+    if not versions:
         return
     # Past the cache, since a damaged file there would look like a package that does not fit.
-    command = ["install", "--no-cache", "--no-deps", "--python", str(python), "--target", str(folder)]
-    _pip([*command, *_indexes(index), "--", *pins], cache)
+    command = ["install", "--no-cache", "--no-deps", *_interpreter(base), "--target", str(folder), "-r", _PROJECT]
+    pins = [f"{name}=={version}" for name, version in versions.items()]
+    _pip(command, cache, {_PROJECT: _project(pins, pairing.COMPANIONS & versions.keys() if index else (), index)})
 
 
-def _indexes(index: str) -> list[str]:
-    # The index wins wherever it has a version that fits. PyPI supplies the rest, since torch's index has few others.
-    return ["--index", index, "--index-strategy", "unsafe-first-match"] if index else []
+def _interpreter(base: Installation) -> list[str]:
+    return ["--python", str(base.python)] if base.is_existing else _stand_in(base.facts.python)
+
+
+def _stand_in(python: str) -> list[str]:
+    """Options that make uv choose wheels for this Python version, and start only the runner's own interpreter."""
+    # uv starts the interpreter that it is given, which runs every `.pth` file installed there.
+    return ["--python", sys.executable, "--python-version", ".".join(re.findall(r"\d+", python)[:3])]
+
+
+def _metadata(base: Installation, folder: str) -> dict[str, str]:
+    """Files that make `folder` look to uv like the packages of `base`, with none of their code."""
+    files = {}
+    for name, version in base.facts.distributions.items():
+        lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+        found = next(iter(metadata.distributions(name=name, path=list(map(str, base.sites)))), None) if name else None
+        # The installed torch works as it is, even where its metadata asks for other versions than it has.
+        if found and name != "torch":
+            lines += [f"Provides-Extra: {extra}" for extra in found.metadata.get_all("Provides-Extra") or ()]
+            lines += [f"Requires-Dist: {line}" for line in found.requires or ()]
+        if re.fullmatch(r"[a-z0-9-]+ [\w.+!]+", f"{name} {version}"):
+            files[f"{folder}/{name.replace('-', '_')}-{version}.dist-info/METADATA"] = "\n".join(lines) + "\n"
+    return files
+
+
+def _changes(
+    options: list[str],
+    requirements: Sequence[str],
+    constraints: Sequence[str],
+    index: str,
+    cache: Cache,
+    files: dict[str, str] | None = None,
+) -> Pins:
+    """Run `uv pip install`, and return what it adds. Only torch, triton and the companions come from `index`."""
+
+    def run(more: list[str], from_index: Collection[str]) -> Pins:
+        inputs = {"constraints.txt": "\n".join(constraints), _PROJECT: _project(requirements, from_index, index)}
+        command = ["install", *options, *(each for each in more if each not in options)]
+        answer = _pip([*command, "-c", "constraints.txt", "-r", _PROJECT], cache, (files or {}) | inputs)
+        return dict(re.findall(r"(?m)^ \+ ([\w.-]+)==(\S+)", answer))
+
+    if not index:
+        return run([], ())
+    # uv ties only direct requirements to an index. So a first pass learns which of these are needed indirectly.
+    needed = run(["--dry-run", "--index", index, "--index-strategy", "unsafe-best-match"], ())
+    tritons = [name for name in needed if _TRITON.fullmatch(name) and _has(index, f"{name}=={needed[name]}", cache)]
+    return run([], [*sorted({"torch", *pairing.COMPANIONS} & needed.keys()), *tritons])
+
+
+def _has(index: str, pin: str, cache: Cache) -> bool:
+    try:
+        _pip([*_LOOK_UP, "--universal", "--default-index", index], cache, {"wanted.txt": pin})
+    except Unavailable:
+        return False
+    return True
+
+
+def _project(requirements: Sequence[str], from_index: Collection[str], index: str) -> str:
+    """A pyproject.toml that takes `from_index` from `index` alone, and all else from PyPI."""
+    lines = ["[project]", 'name = "reprobot-environment"', 'version = "0"']
+    lines.append(f"dependencies = {json.dumps([*requirements, *from_index])}")
+    if from_index:
+        lines += ["[[tool.uv.index]]", 'name = "torch"', f"url = {json.dumps(index)}", "explicit = true"]
+        lines += ["[tool.uv.sources]", *(f'{name} = {{ index = "torch" }}' for name in from_index)]
+    return "\n".join(lines)
 
 
 def _variables() -> dict[str, str]:
@@ -96,6 +164,7 @@ def _pip(arguments: Sequence[str], cache: Cache, files: dict[str, str] | None = 
 
     with cache.downloads("uv") as downloads, tempfile.TemporaryDirectory(prefix="reprobot-") as scratch:
         for name, text in {"uv.toml": "", **(files or {})}.items():
+            Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, name).write_text(text)
         options = ["--only-binary", ":all:", "--no-python-downloads", "--link-mode", "hardlink", "--no-progress"]
         command = [uv.find_uv_bin(), "pip", arguments[0], "--cache-dir", str(downloads), *options, *arguments[1:]]

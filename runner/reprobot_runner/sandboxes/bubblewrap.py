@@ -30,9 +30,8 @@ _DROP_ROOT = (
     "os.execv(sys.argv[2], sys.argv[2:])"
 )
 _REMEDY = (
-    "Use bubblewrap 0.7 or later, and allow user namespaces: on Ubuntu 23.10 and later, give bwrap an AppArmor profile "
-    "with `userns,` or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere, "
-    "`sudo sysctl user.max_user_namespaces=15000`. A container must be privileged to hold a sandbox."
+    "Use bubblewrap 0.7 or later, and allow user namespaces: `reprobot doctor` gives the command for this host. "
+    "A container must be privileged to hold a sandbox."
 )
 
 
@@ -108,14 +107,17 @@ def _readable(text: str, descriptors: ExitStack) -> int:
 
 def _show(folders: dict[str, Path]) -> list[str]:
     arguments = []
-    paths = sorted(map(Path, folders))
-    for inside in (path for path in paths if not any(parent in paths for parent in path.parents)):
+    paths = set(map(Path, folders))
+    for inside in sorted(path for path in paths if paths.isdisjoint(path.parents)):
         # Left to itself, bubblewrap makes the way to a mount for its own user alone.
         for parent in reversed(inside.parents[:-1]):
             arguments += ["--dir", str(parent)]
         # Where /bin and /lib are links into /usr, compilers find their own parts through them.
         if inside.parent == Path("/") and inside.is_symlink() and inside.resolve().is_relative_to("/usr"):
             arguments += ["--symlink", os.readlink(inside), str(inside)]
+        elif inside.is_relative_to("/usr") and inside.is_file() and not paths.isdisjoint(inside.resolve().parents):
+            # A link to a program stays a link, for the same reason.
+            arguments += ["--symlink", str(inside.resolve()), str(inside)]
         else:
             arguments += ["--ro-bind", str(folders[str(inside)]), str(inside)]
     return arguments
@@ -130,6 +132,8 @@ def _arguments(spec: Spec, user: int, etc: dict[str, int], cgroup: cgroups.Cgrou
         arguments += ["--perms", "1777", "--size", str(size_mb << 20), "--tmpfs", path]
     shown = {str(folder): folder for folder in system.folders(spec.device)} | layout.mounts(spec)
     arguments += _show(shown | ({cgroup.inside: cgroup.folder} if cgroup else {}))
+    for file in spec.environment.hidden:
+        arguments += ["--ro-bind", os.devnull, str(file)]
     arguments += system.gpu_arguments(spec.gpu) if spec.device == "cuda" else []
     for path, descriptor in etc.items():
         arguments += ["--perms", "0644", "--file", str(descriptor), path]

@@ -1,5 +1,6 @@
 """Sandboxes made of Docker containers, through the SDK."""
 
+import os
 import select
 import socket
 import struct
@@ -115,6 +116,7 @@ def _options(backend: Docker, spec: Spec) -> dict[str, Any]:
         raise Fault(
             f"{spec.environment.python} is the host's system Python, which an image hides", "Choose bubblewrap."
         )
+    mounts = layout.mounts(spec) | {str(file): Path(os.devnull) for file in spec.environment.hidden}
     memory = layout.hard_memory_mb(spec.limits) << 20
     return {
         **_confinement(backend, spec.gpu if spec.device == "cuda" else None),
@@ -124,7 +126,7 @@ def _options(backend: Docker, spec: Spec) -> dict[str, Any]:
         "working_dir": "/",
         # Its input closes for good when we let go of it, however we end, and the supervisor then leaves.
         "stdin_open": True,
-        "mounts": [Mount(path, str(folder), "bind", read_only=True) for path, folder in layout.mounts(spec).items()],
+        "mounts": [Mount(path, str(folder), "bind", read_only=True) for path, folder in mounts.items()],
         "tmpfs": {
             path: f"rw,exec,nosuid,nodev,mode=1777,size={size_mb}m"
             for path, size_mb in layout.scratch_mb(spec.limits).items()

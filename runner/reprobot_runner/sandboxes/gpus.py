@@ -1,6 +1,7 @@
 """The host's NVIDIA GPUs, found without torch and without starting CUDA."""
 
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from functools import cache
@@ -19,10 +20,17 @@ class Gpu:
     minor: str
     # The model and the driver's version.
     kind: str
+    # The newest CUDA that the driver runs, such as "12.4", and the compute capability, such as "9.0". Empty if unknown.
+    driver_cuda: str = ""
+    capability: str = ""
 
 
-def parse(listing: str, visible: str | None) -> tuple[Gpu, ...]:
-    """The GPUs in the output of `nvidia-smi -q -x` that the value of CUDA_VISIBLE_DEVICES allows."""
+def parse(listing: str, visible: str | None, capabilities: str = "") -> tuple[Gpu, ...]:
+    """The GPUs in the output of `nvidia-smi -q -x` that the value of CUDA_VISIBLE_DEVICES allows.
+
+    `capabilities` has a line `UUID, 9.0` for each GPU.
+    """
+    by_uuid = dict(re.findall(r"(?m)^(\S+), (\d+\.\d+)$", capabilities))
     root = ElementTree.fromstring(listing)
     driver = root.findtext("driver_version", "")
     found = [
@@ -31,6 +39,8 @@ def parse(listing: str, visible: str | None) -> tuple[Gpu, ...]:
             gpu.findtext("uuid", ""),
             gpu.findtext("minor_number", ""),
             f"{gpu.findtext('product_name', '')} {driver}",
+            "".join(re.findall(r"^\d+\.\d+", root.findtext("cuda_version", ""))),
+            by_uuid.get(gpu.findtext("uuid", ""), ""),
         )
         for index, gpu in enumerate(root.findall("gpu"))
     ]
@@ -45,7 +55,10 @@ def parse(listing: str, visible: str | None) -> tuple[Gpu, ...]:
 def _present() -> tuple[Gpu, ...]:
     try:
         listing = subprocess.run(["nvidia-smi", "-q", "-x"], capture_output=True, text=True, timeout=60, check=True)
-        return parse(listing.stdout, os.environ.get("CUDA_VISIBLE_DEVICES"))
+        # Old drivers refuse this question, which leaves the capability unknown.
+        query = ["nvidia-smi", "--query-gpu=uuid,compute_cap", "--format=csv,noheader"]
+        capabilities = subprocess.run(query, capture_output=True, text=True, timeout=60, check=False)
+        return parse(listing.stdout, os.environ.get("CUDA_VISIBLE_DEVICES"), capabilities.stdout)
     except (OSError, subprocess.SubprocessError, ElementTree.ParseError):
         return ()
 

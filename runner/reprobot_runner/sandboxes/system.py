@@ -10,27 +10,55 @@ from pathlib import Path
 from reprobot_core.vocabulary import Device
 from reprobot_runner.sandboxes.gpus import gpu
 
-_SYSTEM = (
+_PROGRAMS = (
     "/bin",
-    "/sbin",
-    "/lib*",
     "/usr/bin",
-    "/usr/sbin",
-    "/usr/lib*",
-    "/usr/include",
-    "/usr/share",
-    "/usr/*-linux-gnu",
-    "/usr/local/bin",
-    "/usr/local/lib*",
-    "/usr/local/include",
+    "/usr/lib/cargo/bin",
+    "/usr/libexec/coreutils",
     "/etc/alternatives",
+    # Triton asks it where the driver is.
+    "/sbin/ldconfig*",
+    "/usr/sbin/ldconfig*",
+)
+_LIBRARIES = (
+    "/lib64",
+    "/lib/*-linux-gnu*",
+    "/lib/*.so*",
+    "/usr/lib64",
+    "/usr/lib/*-linux-gnu*",
+    "/usr/lib/*.so*",
+    "/usr/local/lib*/*.so*",
+    "/usr/local/lib/*-linux-gnu*/*.so*",
     "/etc/ld.so.cache",
+)
+_TOOLCHAIN = (
+    "/usr/include",
+    "/usr/*-linux-gnu",
+    "/usr/lib*/gcc",
+    "/usr/lib/llvm*",
+    "/usr/lib/clang",
+    "/usr/lib/bfd-plugins",
+    *(f"/usr/local/bin/{name}" for name in ("cc", "c++", "gcc", "g++", "as", "ld", "ninja", "nvcc", "ptxas")),
+    "/usr/local/lib*/gcc",
+    "/usr/local/include/c++",
+)
+_DATA = (
+    "/usr/lib/locale",
+    "/usr/share/zoneinfo",
     "/etc/os-release",
     "/sys/devices/system/cpu",
     "/sys/devices/system/node",
     "/sys/kernel/mm/transparent_hugepage",
 )
-_CUDA = ("/usr/local/cuda*", "/usr/local/nvidia", "/sys/module/nvidia*", "/sys/bus/pci", "/sys/devices/pci*")
+_CUDA = (
+    "/usr/local/cuda*",
+    "/usr/local/nvidia",
+    "/usr/lib/cuda",
+    "/usr/lib/nvidia*",
+    "/sys/module/nvidia*",
+    "/sys/bus/pci",
+    "/sys/devices/pci*",
+)
 _CONTROL_NODES = ("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools")
 
 
@@ -45,7 +73,13 @@ def _drivers() -> list[Path]:
 
 
 def folders(device: Device) -> list[Path]:
-    return _matching(_SYSTEM) + (_matching(_CUDA) + _drivers() if device == "cuda" else [])
+    """The folders and files to show. All else under /usr stays out of sight, since a host may keep secrets there."""
+    # Where these are links into /usr, only the link is made.
+    links = [path for path in _matching(("/sbin", "/lib*")) if path.is_symlink()]
+    # Some distributions keep all libraries in /usr/lib itself, too many to show one by one.
+    flat = [libc.parent for libc in _matching(("/usr/lib/libc.so.6",)) if Path("/usr/lib64").is_symlink()]
+    system = links + flat + _matching((*_PROGRAMS, *_LIBRARIES, *_TOOLCHAIN, *_DATA))
+    return system + (_matching(_CUDA) + _drivers() if device == "cuda" else [])
 
 
 def gpu_arguments(index: int) -> list[str]:

@@ -11,7 +11,7 @@ from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings, Source
 from reprobot_runner.cache import Cache
-from reprobot_runner.environments import sources
+from reprobot_runner.environments import nightlies, sources
 from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.environments.provide import provide
 from tests.support.wheel_index import TORCHVISION, torch_wheel, wheel
@@ -72,8 +72,8 @@ def test_nightly_comes_from_its_index_anew_each_day(cache, index, pypi, monkeypa
     today = provided("nightly", cache, *listed, packages=("torchvision",))
     assert installed(today, "torch", "torchvision") == ["3.0.0.dev20300101+cpu", "1.0.dev20300101+cpu"]
     index.add(torch_wheel("3.0.0.dev20300102+cpu"))
-    assert provided("nightly", cache, *listed).build == today.build
-    monkeypatch.setattr(sources, "today", (datetime.now(UTC) + timedelta(days=1)).date)
+    assert provided("nightly", cache, *listed, packages=("torchvision",)) == today
+    monkeypatch.setattr(nightlies, "today", (datetime.now(UTC) + timedelta(days=1)).date)
     assert provided("nightly", cache, *listed).build.version == "3.0.0.dev20300102+cpu"
 
 
