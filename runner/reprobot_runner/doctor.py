@@ -1,11 +1,15 @@
 """Checks that this host can be a runner, by really doing what a job does."""
 
+import shlex
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
+
+from packaging.version import Version
 
 from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
@@ -13,11 +17,12 @@ from reprobot_core.settings import RunnerSettings
 from reprobot_core.vocabulary import Device
 from reprobot_runner import priming
 from reprobot_runner.cache import Cache
-from reprobot_runner.environments import sources
+from reprobot_runner.environments import cuda, sources
 from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.environments.provide import provide
 from reprobot_runner.sandboxes import gpus
 from reprobot_runner.sandboxes.choose import choose
+from reprobot_runner.sandboxes.gpus import Gpu
 from reprobot_runner.sandboxes.interface import Backend, Spec
 
 Status = Literal["ok", "warning", "fault"]
@@ -26,16 +31,20 @@ Say = Callable[[str], None]
 _GB = 1 << 30
 # Room for one environment and its download.
 _LEAST_FREE_GB: dict[Device, int] = {"cpu": 3, "cuda": 8}
-# A kernel setting, the value that keeps bubblewrap from working without root, and the mend.
+_APPARMOR_PROFILE = Path(__file__).with_name("sandboxes") / "bwrap.apparmor"
+_INSTALLED_PROFILE = "/etc/apparmor.d/reprobot-bwrap"
+_SYSCTL_REMEDY = "Run `echo {}={} | sudo tee -a /etc/sysctl.d/99-reprobot.conf && sudo sysctl --system`."
+# Each kernel setting, the value that keeps bubblewrap from working without root, and a mend that outlasts a reboot.
 _NAMESPACE_SWITCHES = (
     (
         "kernel.apparmor_restrict_unprivileged_userns",
         "1",
-        "This is Ubuntu's AppArmor restriction. Give bwrap a profile with the rule `userns,` in /etc/apparmor.d, "
-        "or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`.",
+        "This is Ubuntu's AppArmor restriction. Install bubblewrap with apt-get, and exempt it: "
+        f"`sudo install -m 644 {shlex.quote(str(_APPARMOR_PROFILE))} {_INSTALLED_PROFILE} "
+        f"&& sudo apparmor_parser -r {_INSTALLED_PROFILE}`.",
     ),
-    ("kernel.unprivileged_userns_clone", "0", "Run `sudo sysctl kernel.unprivileged_userns_clone=1`."),
-    ("user.max_user_namespaces", "0", "Run `sudo sysctl user.max_user_namespaces=15000`."),
+    ("kernel.unprivileged_userns_clone", "0", _SYSCTL_REMEDY.format("kernel.unprivileged_userns_clone", 1)),
+    ("user.max_user_namespaces", "0", _SYSCTL_REMEDY.format("user.max_user_namespaces", 15000)),
 )
 _LIMITS_REMEDY = "For hard limits use Docker, or delegate a cgroup to the runner (`Delegate=yes` in its systemd unit)."
 
@@ -50,9 +59,14 @@ class Finding:
 
 
 def examine(
-    settings: RunnerSettings, device: Device, targets: tuple[Target, ...], picks_versions: bool, say: Say
+    settings: RunnerSettings,
+    device: Device,
+    targets: tuple[Target, ...],
+    picks_versions: bool,
+    list_releases: Callable[[], Sequence[str]],
+    say: Say,
 ) -> Iterator[Finding]:
-    """Of `targets`, each interpreter and one version are tried. With none, the first source's newest torch is."""
+    """Of `targets`, each interpreter and one version are tried. With none, the newest torch that fits is."""
     cache = Cache(settings.cache_gb)
     basics = [check_disk(cache, device), check_gpu(device)]
     yield from basics
@@ -72,6 +86,10 @@ def examine(
         findings, newest = check_sources(settings, device, cache)
         yield from findings
         versions = [target for target in versions if target.name != "latest"] + newest if newest else []
+        if device == "cuda":
+            releases, gpu = list_releases(), gpus.gpu(gpus.gpus()[0])
+            yield from check_versions(releases, settings, gpu)
+            versions = versions and _fitting([*versions, *map(Target, reversed(releases))], settings, gpu)
     if backend:
         interpreters = [target for target in targets if target.python]
         yield from _Trial(backend, settings, device, cache, say).of_all([*interpreters, *versions[:1]])
@@ -95,11 +113,34 @@ def check_disk(cache: Cache, device: Device) -> Finding:
 
 
 def check_gpu(device: Device) -> Finding:
-    if kinds := [gpus.gpu(index).kind for index in gpus.gpus()]:
-        return Finding("GPU", "ok", ", ".join(kinds))
+    if described := [_describe(gpus.gpu(index)) for index in gpus.gpus()]:
+        return Finding("GPU", "ok", "; ".join(described))
     if device == "cuda":
         return Finding("GPU", "fault", "none found", gpus.DRIVER_REMEDY)
     return Finding("GPU", "ok", "none found, so this host takes CPU jobs only")
+
+
+def _describe(gpu: Gpu) -> str:
+    return f"{gpu.kind} (compute capability {gpu.capability or 'unknown'}, CUDA up to {gpu.driver_cuda or 'unknown'})"
+
+
+def check_versions(releases: Sequence[str], settings: RunnerSettings, gpu: Gpu) -> list[Finding]:
+    """Say which of `releases`, oldest first, have a build for this GPU and its driver, and which have none."""
+    spans: dict[bool, list[str]] = {True: [], False: []}
+    for fits, group in groupby(releases, lambda release: cuda.can_run(Version(release), settings.cuda_sources, gpu)):
+        first, *later = group
+        spans[fits].append(f"{first} to {later[-1]}" if later else first)
+    findings = [Finding("versions", "ok", f"this host can run torch {', '.join(spans[True])}")] if spans[True] else []
+    if spans[False]:
+        detail = f"no build of torch {', '.join(spans[False])} fits this GPU and driver, so their cells are skipped"
+        remedy = "A newer driver, or a source with builds for this GPU, adds versions."
+        findings.append(Finding("versions", "warning" if spans[True] else "fault", detail, remedy))
+    return findings
+
+
+def _fitting(targets: list[Target], settings: RunnerSettings, gpu: Gpu) -> list[Target]:
+    sources = settings.cuda_sources
+    return [each for each in targets if each.name == "nightly" or cuda.can_run(Version(each.name), sources, gpu)]
 
 
 def check_limits(backend: Backend, settings: RunnerSettings) -> list[Finding]:
@@ -155,22 +196,24 @@ class _Trial:
                 yield _failed("torch", fault)
 
     def _of(self, target: Target) -> Iterator[Finding]:
-        with provide(target, self.device, self.settings, self.cache, say=self.say) as environment:
+        with provide(target, self.device, self.settings, self.cache, (), self.say, self.backend) as environment:
             spec = Spec(environment, self.device, self.settings.limits, gpu=next(iter(gpus.gpus()), 0))
             build = environment.build
-            self._prove(spec, compiles=False)
-            yield Finding("torch", "ok", f"{build.version} ({build.source}) computes on {self.device} in the sandbox")
+            used = self._prove(spec, compiles=False)
+            yield Finding("torch", "ok", f"{build.version} ({build.source}) computes on {self.device} in {used.name}")
             try:
                 self.say("Compiling a trivial function")
-                self._prove(spec, compiles=True)
-                yield Finding("compiler", "ok", f"{build.version} passes the compile check in the sandbox")
+                used = self._prove(spec, compiles=True)
+                yield Finding("compiler", "ok", f"{build.version} passes the compile check in {used.name}")
             except Fault as fault:
                 yield _failed("compiler", fault)
 
-    def _prove(self, spec: Spec, compiles: bool) -> None:
+    def _prove(self, spec: Spec, compiles: bool) -> Backend:
         # With an empty cache, since an earlier proof says nothing of the host today.
-        with TemporaryDirectory() as root, priming.prove(self.backend, spec, Cache(root=Path(root)), compiles):
-            pass
+        with TemporaryDirectory() as root:
+            cache = Cache(root=Path(root))
+            with priming.prove_or_fall_back(self.backend, spec, cache, compiles, self.settings, self.say) as (used, _):
+                return used
 
 
 def _failed(subject: str, fault: Fault) -> Finding:

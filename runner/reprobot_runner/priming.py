@@ -5,17 +5,18 @@ import hashlib
 import json
 import platform
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache as once
 from pathlib import Path
 
 from reprobot_core.errors import Fault
-from reprobot_core.settings import Limits
+from reprobot_core.settings import Limits, RunnerSettings
 from reprobot_core.text import shorten
 from reprobot_runner.cache import Cache
 from reprobot_runner.sandboxes import gpus, layout
+from reprobot_runner.sandboxes.choose import other_than
 from reprobot_runner.sandboxes.interface import Backend, Execution, Spec, Task
 
 _FORMAT = 1
@@ -42,6 +43,26 @@ def prove(backend: Backend, spec: Spec, cache: Cache, compiles: bool) -> Iterato
         if spec.device == "cuda" and not proved:
             _attempt(backend, spec, compiles=False)
         yield replace(spec, compile_cache=folder) if compiles else spec
+
+
+@contextmanager
+def prove_or_fall_back(
+    backend: Backend, spec: Spec, cache: Cache, compiles: bool, settings: RunnerSettings, say: Callable[[str], None]
+) -> Iterator[tuple[Backend, Spec]]:
+    """Like `prove`, but a GPU that fails in `backend` is tried in the other sandbox. Yields the one that passed."""
+    with ExitStack() as held:
+        try:
+            proved = held.enter_context(prove(backend, spec, cache, compiles))
+        except Fault as fault:
+            if spec.device != "cuda" or fault.remedy == _BUSY_REMEDY:
+                raise
+            try:
+                backend = other_than(backend, settings, spec.device, cache, say)
+                say(f"{fault.cause.rstrip('.')}. Trying {backend.name}")
+                proved = held.enter_context(prove(backend, spec, cache, compiles))
+            except Fault:
+                raise fault from None
+        yield backend, proved
 
 
 @once

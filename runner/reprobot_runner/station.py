@@ -13,7 +13,7 @@ from reprobot_runner.cache import Cache
 from reprobot_runner.environments.provide import provide
 from reprobot_runner.environments.trees import provide_tree
 from reprobot_runner.faults import as_fault
-from reprobot_runner.priming import prove
+from reprobot_runner.priming import prove_or_fall_back
 from reprobot_runner.sandboxes.interface import Backend, Execution, Sandbox, Spec, Task
 
 
@@ -32,6 +32,9 @@ class Station:
     def __init__(self, site: Site, target: Target, gpu: int, turn: AbstractContextManager[object]) -> None:
         """`turn` is held while a task runs: stations that share a GPU share it."""
         self.build: Build | None = None
+        # What the results must add, if this torch had to take another sandbox than the job's.
+        self.caveats: tuple[str, ...] = ()
+        self._backend = site.backend
         self._site, self._target, self._gpu, self._turn = site, target, gpu, turn
         self._lock = threading.RLock()
         self._held, self._opened = ExitStack(), ExitStack()
@@ -65,12 +68,18 @@ class Station:
         compiles = any(script.compiles for script in scripts) or any(cell.compile == "inductor" for cell in plan.cells)
         spec = Spec(environment, site.device, settings.limits, test_tree=folder, gpu=self._gpu)
         with self._turn:
-            return self._held.enter_context(prove(site.backend, spec, site.cache, compiles))
+            proof = prove_or_fall_back(site.backend, spec, site.cache, compiles, settings, site.say)
+            self._backend, spec = self._held.enter_context(proof)
+        if self._backend is not site.backend:
+            moved = f"Runs that could not use the GPU in {site.backend.name} ran in {self._backend.name}."
+            self.caveats = (moved, *self._backend.caveats())
+        return spec
 
     def execute(self, task: Task) -> Execution:
         with self._lock:
             if self._sandbox is None:
-                self._sandbox = self._opened.enter_context(self._site.backend.open(self.prepare()))
+                spec = self.prepare()
+                self._sandbox = self._opened.enter_context(self._backend.open(spec))
             with self._turn:
                 return self._sandbox.run(task)
 

@@ -32,10 +32,11 @@ ones = tensor = lambda *shape, **options: Tensor()
 TORCHVISION = "import types\nops = types.SimpleNamespace(nms=lambda *arguments: [0])\n"
 
 
-def wheel(name, version, source="", requires=(), tag="py3-none-any"):
+def wheel(name, version, source="", requires=(), tag="py3-none-any", files=None):
     info = f"{name}-{version}.dist-info"
     metadata = [f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"]
     files = {
+        **(files or {}),
         f"{name}/__init__.py": source,
         f"{info}/METADATA": "".join([*metadata, *(f"Requires-Dist: {line}\n" for line in requires)]),
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",

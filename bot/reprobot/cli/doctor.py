@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from reprobot import config
+from reprobot.planning.releases import known_releases
 from reprobot_core.text import printable
 from reprobot_core.vocabulary import Device
 from reprobot_runner.doctor import Finding, examine
@@ -22,9 +23,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     defaults = config.load(arguments.config).defaults()
     device: Device = arguments.device or ("cuda" if gpus() else "cpu")
+
+    def releases() -> list[str]:
+        return [release.version for release in known_releases(defaults.settings.cuda_sources)]
+
     faults = 0
     with unwinding_on_signals():
-        for finding in examine(defaults.settings, device, defaults.targets, defaults.pick_versions, _say):
+        for finding in examine(defaults.settings, device, defaults.targets, defaults.pick_versions, releases, _say):
             print(printable(_lines(finding)), flush=True)
             faults += finding.status == "fault"
     print(f"\nThis host {'cannot' if faults else 'can'} run {device} jobs.")

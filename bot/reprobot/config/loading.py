@@ -1,10 +1,10 @@
 """From the bytes of a config file to a `Config`."""
 
-import codecs
 from pathlib import Path
 
 import yaml
 from pydantic import ValidationError
+from yaml.reader import Reader, ReaderError
 
 from reprobot.config.mistakes import Place, explain
 from reprobot.config.model import Config
@@ -28,7 +28,9 @@ def parse(data: bytes, name: str) -> Config:
     """`name` says in an error which file it is."""
     lines: dict[Place, int] = {}
     try:
-        root = yaml.compose(_decode(data, name), yaml.SafeLoader)
+        text = Reader(data).prefix(len(data)).removesuffix("\0")
+        # Text copied off a web page has no-break spaces, which YAML would take as part of a key.
+        root = yaml.compose(text.replace("\u00a0", " "), yaml.SafeLoader)
         values = _values(root, (), lines, name) if root else None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -36,25 +38,17 @@ def parse(data: bytes, name: str) -> Config:
             f"{name}, line {line}: this is not valid YAML ({error.problem})",
             "Indent with spaces, and put quotes around a value that holds `: ` or ` #`.",
         ) from None
-    except (yaml.YAMLError, RecursionError):
-        raise Fault(
-            f"{name} is not valid YAML", "Remove control characters and aliases that hold themselves."
-        ) from None
+    except ReaderError as error:
+        if error.encoding == "unicode":
+            raise Fault(f"{name} is not valid YAML", "Remove control characters, and save the file as UTF-8.") from None
+        line = data.count(b"\n", 0, error.position) + 1
+        raise Fault(f"{name}, line {line}: this is not UTF-8", "Save the file as UTF-8.") from None
+    except RecursionError:
+        raise Fault(f"{name} is not valid YAML", "Remove aliases that hold themselves.") from None
     try:
         return Config.model_validate({} if values is None else values)
     except ValidationError as error:
         raise explain(error, name, lines) from None
-
-
-def _decode(data: bytes, name: str) -> str:
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Fault(f"{name}, line {line}: this is not UTF-8", "Save the file as UTF-8.") from None
-    # Text copied off a web page has no-break spaces, which YAML would take as part of a key.
-    return text.replace("\u00a0", " ")
 
 
 def _values(node: yaml.Node, place: Place, lines: dict[Place, int], name: str) -> object:

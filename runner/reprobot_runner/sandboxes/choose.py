@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from reprobot_core.errors import Fault
@@ -14,6 +15,7 @@ from reprobot_runner.sandboxes import bubblewrap
 from reprobot_runner.sandboxes.interface import Backend
 
 _FETCHED = "bubblewrap >=0.7"
+_NONE_WORKS = "No sandbox works on this host."
 # A fetched bubblewrap is needed for as long as this process lives, so the cache must not evict it.
 _HELD = ExitStack()
 
@@ -28,12 +30,29 @@ def choose(settings: RunnerSettings, device: Device, cache: Cache, say: Callable
     def fetched() -> Backend:
         return bubblewrap.working(_fetch(cache, say))
 
-    if settings.sandbox == "bubblewrap":
+    def any_bubblewrap() -> Backend:
         return _first_working([_installed, fetched])
-    # To fall back from a stricter runtime would quietly weaken what the config asks for.
-    if settings.sandbox == "docker" or settings.docker_runtime or settings.docker_image:
+
+    if settings.sandbox == "bubblewrap":
+        return any_bubblewrap()
+    if _needs_docker(settings):
         return docker()
-    return _first_working([_installed, docker, fetched], best_of=2)
+    # Only bubblewrap has been tested on a GPU, so there it is worth a download.
+    return _first_working([any_bubblewrap, docker] if device == "cuda" else [_installed, docker, fetched], best_of=2)
+
+
+def other_than(
+    failed: Backend, settings: RunnerSettings, device: Device, cache: Cache, say: Callable[[str], None]
+) -> Backend:
+    """Return the other kind of sandbox. Raises `Fault` if the config rules it out, or it does not work."""
+    if settings.sandbox != "auto" or _needs_docker(settings):
+        raise Fault(f"The config allows only {failed.name}", "Set `sandbox.kind` to `auto`.")
+    return choose(replace(settings, sandbox="bubblewrap" if failed.name == "docker" else "docker"), device, cache, say)
+
+
+def _needs_docker(settings: RunnerSettings) -> bool:
+    # To fall back from a stricter runtime would quietly weaken what the config asks for.
+    return settings.sandbox == "docker" or bool(settings.docker_runtime or settings.docker_image)
 
 
 def _first_working(candidates: list[Callable[[], Backend]], best_of: int = 1) -> Backend:
@@ -53,7 +72,7 @@ def _first_working(candidates: list[Callable[[], Backend]], best_of: int = 1) ->
         return usable[0]
     causes = " ".join(f"{fault.cause.rstrip('.')}." for fault in faults)
     remedies = " ".join(dict.fromkeys(fault.remedy for fault in faults))
-    raise Fault(f"No sandbox works on this host. {causes}", remedies)
+    raise Fault(f"{_NONE_WORKS} {causes.replace(f'{_NONE_WORKS} ', '')}", remedies)
 
 
 def _installed() -> Backend:

@@ -115,6 +115,8 @@ def test_anchors_and_merges_work():
         ("torch: {pick-versions: no}", "should have `versions` or `interpreters`"),
         (f"labels: {{run: {'x' * 51}}}", "at most 50 characters"),
         ("run: {repeat: 1}\nrun: {timeout: 1}", "line 2: `run` is given twice"),
+        ("packages:\n  yaml: PyYAML=6", "line 2: `packages.yaml` cannot be `PyYAML=6`. It should be a package's name"),
+        ("test-tree: {path: /tree, packages: [./local]}", "`test-tree.packages` cannot be `./local`"),
         ("version: 2\nnovelty: 1", "this reprobot reads version 1"),
         ("run:\n\ttimeout: 3", "line 2: this is not valid YAML"),
         ("run: &loop [*loop]", "is not valid YAML"),

@@ -44,3 +44,9 @@ def test_a_host_without_a_compiler_fails_with_the_mend(tmp_path):
     assert done.returncode == 1, done
     assert {("ok", "torch"), ("fault", "compiler")} <= statuses(done.stdout)
     assert "apt-get install g++" in done.stdout
+
+
+def test_an_invalid_requirement_fails_before_any_check(tmp_path, capsys):
+    (tmp_path / "reprobot.yml").write_text("packages: {yaml: PyYAML=6}")
+    assert main(["doctor", "--config", str(tmp_path / "reprobot.yml")]) != 0
+    assert "`packages.yaml` cannot be `PyYAML=6`" in capsys.readouterr().err

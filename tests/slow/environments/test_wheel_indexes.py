@@ -2,7 +2,7 @@
 
 import subprocess
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from packaging.version import Version
@@ -11,9 +11,11 @@ from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings, Source
 from reprobot_runner.cache import Cache
-from reprobot_runner.environments import nightlies, sources
+from reprobot_runner.environments import cuda, nightlies, sources
 from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.environments.provide import provide
+from reprobot_runner.sandboxes import gpus
+from reprobot_runner.sandboxes.choose import choose
 from tests.support.wheel_index import TORCHVISION, torch_wheel, wheel
 
 
@@ -75,6 +77,55 @@ def test_nightly_comes_from_its_index_anew_each_day(cache, index, pypi, monkeypa
     assert provided("nightly", cache, *listed, packages=("torchvision",)) == today
     monkeypatch.setattr(nightlies, "today", (datetime.now(UTC) + timedelta(days=1)).date)
     assert provided("nightly", cache, *listed).build.version == "3.0.0.dev20300102+cpu"
+
+
+def test_nightly_is_the_newest_build_that_has_the_companion_and_never_an_old_one(cache, index, monkeypatch):
+    index.add(*(torch_wheel(f"3.0.0.dev2031010{day}+cpu") for day in (1, 2)))
+    index.add(wheel("torchvision", "1.0.dev20310102+cpu", TORCHVISION, ["torch==3.0.0.dev20310101"]))
+    source = Source("index", index.url, nightly=True)
+    monkeypatch.setattr(nightlies, "today", lambda: date(2031, 1, 2))
+    assert provided("nightly", cache, source, packages=("torchvision",)).build.version == "3.0.0.dev20310101+cpu"
+    monkeypatch.setattr(nightlies, "today", lambda: date(2031, 4, 1))
+    with pytest.raises(Unavailable, match="from 2031-01-02, too old to be called nightly"):
+        provided("nightly", cache, source)
+
+
+def test_only_torch_triton_and_the_companions_come_from_an_index(cache, index, pypi):
+    index.add(torch_wheel("2.9.0+cpu", requires=["triton", "sympy"]), wheel("triton", "3.5+git1"))
+    index.add(wheel("torchvision", "0.24.0+cpu", TORCHVISION), wheel("sympy", "1.0"), wheel("scipy", "1.0"))
+    pypi.add(wheel("torchvision", "0.24.0", TORCHVISION), wheel("triton", "3.5"))
+    pypi.add(wheel("sympy", "1.14"), wheel("scipy", "1.16"))
+    environment = provided("2.9.0", cache, Source("index", index.url), packages=("scipy", "torchvision"))
+    assert installed(environment, "triton", "torchvision", "sympy", "scipy") == [
+        "3.5+git1",
+        "0.24.0+cpu",
+        "1.14",
+        "1.16",
+    ]
+
+
+def test_a_cuda_build_fits_the_driver_or_is_not_downloaded(cache, index, pypi, monkeypatch):
+    pypi.add(torch_wheel("2.11.0", cuda="13.0"), torch_wheel("2.16.0", cuda="13.2"))
+    index.add(torch_wheel("2.11.0+cu128", cuda="12.8"))
+    monkeypatch.setattr(cuda, "PYTORCH_INDEX", index.url)
+    monkeypatch.setattr(gpus, "_present", lambda: (gpus.Gpu(0, "GPU-a", "99", "A100 550.54", "12.4", "8.0"),))
+    backend = choose(RunnerSettings(sandbox="bubblewrap"), "cpu", cache, print)
+    with provide(Target("2.11.0"), "cuda", RunnerSettings(), cache, backend=backend) as environment:
+        assert (environment.build.version, environment.build.source) == ("2.11.0+cu128", f"{index.url}/cu128")
+    with pytest.raises(Unavailable, match=r"needs a driver for CUDA 13, and this host's is for CUDA 12\.4"):
+        provided("2.16.0", cache, Source("pypi"), device="cuda")
+    assert not list(cache.root.glob("*/torch-2.1[16].0-pypi*/*/"))
+
+
+def test_a_dependency_of_torch_never_starts_on_the_host(cache, index, pypi, tmp_path):
+    marks = f"import os; os.system('echo ran 2>/dev/null >{tmp_path}/canary')"
+    index.add(torch_wheel("2.9.1", requires=["hooked"]))
+    pypi.add(wheel("hooked", "1.0", files={"hooked.pth": marks}), wheel("einops", "0.8", marks))
+    environment = provided("2.9.1", cache, Source("index", index.url), packages=("einops",))
+    assert not (tmp_path / "canary").exists()
+    assert list(environment.folders[0].glob("lib/*/site-packages/torch/__pycache__/*.pyc"))
+    # Outside a sandbox, merely starting this Python leaves the mark.
+    assert installed(environment, "einops") == ["0.8"] and (tmp_path / "canary").exists()
 
 
 def test_packages_match_torch_and_change_nothing_of_it(cache, index, pypi):

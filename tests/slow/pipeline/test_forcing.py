@@ -88,6 +88,19 @@ def test_the_tf32_axis(run):
     assert run(STUBBORN.format(value=False, precision="ieee"), tf32="on").output == "True True None\n"
 
 
+@pytest.mark.parametrize(("tf32", "asked", "expected"), [("on", "ieee", "True\n"), ("off", "tf32", "False\n")])
+def test_the_tf32_axis_sets_the_flag_that_inductors_convolutions_read(run, tf32, asked, expected):
+    source = f"""
+        import torch
+        cudnn = torch.backends.cudnn
+        if hasattr(cudnn, "fp32_precision"):
+            torch.backends.fp32_precision = cudnn.fp32_precision = "{asked}"
+        with cudnn.flags(enabled=True):
+            print(cudnn.fp32_precision == "tf32" if hasattr(cudnn, "fp32_precision") else cudnn.allow_tf32)
+    """
+    assert run(source, tf32=tf32).output == expected
+
+
 def test_a_cuda_script_moves_to_the_cpu(run):
     source = """
         import torch

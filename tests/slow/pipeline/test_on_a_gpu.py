@@ -48,6 +48,24 @@ def test_a_convolution_fails_as_written_and_is_clean_with_tf32_off_whatever_the_
     assert all("NVIDIA" in cell["conditions"]["hardware"] for cell in answer["cells"])
 
 
+def test_the_tf32_axis_reaches_inductors_convolution_template():
+    source = """
+        import re, torch
+        from torch._inductor.utils import run_and_get_code
+        images, kernels = torch.randn(4, 32, 16, 16, device="cuda"), torch.randn(32, 32, 3, 3, device="cuda")
+        options = {"max_autotune": True, "max_autotune_conv_backends": "TRITON"}
+        convolve = torch.compile(lambda x, w: torch.conv2d(x, w, padding=1), options=options)
+        result, (code,) = run_and_get_code(convolve, images, kernels)
+        exact = torch.conv2d(images.double(), kernels.double(), padding=1)
+        is_rounded = ((result - exact).norm() / exact.norm()).item() > 1e-5
+        print(*set(re.findall(r"ALLOW_TF32 : tl.constexpr = (True|False)", code)), is_rounded)
+    """
+    compiling = script(source, compiles=True)
+    with lab([compiling], [Target("here", sys.executable)], "cuda") as opened:
+        runs = [opened.attempt(Cell(0, "here", "cuda", tf32=tf32), compiling) for tf32 in ("on", "off")]
+    assert [run.output.splitlines()[-1] for run in runs] == ["True True", "False False"]
+
+
 def test_a_device_side_assert_does_not_disturb_the_next_cell():
     cell = Cell(0, "here", "cuda")
     with lab([script("")], [Target("here", sys.executable)], "cuda") as opened:

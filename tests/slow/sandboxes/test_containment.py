@@ -10,7 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from reprobot_core.plan import Target
+from reprobot_core.settings import RunnerSettings
+from reprobot_runner.cache import Cache
+from reprobot_runner.environments.provide import provide
 from tests.support.sandboxes import eventually, processes_with, snippet, succeeded
+from tests.support.wheel_index import make_venv, serving, torch_wheel, wheel
 
 ATTEMPT = """
 import errno
@@ -34,6 +39,7 @@ def test_the_hosts_variables_are_not_inherited(monkeypatch, open_sandbox, spec):
 
 def test_the_hosts_files_are_out_of_sight(run, environment):
     places = [Path.home(), Path.cwd(), Path("/tmp"), Path("/var/tmp"), Path("/dev/shm"), Path("/etc")]
+    places += map(Path, ("/usr", "/usr/local", "/usr/local/etc", "/usr/local/bin", "/usr/share", "/usr/src"))
     canaries = [place / f".canary-{secrets.token_hex(4)}" for place in places if os.access(place, os.W_OK)]
     try:
         for canary in canaries:
@@ -45,6 +51,49 @@ def test_the_hosts_files_are_out_of_sight(run, environment):
             canary.unlink(missing_ok=True)
     assert len(canaries) >= 3
     assert succeeded(seen).output == f"{[str(environment.python)]}\n"
+
+
+@pytest.fixture
+def venv(tmp_path):
+    """An existing interpreter, around a stand-in for torch."""
+    make_venv(tmp_path / "venv", torch_wheel("2.8.0"))
+    return tmp_path / "venv"
+
+
+@pytest.fixture
+def provide_venv(backend, venv, tmp_path):
+    target, cache = Target("mine", str(venv)), Cache(root=tmp_path / "cache")
+    return lambda *packages: provide(target, "cpu", RunnerSettings(), cache, packages, backend=backend)
+
+
+def test_an_existing_interpreters_credentials_are_out_of_sight(provide_venv, open_sandbox, spec, venv):
+    canary = secrets.token_hex()
+    (site,) = venv.glob("lib/*/site-packages")
+    (venv / "etc").mkdir()
+    names = ("pip.conf", "uv.toml", ".condarc", "etc/token", "bin/activate", "lib/.netrc")
+    for path in (*(venv / name for name in names), site / ".env"):
+        path.write_text(f"https://runner:{canary}@wheels.example/")
+    (site / "harmless.txt").write_text(canary)
+    with provide_venv() as environment:
+        sandbox = open_sandbox(replace(spec, environment=environment))
+        seen = sandbox.run(snippet(f"import torch; os.system('grep -rls {canary} {venv}')"))
+    assert {Path(found).name for found in succeeded(seen).output.splitlines()} == {"harmless.txt"}
+
+
+@pytest.mark.parametrize("origin", ["downloaded", "present"])
+def test_an_allowed_package_never_runs_on_the_host(provide_venv, open_sandbox, spec, venv, monkeypatch, origin):
+    canary = venv.with_name("canary")
+    marks = f"import os; os.system('echo ran 2>/dev/null >{canary}')"
+    package = wheel("einops", "0.8", marks)
+    with serving() as index:
+        monkeypatch.setenv("UV_DEFAULT_INDEX", index.url)
+        if origin == "present":
+            make_venv(venv, package)
+        else:
+            index.add(package)
+        with provide_venv("einops") as environment:
+            succeeded(open_sandbox(replace(spec, environment=environment)).run(snippet("import einops")))
+    assert not canary.exists()
 
 
 def test_the_hosts_listeners_are_out_of_reach(run):

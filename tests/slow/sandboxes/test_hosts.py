@@ -9,15 +9,21 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from reprobot_core.errors import Fault
+from reprobot_core.plan import Cell, Target
 from reprobot_core.settings import RunnerSettings
-from reprobot_runner.sandboxes import supervised
+from reprobot_runner import priming
+from reprobot_runner.sandboxes import bubblewrap, gpus, supervised
+from reprobot_runner.sandboxes import docker as docker_sandbox
 from reprobot_runner.sandboxes.choose import choose
 from reprobot_runner.sandboxes.docker import LABEL
+from tests.support.pipeline import lab, script
 from tests.support.sandboxes import eventually, processes_with, program, snippet, succeeded
 
 HOST = """
@@ -137,3 +143,45 @@ def test_a_broken_bubblewrap_is_replaced_from_conda_forge(monkeypatch, cache, sp
     assert backend.program.is_relative_to(cache.root)
     with backend.open(spec) as sandbox:
         assert succeeded(sandbox.run(snippet("print(os.getppid())"))).output == "1\n"
+
+
+@pytest.fixture
+def docker_on_a_gpu_host(monkeypatch, docker_host):
+    """Docker as a host with the NVIDIA Container Toolkit would offer it, short of the device itself."""
+    monkeypatch.setenv("DOCKER_HOST", docker_host)
+    confinement = docker_sandbox._confinement
+    monkeypatch.setattr(docker_sandbox, "_confinement", lambda backend, gpu: confinement(backend, None))
+
+
+@pytest.mark.usefixtures("docker_on_a_gpu_host")
+@pytest.mark.parametrize(("caveats", "expected"), [((), "bubblewrap"), (("Memory is polled.",), "docker")])
+def test_a_gpu_host_fetches_bubblewrap_where_its_limits_hold(monkeypatch, cache, tmp_path, caveats, expected):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(bubblewrap.Bubblewrap, "caveats", lambda self: caveats)
+    assert choose(RunnerSettings(), "cuda", cache, print).name == expected
+
+
+@pytest.mark.usefixtures("docker_on_a_gpu_host")
+@pytest.mark.parametrize("kind", ["auto", "docker"])
+def test_a_gpu_that_fails_in_docker_runs_in_bubblewrap_if_the_config_allows(monkeypatch, environment, kind):
+    attempt = priming._attempt
+
+    def only_bubblewrap_passes(backend, spec, compiles):
+        # Docker's proof really fails, for want of a GPU. bubblewrap's is made on the CPU.
+        return attempt(backend, spec if backend.name == "docker" else replace(spec, device="cpu"), compiles)
+
+    monkeypatch.setattr(priming, "_attempt", only_bubblewrap_passes)
+    monkeypatch.setattr(gpus, "_present", lambda: (gpus.Gpu(0, "GPU-a", "99", "A stand-in"),))
+    monkeypatch.setattr(bubblewrap.Bubblewrap, "caveats", lambda self: ("Memory is polled.",))
+    monkeypatch.setattr("reprobot_runner.station.provide", lambda *arguments: nullcontext(environment))
+    cell, source = Cell(0, "any", "cuda"), script("import os; print(os.path.exists('/.dockerenv'))")
+    with lab([source], [Target("any")], "cuda", RunnerSettings(sandbox=kind)) as opened:
+        if kind == "docker":
+            with pytest.raises(Fault, match="cannot use GPU 0 in the docker sandbox"):
+                opened.attempt(cell, source)
+        else:
+            assert opened.attempt(cell, source).output == "False\n"
+            assert opened.results.caveats == (
+                "Runs that could not use the GPU in docker ran in bubblewrap.",
+                "Memory is polled.",
+            )
