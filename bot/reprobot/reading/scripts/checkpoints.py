@@ -1,11 +1,13 @@
 """Finds the steps that a whole run of a script reaches, so that a run which skips its work is not called clean."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator
 
-from reprobot.reading.code import Code, Definition, calls_in, dotted, used_by
+from reprobot.reading.code import Code, Definition, bound_by, calls_in, dotted, last_name, used_by, walk
 
-_NO_WORK = ("print", "exit", "quit", "SystemExit")
+_EXITS = ("exit", "_exit", "quit", "SystemExit")
+_NO_WORK = ("print", *_EXITS)
 _MOST = 50
 
 
@@ -14,12 +16,40 @@ def checkpoints(code: Code) -> tuple[tuple[int, int], ...]:
     functions = [node for node in code.tree.body if isinstance(node, ast.FunctionDef)]
     computed = code.defined - code.imported
     found = [(0, line) for line in _last_steps(code.tree.body, computed)]
-    # Only a function that can end the script matters: its caller's later steps cover the rest.
-    for function in (
-        node for node in functions if any(dotted(call.func).endswith(_NO_WORK[1:]) for call in calls_in(node))
-    ):
-        found += [(function.body[0].lineno, line) for line in _last_steps(function.body, computed | used_by(function))]
+    leaving = _leaving(functions)
+    for function in functions:
+        own = computed | _local_names(function)
+        # A function may well return early on a result. An exit, or a question about the machine, skips its work.
+        if function.name in leaving or any(_is_guard(statement, own) for statement in function.body):
+            start = function.body[ast.get_docstring(function) is not None :]
+            found += [(start[0].lineno, line) for line in _last_steps(function.body, own)]
     return tuple(found[:_MOST])
+
+
+def _leaving(functions: list[ast.FunctionDef]) -> set[str]:
+    """Return the names of the functions that can end the script, themselves or through one another."""
+    callers = defaultdict(list)
+    for function in functions:
+        for name in used_by(function) | {last_name(call.func) for call in calls_in(function)}:
+            callers[name].append(function.name)
+    found: set[str] = set()
+    pending = list(_EXITS)
+    while pending:
+        new = set(callers[pending.pop()]) - found
+        found |= new
+        pending += new
+    return found
+
+
+def _local_names(function: ast.FunctionDef) -> set[str]:
+    parameters = {node.arg for node in walk(function.args) if isinstance(node, ast.arg)}
+    return parameters.union(
+        *(bound_by(one) for one in function.body if not isinstance(one, ast.Import | ast.ImportFrom))
+    )
+
+
+def _is_guard(statement: ast.stmt, computed: set[str]) -> bool:
+    return isinstance(statement, ast.If) and _asks_the_machine(statement, computed)
 
 
 def _last_steps(body: list[ast.stmt], computed: set[str]) -> Iterator[int]:
