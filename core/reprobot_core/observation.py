@@ -56,6 +56,7 @@ Interference = Literal[
     "process-cap",  # it met the limit on processes and threads
     "leftover-thread",  # its code had ended, and only a thread or a child kept it alive
     "busy-compiling",  # at the time limit it was importing, or compiling and still getting on
+    "busy-looping",  # at the time limit it was still getting on with a loop that has an end
 ]
 
 

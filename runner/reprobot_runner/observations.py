@@ -38,6 +38,7 @@ _KINDS: dict[str, TypeAdapter[Any]] = {
     "compiled_frame": TypeAdapter(int),
     "exited_at": TypeAdapter(int),
     "killed_at": TypeAdapter(int),
+    "looping_after": TypeAdapter(float),
     "interference": TypeAdapter(Interference),
 }
 # The kinds that the supervisor adds, whether or not the harness started.
@@ -119,6 +120,8 @@ def _interference(execution: Execution, found: dict[str, list[Any]]) -> tuple[In
     met.update(name for name, wording in _LIMIT_ERRORS.items() if wording.search(said))
     if execution.end == "out-of-memory" or any(error.caught and _NO_MEMORY.search(text) for error, text in errors):
         met.add("memory-cap")
+    if execution.end == "timeout" and max(found["looping_after"], default=0) > execution.seconds / 2:
+        met.add("busy-looping")
     return tuple(name for name in get_args(Interference) if name in met)
 
 

@@ -31,6 +31,8 @@ def hang(claim: Symptom, run: Run, context: Context) -> RunOutcome:
         return _survived(claim, run, context, f"it finished in {run.seconds:.1f} s")
     if "busy-compiling" in run.interference:
         return RunOutcome("timeout", "it hit the time limit while it was still importing or compiling")
+    if "busy-looping" in run.interference:
+        return RunOutcome("timeout", "it hit the time limit while it was still getting on with a long loop")
     if max(run.reached, default=0) < claim.line:
         return RunOutcome("timeout", f"it hit the time limit before line {claim.line}")
     return RunOutcome("reproduced", f"it was still running after {run.seconds:.0f} s")

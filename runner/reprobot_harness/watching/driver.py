@@ -29,6 +29,20 @@ def driver_functions(tree: ast.Module) -> set[ast.FunctionDef]:
         drivers -= lost
 
 
+def finite_loops(tree: ast.Module) -> set[ast.For]:
+    """Return the outermost loops over a `range` that no endless loop can start again and again."""
+    has_while = any(isinstance(node, ast.While) for node in ast.walk(tree))
+    found, pending = set(), list(ast.iter_child_nodes(tree))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.For):
+            if isinstance(node.iter, ast.Call) and last_name(node.iter) == "range":
+                found.add(node)
+        elif not isinstance(node, ast.While) and not (has_while and isinstance(node, ast.FunctionDef)):
+            pending.extend(ast.iter_child_nodes(node))
+    return found
+
+
 def _undecorated(function: ast.FunctionDef) -> bool:
     return all(last_name(decorator) in _HARMLESS_DECORATORS for decorator in function.decorator_list)
 

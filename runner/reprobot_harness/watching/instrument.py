@@ -6,7 +6,7 @@ import ast
 import re
 from typing import NamedTuple
 
-from reprobot_harness.watching.driver import driver_functions, last_name
+from reprobot_harness.watching.driver import driver_functions, finite_loops, last_name
 from reprobot_harness.watching.origins import Origin, Origins
 
 # The watcher's name among the builtins. Python mangles no name of this form.
@@ -32,7 +32,7 @@ class Site(NamedTuple):
 
 
 def instrument(tree: ast.Module, source: str) -> list[Site]:
-    rewriter = _Rewriter(source, driver_functions(tree))
+    rewriter = _Rewriter(source, driver_functions(tree), finite_loops(tree))
     last = tree.body[-1] if tree.body else None
     rewriter.visit(tree)
     # A script that ends by computing something often means it as its result.
@@ -60,10 +60,10 @@ def _must_come_first(node: ast.stmt) -> bool:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, source: str, drivers: set[ast.FunctionDef]) -> None:
+    def __init__(self, source: str, drivers: set[ast.FunctionDef], loops: set[ast.For]) -> None:
         self.sites: list[Site] = []
         self._lines = source.encode().split(b"\n")
-        self._drivers = drivers
+        self._drivers, self._loops = drivers, loops
         self._origins = Origins()
         # What the expression in hand is part of: the names of calls, of assigned variables, and "assert".
         self._within: list[str] = []
@@ -115,6 +115,12 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
         self._inside("assert", node)
+        return node
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        self.generic_visit(node)
+        if node in self._loops:
+            node.body.insert(0, _statement("round", node))
         return node
 
     def visit_Try(self, node: ast.Try) -> ast.AST:

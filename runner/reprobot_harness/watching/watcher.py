@@ -6,6 +6,7 @@ import contextlib
 import math
 import sys
 from collections import Counter
+from time import monotonic
 from typing import Any, Callable, Hashable
 
 from reprobot_harness.watching.errors import describe
@@ -35,6 +36,7 @@ class Watcher:
         self._kept = 0
         self._heading = self._label = ""
         self._printed_value = False
+        self._began, self._last_round = monotonic(), 0.1
 
     def _send(self, sort: Hashable, event: dict[str, Any]) -> None:
         self._sent[sort] += 1
@@ -45,6 +47,13 @@ class Watcher:
         if line not in self._reached:
             self._reached.add(line)
             self._emit({"reached": line})
+
+    def round(self) -> None:
+        """Report, ever more rarely, how long after the start a finite loop began another round."""
+        seconds = monotonic() - self._began
+        if seconds > 1.1 * self._last_round:
+            self._last_round = seconds
+            self._emit({"looping_after": seconds})
 
     def stopped(self, line: int) -> None:
         """Report that the script exits on this line, before its end."""

@@ -2,7 +2,7 @@ import ast
 
 import pytest
 
-from reprobot_harness.watching.driver import driver_functions
+from reprobot_harness.watching.driver import driver_functions, finite_loops
 from reprobot_harness.watching.instrument import WATCHER, instrument
 from reprobot_harness.watching.origins import Origins
 
@@ -48,3 +48,17 @@ def test_all_other_code_is_left_as_it_is():
 def test_the_same_computation_has_the_same_origin(other, same, compiled):
     plain, found = (Origins().of(ast.parse(text, mode="eval").body) for text in ("f(x)", other))
     assert (found.key == plain.key, found.compiled) == (same, compiled)
+
+
+@pytest.mark.parametrize(
+    ("source", "lines"),
+    [
+        ("for a in range(9):\n for b in range(9): f()", [1]),
+        ("def main():\n for a in range(9): f()\nmain()", [2]),
+        ("for batch in loader:\n for a in range(9): f()", []),
+        ("while True:\n for a in range(9): f()", []),
+        ("def step():\n for a in range(9): f()\nwhile True: step()", []),
+    ],
+)
+def test_only_a_loop_that_must_end_counts_as_progress(source, lines):
+    assert [loop.lineno for loop in finite_loops(ast.parse(source))] == lines
