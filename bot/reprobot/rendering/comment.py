@@ -10,7 +10,7 @@ from reprobot.rendering import folds
 from reprobot.rendering.behaviours import asks_which, behaviours
 from reprobot.rendering.findings import findings, reservations, shrunk
 from reprobot.rendering.headline import headline
-from reprobot.rendering.looked_for import looked_for
+from reprobot.rendering.looked_for import error_found, looked_for
 from reprobot.rendering.markdown import fence, fold
 from reprobot.rendering.matrix import matrix
 from reprobot.rendering.request import request, unsupported
@@ -59,7 +59,7 @@ def _unfolded(plan: Plan, results: Sequence[Results], verdict: Verdict, frame: F
     yield from frame.notes
     if any(found.runs for found in verdict.cells) or verdict.pending:
         yield from (behaviours(verdict) if asks_which(verdict) else [matrix(plan, verdict, 0)])
-        yield looked_for(plan, verdict.matrix.claims[0])
+        yield looked_for(plan, verdict.matrix.claims[0]) + error_found(verdict.matrix)
         if doubts := " ".join(reservations(plan, results, verdict)):
             yield doubts
 

@@ -1,6 +1,7 @@
 """Says what the bot took the symptom to be, so that a reader can tell at a glance if it misread the report."""
 
 from reprobot.rendering.markdown import code
+from reprobot_core.matrix import Matrix
 from reprobot_core.plan import Plan
 from reprobot_core.predicate.messages import gist
 from reprobot_core.predicate.tokens import tokenize, values_of
@@ -31,6 +32,15 @@ def looked_for(plan: Plan, claim: Symptom) -> str:
         else f", going by {code(claim.words, 100)}"
     )
     return f"Looked for: {describe(plan, claim)}{source}"
+
+
+def error_found(matrix: Matrix) -> str:
+    """Name the error that was taken as the symptom, where the report quotes none."""
+    shown = matrix.showing[-1].shown if matrix.showing else None
+    if shown is None or shown.error is None or matrix.claims[0].message:
+        return ""
+    quoted = ": ".join(filter(None, (*shown.error.names[:1], gist(shown.error.message))))
+    return "" if quoted == matrix.claims[0].name else f". Found: {code(quoted, 140)}"
 
 
 def describe(plan: Plan, claim: Symptom) -> str:
