@@ -37,16 +37,15 @@ def issue(prose, source, output="", after="", version=""):
     return "\n\n".join(["# A bug", prose, *blocks, after, f"PyTorch version: {version}" if version else ""])
 
 
-def reprobot(command, text, *flags):
-    done = subprocess.run(
-        [sys.executable, "-m", "reprobot", command, "-", "--json", *map(str, flags)],
-        input=text,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+def command_line(*arguments, text=""):
+    command = [sys.executable, "-m", "reprobot", *map(str, arguments)]
+    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    return done
+
+
+def reprobot(command, text, *flags):
+    return json.loads(command_line(command, "-", "--json", *flags, text=text).stdout)
 
 
 def triage(text, *versions, flags=()):
