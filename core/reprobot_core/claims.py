@@ -10,7 +10,7 @@ from reprobot_core.versions import is_version, order
 
 # What is bad whatever the report says: a crash, an internal or compiler error, a failing check of the script's own, and
 # a compiled run that raises, differs or accepts where the uncompiled one does not.
-_SELF_EVIDENT = tuple(Symptom(kind, basis="runs") for kind in ("signal", "exception", "output", "missing-error"))
+SELF_EVIDENT = tuple(Symptom(kind, basis="runs") for kind in ("signal", "exception", "output", "missing-error"))
 _FAILURES = ("exception", "signal", "graph-break", "test-failure")
 
 
@@ -62,7 +62,7 @@ def choose(script: Script, trial: Callable[[Symptom], Trial], reported: str) -> 
     # Absence needs more proof than presence: a remark in the prose counts only if the report says nothing firmer.
     firm = [found for found in trials if found.claim.basis != "prose"] or trials
     absent = next((found for found in firm if any(one.outcome == "clean" for one in found.history)), None)
-    evident = (trial(claim) for claim in (() if script.test_command else _SELF_EVIDENT))
+    evident = (trial(claim) for claim in (() if script.test_command else SELF_EVIDENT))
     instead = next((found for found in evident if found.showing and _stands_in(found, firm, absent, reported)), None)
     return instead or absent or trials[0], None
 

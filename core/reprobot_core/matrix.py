@@ -6,6 +6,7 @@ from functools import cached_property
 
 from reprobot_core.claims import Trial, choose
 from reprobot_core.judged_cells import JudgedCell, judge_cells
+from reprobot_core.observation import Run
 from reprobot_core.plan import Cell, Plan
 from reprobot_core.predicate.behaviour import behaviour_of, group
 from reprobot_core.report import Script
@@ -70,6 +71,16 @@ class Matrix:
         groups = group([one.first_run for one in ran if one.first_run])
         return {letter: [cells[id(run)] for run in runs] for letter, runs in zip(LETTERS, groups, strict=False)}
 
+    @cached_property
+    def differs_only_in_notices(self) -> bool:
+        """Whether there are several behaviours, and only warnings or the compiler's events tell them apart."""
+        found = [behaviour_of(cells[0].first_run) for cells in self.behaviours.values() if cells[0].first_run]
+        return len(found) > 1 and all(found[0].is_like(other) for other in found)
+
+    def key_of(self, run: Run) -> str:
+        """Return the key of a run's behaviour. Each release has other notices, so they count only where they must."""
+        return behaviour_of(run).key(with_notices=self.differs_only_in_notices)
+
     def with_earlier(self, earlier: Sequence[JudgedCell]) -> "Matrix":
         """Add the cells of earlier runs. A new cell replaces an earlier one, unless it did not run."""
         merged = {found.cell: found for found in earlier}
@@ -77,8 +88,13 @@ class Matrix:
         return replace(self, cells=tuple(sorted(merged.values(), key=lambda found: order(found.version))))
 
 
-def build_matrix(plan: Plan, results: Iterable[CellResult], versions: Mapping[Cell, str]) -> Matrix:
-    """Judge every cell. `versions` gives the torch that a cell really had, where that is not its target's name."""
+def build_matrix(
+    plan: Plan, results: Iterable[CellResult], versions: Mapping[Cell, str], settled: Symptom | None = None
+) -> Matrix:
+    """Judge every cell. `versions` gives the torch that a cell really had, where that is not its target's name.
+
+    `settled` is the main script's claim, if earlier runs have already chosen it.
+    """
     ordered = sorted(results, key=lambda result: order(versions.get(result.cell, result.cell.torch)))
     planned = tuple(target.name for target in plan.targets)
     trials: list[tuple[Trial, Symptom | None]] = []
@@ -91,6 +107,8 @@ def build_matrix(plan: Plan, results: Iterable[CellResult], versions: Mapping[Ce
         if plan.stated is not None and index == 0:
             unjudged = Matrix(trial(Symptom()).cells, planned=planned)
             trials.append((trial(_stated_claim(plan.stated, unjudged)), None))
+        elif settled is not None and index == 0:
+            trials.append((trial(settled), None))
         else:
             trials.append(choose(script, trial, plan.report.version))
     cells = sorted((found for chosen, _ in trials for found in chosen.cells), key=lambda found: order(found.version))
@@ -101,4 +119,4 @@ def _stated_claim(stated: StatedSymptom, unjudged: Matrix) -> Symptom:
     if stated.kind != "behaviour":
         return stated.claim
     run = unjudged.behaviours[stated.text][0].first_run if stated.text in unjudged.behaviours else None
-    return replace(stated.claim, message=behaviour_of(run).key) if run else stated.claim
+    return replace(stated.claim, message=unjudged.key_of(run)) if run else stated.claim

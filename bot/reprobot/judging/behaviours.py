@@ -16,8 +16,7 @@ _LIMITS = {"timeout": "[hits the time limit]", "out-of-memory": "[hits the memor
 
 def lettered(matrix: Matrix) -> tuple[LetteredBehaviour, ...]:
     runs = {letter: run for letter, cells in matrix.behaviours.items() if (run := cells[-1].first_run)}
-    with_notices = len(runs) > 1 and all(behaviour_of(run).is_like(behaviour_of(runs["A"])) for run in runs.values())
-    lines = {letter: list(_lines(run, with_notices)) for letter, run in runs.items()}
+    lines = {letter: list(_lines(run, matrix.differs_only_in_notices)) for letter, run in runs.items()}
     # Line n of one run is held against line n of the others, since a value may also move from one line to another.
     placed = [{(at, tokenize(line)) for at, line in enumerate(own)} for own in lines.values()]
     shared = set.intersection(*placed) if len(placed) > 1 else set()
@@ -26,9 +25,7 @@ def lettered(matrix: Matrix) -> tuple[LetteredBehaviour, ...]:
         own = [line for at, line in enumerate(lines[letter]) if (at, tokenize(line)) not in shared]
         shown = own if len(own) <= MOST_LINES else [*own[: MOST_LINES - 1], own[-1]]
         versions = tuple(cell.version for cell in matrix.behaviours[letter])
-        found.append(
-            LetteredBehaviour(letter, behaviour_of(run).key, versions, tuple(shorten(one, 160) for one in shown))
-        )
+        found.append(LetteredBehaviour(letter, matrix.key_of(run), versions, tuple(shorten(one, 160) for one in shown)))
     return tuple(found)
 
 

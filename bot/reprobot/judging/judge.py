@@ -14,21 +14,29 @@ from reprobot_core.matrix import Matrix
 from reprobot_core.plan import Plan
 from reprobot_core.report import Missing, Need
 from reprobot_core.results import Results
+from reprobot_core.symptom import Symptom
 from reprobot_core.versions import is_version, order, stand_ins
 from reprobot_core.vocabulary import Device, VerdictName
 
 
 def judge(
-    plan: Plan, results: Sequence[Results], pending: tuple[Device, ...] = (), earlier: Sequence[JudgedCell] = ()
+    plan: Plan,
+    results: Sequence[Results],
+    pending: tuple[Device, ...] = (),
+    earlier: Sequence[JudgedCell] = (),
+    settled: Symptom | None = None,
 ) -> Verdict:
-    """Work out the verdict. `earlier` holds the cells of earlier runs of the same script, without their runs."""
+    """Work out the verdict. `earlier` holds the cells of earlier runs of the same script, without their runs.
+
+    `settled` is the claim that those were judged by, if these runs are to be judged by it too.
+    """
     report = plan.report
     if report.status != "runnable":
         return Verdict(report.status, missing=report.missing, needs=report.needs)
     ours = belonging(plan, results)
     done = {found.device for found in ours if found.complete}
     pending = tuple(device for device in plan.devices if device in pending and device not in done)
-    matrix = merged_matrix(plan, ours, pending).with_earlier(earlier)
+    matrix = merged_matrix(plan, ours, pending, settled).with_earlier(earlier)
     script, main = report.scripts[0], matrix.history()
     name = _name(plan, matrix, pending)
     verdict = Verdict(

@@ -6,6 +6,7 @@ from reprobot_core.formats import plan_hash
 from reprobot_core.matrix import Matrix, build_matrix
 from reprobot_core.plan import Cell, Plan
 from reprobot_core.results import CellResult, Problem, Results
+from reprobot_core.symptom import Symptom
 from reprobot_core.versions import is_version, public
 from reprobot_core.vocabulary import Device
 
@@ -17,7 +18,9 @@ def belonging(plan: Plan, results: Sequence[Results]) -> list[Results]:
     return list({found.device: found for found in sorted(ours, key=lambda found: found.complete)}.values())
 
 
-def merged_matrix(plan: Plan, results: Sequence[Results], pending: tuple[Device, ...]) -> Matrix:
+def merged_matrix(
+    plan: Plan, results: Sequence[Results], pending: tuple[Device, ...], settled: Symptom | None = None
+) -> Matrix:
     """Judge the cells of all the plan's jobs together. A planned cell that is absent is an `error`."""
     waiting = Problem("skipped", "its runner has not reported yet")
     lost = Problem("error", "its job died or never started")
@@ -34,7 +37,7 @@ def merged_matrix(plan: Plan, results: Sequence[Results], pending: tuple[Device,
     # A job that failed knows no version, and its cells belong in the same row as the other job's.
     anywhere = {target: version for (_, target), version in versions.items()}
     ran = {cell: versions.get((cell.device, cell.torch)) or anywhere.get(cell.torch, cell.torch) for cell in merged}
-    return build_matrix(plan, merged.values(), ran)
+    return build_matrix(plan, merged.values(), ran, settled)
 
 
 def _may_have_run(plan: Plan, known: set[str], results: Results, cell: Cell) -> bool:

@@ -53,9 +53,8 @@ def output_fold(verdict: Verdict, room: int) -> Iterator[str]:
     for found in [*((turn.after, turn.before) if turn else ()), *reversed(main), *reversed(verdict.cells)]:
         if found.run is not None and found.cell.script == 0:
             chosen.setdefault(found.outcome, found)
-    letters = {
-        one.cell: f" (behaviour {letter})" for letter, cells in verdict.matrix.behaviours.items() for one in cells
-    }
+    by_version = {version: one.letter for one in verdict.behaviours for version in one.versions}
+    letters = {one.cell: f" (behaviour {by_version[one.version]})" for one in main if one.version in by_version}
     shown = list(chosen.values())[:MOST_OUTPUTS]
     parts = [
         f"**{names.place(found)}**{letters.get(found.cell, '')}: {names.OUTCOMES[found.outcome]}. "

@@ -37,11 +37,10 @@ class Behaviour:
             and all(map(alike, self.stream, other.stream))
         )
 
-    @cached_property
-    def key(self) -> str:
-        """A name by which to know this behaviour in a later run of the same script."""
-        printed = [token.text if token.number is None else f"{token.number:.3g}" for token in self.stream]
-        facts = (self.ending, self.errors, printed, self.disagreements, self.notices)
+    def key(self, *, with_notices: bool) -> str:
+        """Return a name by which to know it in a later run. It rounds less than `is_like`, so no two share one."""
+        printed = [f"{one.number:.4g}" if one.is_fraction else one.number or one.text for one in self.stream]
+        facts = (self.ending, self.errors, printed, self.disagreements, self.notices if with_notices else None)
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:12]
 
 

@@ -187,12 +187,11 @@ def behaviour(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     known, ours = context.reproducing, behaviour_of(run)
     if context.script.draws_freely and run.seed and run.finished:
         return RunOutcome("inconclusive", "it drew other random numbers", abstains=True)
-    if ours.key == claim.message:
+    if claim.message in (ours.key(with_notices=False), ours.key(with_notices=True)):
         return RunOutcome("reproduced", "it behaves as the bug does", exact=True)
     if known is None:
         return RunOutcome("inconclusive", "no run behaves as the one that was named")
-    finished = [other for other in (run, *context.siblings) if other.finished]
-    by_notices = known.finished and all(behaviour_of(known).is_like(behaviour_of(other)) for other in finished)
+    by_notices = claim.message == behaviour_of(known).key(with_notices=True)
     if ours.is_like(behaviour_of(known)) and not (by_notices and ours.notices != behaviour_of(known).notices):
         return RunOutcome("reproduced", "it behaves as the bug does")
     orderly = refusal_instead(replace(claim, wanted=""), run, context)
