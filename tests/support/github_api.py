@@ -149,12 +149,27 @@ class Api:
             "body": issue.body,
             "state": issue.state.upper(),
             "locked": issue.locked,
+            "createdAt": stamp(issue.created),
             "updatedAt": stamp(issue.updated),
             "lastEditedAt": stamp(issue.edited),
             "author": _actor(issue.login),
             "authorAssociation": self.site.associations.get(issue.login, "NONE"),
             "labels": lambda _, first, **__: _connection(issue.labels, lambda name: {"name": name}, first),
-            "comments": lambda _, first: _connection(issue.comments, _comment_node, first),
+            "comments": lambda _, first: _connection(issue.comments, self._comment_node, first),
+        }
+
+    def _comment_node(self, comment):
+        return {
+            "fullDatabaseId": str(comment.id),
+            "body": comment.body,
+            "author": _actor(comment.login),
+            "authorAssociation": self.site.associations.get(comment.login, "NONE"),
+            "createdAt": stamp(comment.created),
+            "updatedAt": stamp(comment.updated),
+            "reactionGroups": [
+                {"content": content, "reactors": {"totalCount": comment.reactions.count(name)}}
+                for name, content in (("+1", "THUMBS_UP"), ("-1", "THUMBS_DOWN"), ("eyes", "EYES"))
+            ],
         }
 
 
@@ -173,11 +188,6 @@ def _connection(items, node, first, after=None):
     start = int(after or 0)
     page = {"hasNextPage": start + first < len(items), "endCursor": str(start + first)}
     return {"nodes": [node(item) for item in items[start : start + first]], "pageInfo": page}
-
-
-def _comment_node(comment):
-    times = {"createdAt": stamp(comment.created), "updatedAt": stamp(comment.updated)}
-    return {"fullDatabaseId": str(comment.id), "body": comment.body, "author": _actor(comment.login), **times}
 
 
 def _actor(login):

@@ -34,6 +34,7 @@ class Issue:
     login: str
     title: str
     body: str
+    created: datetime
     updated: datetime
     edited: datetime | None = None
     state: str = "open"
@@ -70,6 +71,8 @@ def stamp(moment):
 class Site:
     def __init__(self):
         self.now = datetime.now(UTC).replace(microsecond=0) - timedelta(days=30)
+        # Seconds between two acts. With 0 they tie.
+        self.pace = 2
         self.issues = {}
         self.files = {}
         self.labels = set()
@@ -78,12 +81,12 @@ class Site:
         self._ids = itertools.count(3_000_000_000)
 
     def tick(self, **span):
-        self.now += timedelta(**span or {"seconds": 2})
+        self.now += timedelta(**span or {"seconds": self.pace})
         return self.now
 
     def add_issue(self, body, by="reporter", title="A bug"):
         number = len(self.issues) + 1
-        self.issues[number] = Issue(number, by, title, body, self.tick())
+        self.issues[number] = Issue(number, by, title, body, self.tick(), self.now)
         return self.issues[number]
 
     def add_comment(self, issue, body, by):
@@ -130,6 +133,11 @@ class Site:
         fields = self.comment_fields(issue, comment)
         return self._delivery("issue_comment", "edited", issue, comment.login, comment=fields, changes=changes)
 
+    def delete_comment(self, issue, comment):
+        """The workflow does not listen for this event."""
+        issue.timeline.remove(comment)
+        issue.updated = self.tick()
+
     def schedule(self):
         self.tick(days=1)
         return Delivery("schedule", {"schedule": "23 4 * * *"})
@@ -151,6 +159,7 @@ class Site:
             "labels": [{"name": label} for label in issue.labels],
             "state": issue.state,
             "locked": issue.locked,
+            "created_at": stamp(issue.created),
             "updated_at": stamp(issue.updated),
             "comments": len(issue.comments) + issue.unlisted,
             "repository_url": f"https://gh.localhost/repos/{issue.home}",
@@ -161,6 +170,8 @@ class Site:
         return {
             "id": comment.id,
             "user": self.user_fields(comment.login),
+            "author_association": self.associations.get(comment.login, "NONE"),
+            "reactions": {name: comment.reactions.count(name) for name in ("+1", "-1", "confused", "rocket", "eyes")},
             "body": comment.body,
             "created_at": stamp(comment.created),
             "updated_at": stamp(comment.updated),

@@ -3,8 +3,10 @@
 The hosted stages are the real ones. The runners' observations are written by the test.
 """
 
+import base64
 import io
 import json
+import re
 import shutil
 import tempfile
 from contextlib import redirect_stdout
@@ -150,7 +152,11 @@ class WorkflowRun:
 
 
 def observe(plan, device, failing, output=""):
+    """Results in which the versions in `failing` raise. A function in its place gives each cell's run."""
+
     def run(cell):
+        if callable(failing):
+            return failing(cell)
         lines = tuple(range(1, len(plan.report.scripts[cell.script].source.splitlines()) + 1))
         if cell.torch not in failing:
             return Run(output=output, reached=lines)
@@ -183,3 +189,16 @@ def shown(issue):
 
 def replies(issue):
     return [text.partition("\n")[2] for text in issue.said if text.startswith("<!-- reprobot:reply")]
+
+
+def rewrite_as_first_release(issue):
+    """Leaves the bot's comment with only what the first release stored, under that release's digest of the symptom."""
+    comment = issue.comments[0]
+    encoded = comment.body.split()[3]
+    state = json.loads(base64.b64decode(encoded))
+    state = {key: state[key] for key in state.keys() & {"issue", "shown", "standing", "notice", "approved", "waiting"}}
+    if standing := state.get("standing"):
+        kept = standing.keys() & {"ticket", "verdict", "labels", "control", "tested"}
+        state["standing"] = {**{key: standing[key] for key in kept}, "meaning": "0" * 64}
+    body = re.sub(r"(?s)\n<!-- reprobot:code -->.*<!-- reprobot:end \w+ -->\n", "", comment.body)
+    comment.body = body.replace(encoded, base64.b64encode(json.dumps(state).encode()).decode())

@@ -1,16 +1,20 @@
 """Turns a request for a run into a ticket, under the config's policy and quota."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from reprobot.action.approval import Approval, reporter_wrote_since
 from reprobot.action.artifacts import Errand
 from reprobot.action.job import Job
 from reprobot.config import Config
-from reprobot.conversation import comment, policy, wording
-from reprobot.conversation.content import code_digest, meaning_digest, thread_of
-from reprobot.conversation.state import State
+from reprobot.conversation import comment, policy, symptoms, wording
+from reprobot.conversation.commands import find_command
+from reprobot.conversation.content import code_digest, meaning_digest, thread_of, variables_digest
+from reprobot.conversation.listing import listing_of
+from reprobot.conversation.state import State, Stated
 from reprobot.conversation.ticket import Ticket
 from reprobot.github.queries import unedited_since
 from reprobot.github.records import Comment, Issue, Timeline
@@ -21,10 +25,12 @@ from reprobot.planning.options import Options
 from reprobot.planning.planner import plan
 from reprobot.planning.releases import Release, known_releases
 from reprobot.reading import read
+from reprobot.thread import Thread
 from reprobot_core.errors import Fault
 from reprobot_core.formats import plan_hash
-from reprobot_core.plan import Plan
+from reprobot_core.plan import Plan, Target
 from reprobot_core.report import Report
+from reprobot_core.versions import is_release
 
 
 @dataclass(frozen=True)
@@ -35,46 +41,55 @@ class Request:
     # Markdown, such as "an edit".
     reason: str
     options: Options = Options()
-    # A maintainer vouches for the issue as it stood at `at`.
+    # A maintainer asked for it, which approves the code that they had before them at `at`.
     approves: bool = False
     # The reporter started it, on an issue that was already there.
     by_reporter: bool = False
     command: Comment | None = None
+    # These three go into the ticket.
+    stated: Stated | None = None
+    accepted: tuple[int, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 @dataclass
 class Desk:
     job: Job
     repository: Repository
+    roles: Roles
     config: Config
     dry_run: bool = False
-
-    @cached_property
-    def roles(self) -> Roles:
-        return Roles(self.repository)
+    # `read`, `plan` and `ticket` are called in turn for an issue, and each leaves here what the next one needs:
+    # the `/symptom` by the code's digest, and the report by the plan's hash.
+    _stated: dict[str, Stated | None] = field(default_factory=dict)
+    _planned: dict[str, Report] = field(default_factory=dict)
 
     @cached_property
     def releases(self) -> tuple[Release, ...]:
         settings = self.config.defaults().settings
         return known_releases((*settings.cpu_sources, *(settings.cuda_sources if self.config.runners.cuda else ())))
 
-    def read(self, issue: Issue, timeline: Timeline, at: datetime) -> Report:
-        """What was posted after `at` is another event's business, and no approval at `at` covers it."""
+    def read(self, issue: Issue, timeline: Timeline, at: datetime, accepted: Collection[int] = ()) -> Report:
+        """Read the issue without the comments posted after `at`, which have events of their own."""
+        state = self.state(issue, timeline)
         earlier = (one for one in timeline.comments if one.created_at <= at)
-        return read(thread_of(issue, earlier, self.roles.is_maintainer))
+        accepted = {*accepted, *(state.accepted if state else ())}
+        report = read(thread_of(issue, earlier, self.roles.is_maintainer, accepted))
+        self._stated[code_digest(report)] = symptoms.statement_on(state, code_digest(report))
+        return report
 
     def state(self, issue: Issue, timeline: Timeline) -> State | None:
         posted = comment.find(timeline.comments, self.config.bot_login, issue.number)
         return posted.page.state if posted else None
 
     def plan(self, report: Report, defaults: Defaults, options: Options) -> Plan:
-        names = (*options.torch, *(target.name for target in defaults.targets if not target.python))
-        vague = any(name != "nightly" and name.count(".") != 2 for name in names)
-        needed = report.status == "runnable" and (defaults.pick_versions or vague or options.bisect_range)
-        request = f"{self.job.run_id}.{self.job.variable('GITHUB_RUN_ATTEMPT')}"
-        return plan(report, defaults, replace(options, request=request), self.releases if needed else ())
+        """Plan a run of a report that has just been read, with the symptom that is stated on its issue."""
+        return self._plan_stated(report, defaults, options, self._stated.get(code_digest(report)), None)
 
     def ticket(self, issue: Issue, at: datetime, **fields: Any) -> Ticket:
+        if report := self._planned.get(fields.get("plan", "")):
+            listing = listing_of(report, folded=True) if fields.get("waiting") else ""
+            fields = {"code": code_digest(report), "meaning": meaning_digest(report), "listing": listing, **fields}
         return Ticket(
             issue=issue.number,
             reporter=issue.user.login,
@@ -87,70 +102,105 @@ class Desk:
         )
 
     def grant(self, request: Request, report: Report) -> Errand:
-        """A `run` ticket, or a `wait` ticket that says why not."""
-        issue, at, options = request.issue, request.at, request.options
-        planned = self.plan(report, self.config.defaults(), options)
+        """Return a `run` ticket, or a `wait` ticket that says why not."""
+        issue, at, options, digest = request.issue, request.at, request.options, code_digest(report)
         state = self.state(issue, request.timeline)
+        stated = request.stated or symptoms.statement_on(state, digest)
+        planned = self._plan_stated(report, self.config.defaults(), options, stated, state)
         guarded = policy.needing_approval(planned.devices, issue, self.config)
-        vouched = request.approves and self._replies_stand(request)
-        approved = vouched or (bool(guarded) and self._is_approved(request, report, state))
-        held = () if approved else guarded
+        approved = bool(guarded) and self._is_code_approved(request, report, state)
+        held = () if approved and self._are_variables_approved(request, report, state) else guarded
         devices = tuple(device for device in planned.devices if device not in held)
-        waiting = code_digest(report) if held else ""
+        waiting = digest if guarded and not approved else ""
+        recorded = {"waiting": waiting, "stated": request.stated, "accepted": request.accepted}
         if held and not devices:
-            reason = wording.unapproved(self.config.labels.run, overtaken=request.approves)
-            return Errand(self.ticket(issue, at, kind="wait", reason=reason, waiting=waiting))
+            why = wording.unapproved(self.config.labels.run, options.variables, doubted=request.approves)
+            listing = listing_of(report, folded=False) if waiting else ""
+            return Errand(self.ticket(issue, at, kind="wait", reason=why, listing=listing, **recorded))
         spends = bool(devices) and request.by_reporter and not self.roles.is_maintainer(issue.user.login)
         if spends and not policy.within_quota(at, issue, request.timeline, state.spent if state else (), self.config):
-            reason = wording.over_quota(self.config.commands.reporter_runs_per_day)
-            return Errand(self.ticket(issue, at, kind="wait", reason=reason))
+            why = wording.over_quota(self.config.commands.reporter_runs_per_day)
+            return Errand(self.ticket(issue, at, kind="wait", reason=why))
+        experiment = bool(options.variables or options.python_version)
+        with_variables = variables_digest(report, options.variables) if options.variables else ""
         ticket = self.ticket(
             issue,
             at,
             kind="run",
             reason=request.reason,
+            notes=request.notes,
             command_id=request.command.id if request.command else 0,
             command_url=request.command.html_url if request.command else "",
             plan=plan_hash(planned),
             devices=devices,
             held=held,
-            meaning=meaning_digest(report),
-            approved=code_digest(report) if approved else "",
-            waiting=waiting,
+            variables=options.variables,
+            approved=digest if approved else "",
+            approved_variables=with_variables if approved and not held else "",
             spends=spends,
-            narrowed=bool(options.torch or options.devices or options.bisect_range),
+            narrowed=experiment or bool(options.torch or options.devices or options.bisect_range),
+            experiment=experiment,
+            **recorded,
         )
         return Errand(ticket, planned)
 
     def stood_at(self, moment: datetime, issue: Issue, timeline: Timeline, report: Report) -> bool:
-        """The issue held just this code at `moment`."""
-        if policy.reply_edited_since(moment, issue, timeline) or policy.renamed_since(moment, timeline):
+        """Return whether the issue has held just this code since before `moment`."""
+        if reporter_wrote_since(moment, issue, timeline):
+            return False
+        # With no comment of ours to compare with, this is the only trace of a deleted reply.
+        if not self.state(issue, timeline) and issue.updated_at >= moment:
             return False
         if code_digest(self.read(issue, timeline, moment)) != code_digest(report):
             return False
         try:
             return unedited_since(self.repository, issue, moment)
         except Fault as fault:
-            self.job.annotate("warning", f"Cannot tell whether an approval still holds. {fault}")
+            self.job.annotate("warning", f"Cannot tell whether the issue has been edited. {fault}")
             return False
 
-    def _replies_stand(self, request: Request) -> bool:
-        """An event holds the issue's body but not its replies, and one that is taken away uncovers an older script."""
-        issue = request.issue
-        if policy.reply_edited_since(request.at, issue, request.timeline):
-            return False
-        if not policy.lacks_comments(request.at, issue, request.timeline):
-            return True
-        # GitHub may count a comment that it does not show, such as a spammer's. Then the issue is as it was.
-        current = self.repository.issue(issue.number)
-        return current.comment_count == issue.comment_count and current.updated_at <= max(request.at, issue.updated_at)
+    def _plan(self, report: Report, defaults: Defaults, options: Options) -> Plan:
+        names = (*options.torch, *(target.name for target in defaults.targets if not target.python))
+        vague = any(name != "nightly" and name.count(".") != 2 for name in names)
+        needed = report.status == "runnable" and (defaults.pick_versions or vague or options.bisect_range)
+        request = f"{self.job.run_id}.{self.job.variable('GITHUB_RUN_ATTEMPT')}"
+        planned = plan(report, defaults, replace(options, request=request), self.releases if needed else ())
+        self._planned[plan_hash(planned)] = report
+        return planned
 
-    def _is_approved(self, request: Request, report: Report, state: State | None) -> bool:
-        issue, timeline = request.issue, request.timeline
-        if (state and state.approved == code_digest(report)) or self.roles.is_maintainer(issue.user.login):
+    def _plan_stated(
+        self, report: Report, defaults: Defaults, options: Options, stated: Stated | None, state: State | None
+    ) -> Plan:
+        """Plan a run that looks for the stated symptom, with the versions that its behaviours are compared with."""
+        is_experiment = options.variables or options.python_version
+        controls = symptoms.controls(None if is_experiment else state, stated, code_digest(report))
+        provisioned = tuple(name for name in controls if is_release(name) or name == "nightly")
+        installed = (one for one in self.config.defaults().targets if one.python and one.name in controls)
+        targets = tuple(dict.fromkeys((*defaults.targets, *installed, *map(Target, provisioned))))
+        torch = tuple(dict.fromkeys((*options.torch, *provisioned))) if options.torch else ()
+        options = replace(options, torch=torch, symptom=stated.symptom if stated else None)
+        return self._plan(report, replace(defaults, targets=targets), options)
+
+    def _is_code_approved(self, request: Request, report: Report, state: State | None) -> bool:
+        if state and state.approved == code_digest(report):
             return True
-        # The timeline does not show a deleted reply, so it serves only for an earlier approval whose comment is gone.
-        if state or request.approves:
-            return False
-        moment = policy.last_approval(timeline, self.config, self.roles.is_maintainer)
-        return moment is not None and self.stood_at(moment, issue, timeline, report)
+        if request.approves and self._approves(request, report):
+            return True
+        return self.roles.is_maintainer(request.issue.user.login)
+
+    def _are_variables_approved(self, request: Request, report: Report, state: State | None) -> bool:
+        """Return whether a maintainer has typed these `env=` variables for this code, now or earlier."""
+        variables = request.options.variables
+        if not variables or request.approves:
+            return True
+        return bool(state and state.approved_variables == variables_digest(report, variables))
+
+    def _approves(self, request: Request, report: Report) -> bool:
+        issue, timeline, at = request.issue, request.timeline, request.at
+        if request.command and (command := find_command(request.command.body)) and command.code:
+            if code_digest(read(Thread(issue.title, command.code))) == code_digest(report):
+                return True
+            # The maintainer's own code needs no approval, but the rest comes from the reporter.
+            report = self.read(issue, timeline.without(request.command), at)
+        posted = comment.find(timeline.comments, self.config.bot_login, issue.number)
+        return Approval(self.repository, issue, timeline, posted, at, request.command).covers(report)

@@ -6,7 +6,7 @@ from reprobot.action.artifacts import Errand
 from reprobot.action.commands import obey
 from reprobot.action.desk import Desk, Request
 from reprobot.conversation.content import meaning_digest
-from reprobot.conversation.triggers import Trigger, moment_of, reopened_at, trigger_of
+from reprobot.conversation.triggers import Trigger, moment_of, recorded_at, trigger_of
 from reprobot.github.records import Event, Timeline
 from reprobot_core.report import Report
 
@@ -20,13 +20,13 @@ def answer(desk: Desk, event: Event) -> Errand | None:
     if trigger == "outcome-label":
         return Errand(desk.ticket(issue, at, kind="ruling"))
     if trigger == "run-label" and not desk.roles.is_maintainer(event.sender.login):
-        _explain_refusal(desk, event)
+        desk.job.say("Not run: whoever added the label is not a maintainer.")
         return None
     timeline = Timeline() if trigger == "opened" else _timeline(desk, event)
     if trigger == "command":
         return obey(desk, event, timeline)
-    if trigger == "reopened":
-        at = reopened_at(event, timeline)
+    if trigger in ("reopened", "run-label"):
+        at = recorded_at(event, timeline)
     report = desk.read(issue, timeline, at)
     if report.status == "not-applicable" or not _is_news(desk, trigger, event, timeline, report):
         return None
@@ -51,9 +51,9 @@ def _is_news(desk: Desk, trigger: Trigger, event: Event, timeline: Timeline, rep
         return False
     if trigger == "edit" or report.status == "runnable":
         return True
-    # A fragment in a reply is worth an answer only where the bot has asked for code.
+    # A fragment in a reply is worth an answer only where the reporter has been asked for code.
     state = desk.state(event.issue, timeline)
-    return bool(state and state.standing and state.standing.verdict == "needs-repro")
+    return bool(state and "needs-repro" in (state.standing and state.standing.verdict, state.ruling.decision))
 
 
 def _before(desk: Desk, event: Event, timeline: Timeline) -> Report:
@@ -65,10 +65,3 @@ def _before(desk: Desk, event: Event, timeline: Timeline) -> Report:
     former = event.comment.model_copy(update={"body": changes.body.text if changes.body else ""})
     comments = tuple(former if one.id == former.id else one for one in timeline.comments)
     return desk.read(issue, replace(timeline, comments=comments), at)
-
-
-def _explain_refusal(desk: Desk, event: Event) -> None:
-    if failure := desk.roles.failures.get(event.sender.login):
-        desk.job.annotate("warning", f"Not run, because the role of whoever added the label is unknown. {failure}")
-    else:
-        desk.job.say("Not run: whoever added the label is not a maintainer.")

@@ -52,7 +52,8 @@ def _gather(job: Job, errand: Errand) -> Evidence | None:
 
 
 def _keep(job: Job, ticket: Ticket, evidence: Evidence | None) -> None:
-    if text := evidence.text() if evidence else ticket.reason:
+    result = evidence.text() if evidence else ticket.reason
+    if text := "\n\n".join(filter(None, (result, ticket.listing))):
         job.summarise(f"## Issue {ticket.issue}\n\n{text}")
         (job.folder / "comment.md").write_text(f"{text}\n", encoding="utf-8")
     if evidence:

@@ -25,6 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     for issue, comments in survey(repository, open_only=False):
         posted = comment.find(comments, settings.bot_login, issue.number)
         if posted and (standing := posted.page.state.standing):
-            answers.append(Answered(issue.number, standing.verdict, posted.page.state.ruling))
+            state = posted.page.state
+            answers.append(Answered(issue.number, standing.verdict, state.ruling, state.stated))
     print(printable(tabulate(answers, settings.labels)) if answers else "reprobot has answered no issue there yet.")
     return 0

@@ -1,6 +1,6 @@
 """Which labels stand for which findings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field, StringConstraints
@@ -10,7 +10,7 @@ from reprobot.judging.verdict import Verdict
 from reprobot_core.vocabulary import Cause, VerdictName
 
 # What a maintainer decides about a report, as against what the bot observes.
-Decision = Literal["bug", "expected", "duplicate", "wontfix", "needs-repro"]
+Decision = Literal["bug", "expected", "duplicate", "wontfix", "needs-repro", "fixed"]
 # What the reproducing runs show, beyond the verdict and its causes.
 Trait = Literal["crash", "silent", "cpu-inductor"]
 Finding = Literal[VerdictName, Cause, Trait]
@@ -64,8 +64,10 @@ class Labels(Section):
         chosen: Mapping[str, tuple[str, ...]] = {str(name): labels for name, labels in self.findings.items()}
         return chosen.get(finding, _PRESETS[self.preset].get(finding, ()))
 
-    def of_verdict(self, verdict: Verdict) -> tuple[str, ...]:
-        findings = (verdict.name, *verdict.causes, *_traits(verdict))
+    def of_verdict(self, verdict: Verdict, known: Iterable[Trait] = ()) -> tuple[str, ...]:
+        """Return a verdict's labels. `known` adds the traits of runs that its cells no longer carry."""
+        traits = (*known, *traits_of(verdict)) if verdict.name in ("reproduced", "regression") else ()
+        findings = (verdict.name, *verdict.causes, *traits)
         return tuple(dict.fromkeys(label for finding in findings for label in self.of_finding(finding)))
 
     def of_decision(self, decision: Decision) -> str:
@@ -76,7 +78,7 @@ class Labels(Section):
         return f"triage: {decision}"
 
 
-def _traits(verdict: Verdict) -> Iterator[Trait]:
+def traits_of(verdict: Verdict) -> Iterator[Trait]:
     if verdict.name not in ("reproduced", "regression"):
         return
     runs = [judged.run for judged in verdict.cells if judged.outcome == "reproduced" and judged.run]

@@ -8,7 +8,7 @@ from typing import get_args
 from reprobot.config.labels import Decision, Labels
 from reprobot.conversation.arguments import DECISIONS
 from reprobot.conversation.rulings import verdict_labels
-from reprobot.conversation.state import Ruling
+from reprobot.conversation.state import Ruling, Stated
 from reprobot_core.vocabulary import VerdictName
 
 # A mistake of the reporter's reproduces too, so `reproduced` and `expected` do not contradict each other.
@@ -27,6 +27,8 @@ class Answered:
     issue: int
     verdict: VerdictName
     ruling: Ruling
+    # The `/symptom` that the verdict rests on.
+    stated: Stated | None = None
 
     def difference(self, labels: Labels) -> str:
         """What a maintainer did that goes against the verdict; empty if nothing."""
@@ -56,4 +58,11 @@ def tabulate(answers: Sequence[Answered], labels: Labels) -> str:
         for answer in answers
         if (difference := answer.difference(labels))
     ]
-    return "\n".join([*table, "", f"Maintainers differ on {len(differing)} of {len(answers)} issues.", *differing])
+    stated = [
+        f"- #{answer.issue}: {'a maintainer' if one.by_maintainer else 'the reporter'} stated the {one.symptom.kind}"
+        for answer in answers
+        if (one := answer.stated) and one.symptom
+    ]
+    lines = [*table, "", f"Maintainers differ on {len(differing)} of {len(answers)} issues.", *differing]
+    lines += ["", f"The symptom was stated with /symptom on {len(stated)} of {len(answers)} issues.", *stated]
+    return "\n".join(lines)

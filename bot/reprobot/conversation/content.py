@@ -1,41 +1,57 @@
-"""What an issue says, and fingerprints that tell a real change from a typo fix."""
+"""What an issue says, and digests that tell a real change from a typo fix."""
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, replace
 
 from reprobot.conversation.commands import find_command
+from reprobot.conversation.maintainers import IsMaintainer, by_maintainers
 from reprobot.github.records import Comment, Issue
 from reprobot.thread import Thread
 from reprobot_core.report import Report
+from reprobot_core.symptom import Symptom
 
-IsMaintainer = Callable[[str], bool]
 
-
-def thread_of(issue: Issue, comments: Iterable[Comment], is_maintainer: IsMaintainer) -> Thread:
-    """The replies are the reporter's comments, and the code that maintainers have handed to a command."""
-    replies = []
+def thread_of(
+    issue: Issue, comments: Iterable[Comment], is_maintainer: IsMaintainer, accepted: Collection[int] = ()
+) -> Thread:
+    """Return the issue with its replies: the reporter's comments, and the code in maintainers' commands."""
+    replies: dict[int, str] = {}
+    from_others = []
     for comment in comments:
         command = find_command(comment.body)
         by_reporter = comment.user.is_called(issue.user.login)
-        if command is None:
-            if by_reporter:
-                replies.append(comment.body)
-        elif command.runs and command.code and (by_reporter or is_maintainer(comment.user.login)):
-            replies.append(command.code)
-    return Thread(issue.title, issue.body, tuple(replies), issue.labels)
+        if command and command.code:
+            replies[comment.id] = command.code
+            from_others += [] if by_reporter else [comment]
+        elif by_reporter and not (command and command.acts):
+            replies[comment.id] = comment.body
+    strangers = {one.id for one in from_others} - {
+        one.id for one in by_maintainers(from_others, accepted, is_maintainer)
+    }
+    texts = tuple(text for key, text in replies.items() if key not in strangers)
+    date = issue.created_at.date().isoformat() if issue.created_at else ""
+    return Thread(issue.title, issue.body, texts, issue.labels, date)
 
 
 def meaning_digest(report: Report) -> str:
-    """Changes with the scripts, the symptoms or what is missing."""
-    scripts = [asdict(replace(script, repairs=())) for script in report.scripts]
-    return _digest([report.status, scripts, [(missing.kind, missing.what) for missing in report.missing]])
+    """Return a digest that changes with the scripts, their symptoms or what is missing."""
+    scripts = [
+        (asdict(replace(script, repairs=(), symptom=Symptom(), other_claims=())), [*map(claim_digest, script.claims)])
+        for script in report.scripts
+    ]
+    return digest([report.status, scripts, [(missing.kind, missing.what) for missing in report.missing]])
+
+
+def claim_digest(claim: Symptom) -> str:
+    """Return a digest of what a claim looks for, whichever words it was read from."""
+    return digest(asdict(replace(claim, words="")))[:16]
 
 
 def code_digest(report: Report) -> str:
-    """Changes with anything that would be executed. This is what an approval covers."""
-    return _digest(
+    """Return a digest of all that would be executed. Approvals are stored as this, so the formula must not change."""
+    return digest(
         [
             (s.source, s.name, s.arguments, [asdict(f) for f in s.files], s.variables, s.test_command, s.torchrun)
             for s in report.scripts
@@ -43,5 +59,10 @@ def code_digest(report: Report) -> str:
     )
 
 
-def _digest(value: object) -> str:
+def variables_digest(report: Report, variables: Iterable[tuple[str, str]]) -> str:
+    """Return a digest of the code together with a command's `env=` variables."""
+    return digest([code_digest(report), sorted(variables)])
+
+
+def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,17 +1,17 @@
 """What maintainers have decided, read from the timeline."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 from typing import NamedTuple, get_args
 
 from reprobot.config.labels import Decision, Labels
-from reprobot.conversation.arguments import DECISIONS, Mistyped, decision_of
+from reprobot.conversation.arguments import DECISIONS, Mistyped, decision_of, original_of
 from reprobot.conversation.commands import find_command
-from reprobot.conversation.content import IsMaintainer
-from reprobot.conversation.state import Ruling
+from reprobot.conversation.maintainers import IsMaintainer, by_maintainers
+from reprobot.conversation.state import Ruling, State
 from reprobot.conversation.ticket import Ticket
-from reprobot.github.records import GHOST, Happening, Timeline
+from reprobot.github.records import GHOST, Comment, Happening, Timeline
 from reprobot_core.vocabulary import VerdictName
 
 
@@ -20,6 +20,7 @@ class _Act(NamedTuple):
     decision: Decision
     by: str
     withdrawn: bool = False
+    original: str = ""
 
 
 def decision_labels(labels: Labels) -> dict[str, Decision]:
@@ -35,7 +36,7 @@ def outcome_labels(labels: Labels) -> set[str]:
     return {*decision_labels(labels), *verdict_labels(labels)}
 
 
-def ruling_of(timeline: Timeline, ticket: Ticket, known: Ruling, is_maintainer: IsMaintainer) -> Ruling:
+def ruling_of(timeline: Timeline, ticket: Ticket, state: State, is_maintainer: IsMaintainer) -> Ruling:
     labels, reporter, bot = ticket.labels, ticket.reporter, ticket.bot_login
     outcomes, decisions = outcome_labels(labels), decision_labels(labels)
     by_hand = [
@@ -48,13 +49,15 @@ def ruling_of(timeline: Timeline, ticket: Ticket, known: Ruling, is_maintainer: 
         for change in by_hand
         if (decision := decisions.get(change.label.casefold()))
     ]
-    last = _in_force([*acts, *_commands(timeline, known, is_maintainer)])
+    last = _in_force([*acts, *_last_command(timeline, state, is_maintainer)])
     latest = {change.label.casefold(): change for change in by_hand}
     if last:
         latest.pop(labels.of_decision(last.decision).casefold(), None)
     return Ruling(
         decision=last.decision if last else None,
         by=last.by if last else "",
+        original=last.original if last else "",
+        asked=reporter if last and last.decision == "needs-repro" and reporter != GHOST.login else "",
         added=tuple(one.label for key, one in latest.items() if one.event == "labeled" and key not in decisions),
         removed=tuple(
             one.label for key, one in latest.items() if one.event == "unlabeled" and not (last and key in decisions)
@@ -69,18 +72,21 @@ def _by_maintainer(change: Happening, reporter: str, bot: str, is_maintainer: Is
     return not change.actor.is_called(reporter) or is_maintainer(reporter)
 
 
-def _commands(timeline: Timeline, known: Ruling, is_maintainer: IsMaintainer) -> Iterator[_Act]:
-    """An outcome that has been recorded outlasts its maker's role, and their account."""
+def _last_command(timeline: Timeline, state: State, is_maintainer: IsMaintainer) -> list[_Act]:
+    """Return the latest `/triage` by a maintainer, if any. A recorded outcome outlasts its maker's role and account."""
+    acts: dict[Comment, _Act] = {}
+    accepted, known = set(state.accepted), state.ruling
     for comment in timeline.comments:
         command, person = find_command(comment.body), comment.user
-        if not command or command.runs or person.is_bot:
+        if not command or command.name != "triage" or command.typo:
             continue
         with suppress(Mistyped):
             decision = decision_of(command)
-            if decision == known.decision and (person.is_called(known.by) or person == GHOST):
-                yield _Act(comment.created_at, decision, known.by)
-            elif is_maintainer(person.login):
-                yield _Act(comment.created_at, decision, person.login)
+            recorded = decision == known.decision and (person.is_called(known.by) or person == GHOST)
+            accepted |= {comment.id} if recorded else set()
+            by = known.by if recorded else person.login
+            acts[comment] = _Act(comment.created_at, decision, by, original=original_of(command))
+    return [acts[comment] for comment in islice(by_maintainers(list(acts), accepted, is_maintainer), 1)]
 
 
 def _in_force(acts: list[_Act]) -> _Act | None:

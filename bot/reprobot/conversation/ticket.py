@@ -4,7 +4,7 @@ import hashlib
 from typing import Literal
 
 from reprobot.config.labels import Labels
-from reprobot.conversation.state import Order, Stored
+from reprobot.conversation.state import Order, Stated, Stored
 from reprobot_core.vocabulary import Device
 
 
@@ -19,22 +19,35 @@ class Ticket(Stored):
     labels: Labels
     # Markdown: what started it, for the history; for `wait`, the notice.
     reason: str = ""
+    # Markdown: sentences to add to the result.
+    notes: tuple[str, ...] = ()
     run_url: str = ""
     # The comment with the command, if there was one.
     command_id: int = 0
     command_url: str = ""
+    # For the state: the command's id if it is a maintainer's with code or an outcome, and what a `/symptom` states.
+    accepted: tuple[int, ...] = ()
+    stated: Stated | None = None
     # The plan's hash, the devices that get a job, and those that wait for approval.
     plan: str = ""
     devices: tuple[Device, ...] = ()
     held: tuple[Device, ...] = ()
     meaning: str = ""
+    code: str = ""
     # The code's digest, if it is approved, or if a device waits for that.
     approved: str = ""
     waiting: str = ""
+    # Markdown that shows the waiting code in full.
+    listing: str = ""
+    # The command's `env=` variables, and their digest with the code if they are approved.
+    variables: tuple[tuple[str, str], ...] = ()
+    approved_variables: str = ""
     # It counts against the reporter's quota.
     spends: bool = False
-    # Its options leave out versions or devices, so it cannot speak for the whole report.
+    # Its options leave out versions or devices, so alone it cannot speak for the whole report.
     narrowed: bool = False
+    # It sets variables or the Python version. The matrix has no axis for those, so its cells stay out of it.
+    experiment: bool = False
     # It is from the backlog. Nobody is waiting, so a comment without a verdict would be noise.
     unasked: bool = False
     # For `retest`: the ticket of the standing verdict that it tests.

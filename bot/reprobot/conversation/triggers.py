@@ -37,12 +37,11 @@ def moment_of(event: Event) -> datetime:
     return event.comment.updated_at if event.comment else event.issue.updated_at
 
 
-def reopened_at(event: Event, timeline: Timeline) -> datetime:
-    """The payload's time can be a second past the timeline's, and the quota would count the two as two runs."""
+def recorded_at(event: Event, timeline: Timeline) -> datetime:
+    """Return the timeline's time for a reopening or a label. The payload's time can be later."""
     at = moment_of(event)
-    return max(
-        (one.created_at for one in timeline.of_kind("reopened") if at - _LAG <= one.created_at <= at), default=at
-    )
+    times = (one.created_at for one in timeline.of_kind(event.action) if one.label == event.label)
+    return max((time for time in times if at - _LAG <= time <= at), default=at)
 
 
 def _is_live(event: Event) -> bool:

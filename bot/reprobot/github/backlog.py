@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from reprobot.github.records import GHOST, Comment, Issue, User
+from reprobot.github.records import GHOST, Comment, Issue, Reactions, User
 from reprobot.github.repository import Gone, Repository
 from reprobot.github.transport import PAUSES, Unavailable
 
@@ -26,12 +26,16 @@ query($owner: String!, $name: String!, $states: [IssueState!], $first: Int!, $af
 
 _TEXT = """
 fragment text on Issue {
-  number title body locked updatedAt authorAssociation state
+  number title body locked createdAt updatedAt authorAssociation state
   author { login __typename }
   labels(first: 100) { nodes { name } }
   comments(first: 100) {
     pageInfo { hasNextPage }
-    nodes { fullDatabaseId body createdAt updatedAt author { login __typename } }
+    nodes {
+      fullDatabaseId body createdAt updatedAt authorAssociation
+      author { login __typename }
+      reactionGroups { content reactors { totalCount } }
+    }
   }
 }
 """
@@ -132,6 +136,7 @@ def _issue(node: Any) -> Issue:
         labels=node["labels"]["nodes"],
         state=node["state"].lower(),
         locked=node["locked"],
+        created_at=node["createdAt"],
         updated_at=node["updatedAt"],
     )
 
@@ -143,12 +148,15 @@ def _comments(repository: Repository, node: Any) -> tuple[Comment, ...]:
 
 
 def _comment(node: Any) -> Comment:
+    counts = {group["content"]: group["reactors"]["totalCount"] for group in node["reactionGroups"] or ()}
     return Comment(
         id=node["fullDatabaseId"],
         user=_user(node["author"]),
         body=node["body"],
         created_at=node["createdAt"],
         updated_at=node["updatedAt"],
+        author_association=node["authorAssociation"],
+        reactions=Reactions.model_validate({"eyes": counts.get("EYES", 0), "+1": counts.get("THUMBS_UP", 0)}),
     )
 
 

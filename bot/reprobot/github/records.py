@@ -36,6 +36,11 @@ Someone = Annotated[User, BeforeValidator(lambda user: user or GHOST)]
 LabelName = Annotated[str, BeforeValidator(lambda label: label["name"] if isinstance(label, dict) else label or "")]
 
 
+class Reactions(Record):
+    eyes: int = 0
+    thumbs_up: int = Field(default=0, alias="+1")
+
+
 class Comment(Record):
     id: int
     user: Someone
@@ -43,6 +48,8 @@ class Comment(Record):
     created_at: AwareDatetime
     updated_at: AwareDatetime
     html_url: str = ""
+    author_association: str = "NONE"
+    reactions: Reactions = Reactions()
 
 
 class Issue(Record):
@@ -54,6 +61,7 @@ class Issue(Record):
     labels: tuple[LabelName, ...] = ()
     state: str = "open"
     locked: bool = False
+    created_at: AwareDatetime | None = None
     updated_at: AwareDatetime
     comment_count: int = Field(default=0, alias="comments")
     repository_url: str = ""
@@ -83,6 +91,9 @@ class Timeline:
 
     def of_kind(self, *events: str) -> list[Happening]:
         return [happening for happening in self.happenings if happening.event in events]
+
+    def without(self, comment: Comment) -> "Timeline":
+        return Timeline(tuple(one for one in self.comments if one.id != comment.id), self.happenings)
 
     @property
     def locked(self) -> bool:

@@ -3,10 +3,11 @@
 import os
 
 from reprobot.conversation.content import thread_of
+from reprobot.conversation.maintainers import INSIDERS
 from reprobot.github.records import Issue
 from reprobot.github.repository import Repository
-from reprobot.github.roles import Roles
-from reprobot.github.transport import Transport
+from reprobot.github.roles import Roles, RoleUnknown
+from reprobot.github.transport import Refused, Transport
 from reprobot.thread import Thread
 from reprobot_core.errors import Fault
 
@@ -25,4 +26,12 @@ def fetch_thread(repository: str, number: int) -> Thread:
 
 
 def complete_thread(repository: Repository, issue: Issue) -> Thread:
-    return thread_of(issue, repository.timeline(issue.number).comments, Roles(repository).is_maintainer)
+    """Return the issue with its replies. If the token may not see roles, insiders count as maintainers."""
+    comments = repository.timeline(issue.number).comments
+    try:
+        return thread_of(issue, comments, Roles(repository).is_maintainer)
+    except RoleUnknown as fault:
+        if not (isinstance(fault.__cause__, Refused) and fault.__cause__.status in (401, 403)):
+            raise
+    insiders = {comment.user.login for comment in comments if comment.author_association in INSIDERS}
+    return thread_of(issue, comments, insiders.__contains__)

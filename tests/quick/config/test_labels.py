@@ -1,7 +1,9 @@
 import pytest
 
 from reprobot import config
-from reprobot.judging.verdict import JudgedCell, Verdict
+from reprobot.judging.verdict import Verdict
+from reprobot_core.judged_cells import JudgedCell
+from reprobot_core.matrix import Matrix
 from reprobot_core.observation import Comparison, Run
 from reprobot_core.plan import Cell
 
@@ -10,7 +12,7 @@ WRONG = Run(comparisons=(Comparison(3, "eager", "compiled", "checked", agree=Fal
 
 
 def verdict(name, *causes, run=None):
-    return Verdict(name, causes, cells=(JudgedCell(Cell(0, "2.9.1", "cpu"), "2.9.1", "reproduced", run=run),))
+    return Verdict(name, causes, matrix=Matrix((JudgedCell(Cell(0, "2.9.1", "cpu"), "2.9.1", "reproduced", run=run),)))
 
 
 @pytest.mark.parametrize(

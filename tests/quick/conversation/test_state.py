@@ -1,12 +1,21 @@
+import random
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from markdown_it import MarkdownIt
 
-from reprobot.conversation.comment import RESERVE, Page, find
-from reprobot.conversation.state import Entry, Notice, Ruling, Shown, Standing, State
+from reprobot.conversation import stored_cells, symptoms
+from reprobot.conversation.comment import MOST_PREFACE_BYTES, RESERVE, Page, find
+from reprobot.conversation.content import code_digest
+from reprobot.conversation.listing import listing_of
+from reprobot.conversation.state import Choice, Choices, Entry, Notice, Ruling, Shown, Standing, State, Stated
 from reprobot.github.records import Comment, User
 from reprobot_core.errors import Fault
+from reprobot_core.judged_cells import JudgedCell
+from reprobot_core.plan import Cell
+from reprobot_core.report import File, Report, Script
+from reprobot_core.symptom import StatedSymptom
 
 BOT = "github-actions[bot]"
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -48,8 +57,8 @@ def test_a_version_1_comment_keeps_its_meaning(newline):
     )
 
 
-def test_the_marker_counts_only_at_the_start_of_the_bots_comment_on_its_own_issue():
-    assert [found(FROZEN, by="reporter"), found(f"You said:\n{FROZEN}"), found(FROZEN, issue=8)] == [None] * 3
+def test_the_marker_counts_only_in_the_bots_comment_on_its_own_issue():
+    assert [found(FROZEN, by="reporter"), found(f"You said:\n```\n{FROZEN}"), found(FROZEN, issue=8)] == [None] * 3
 
 
 @pytest.mark.parametrize("result", ["", FROZEN.strip()])
@@ -71,6 +80,11 @@ def test_the_fullest_state_fits_its_reserve():
     state, labels = found(FROZEN).state, tuple(f"{number:050}" for number in range(30))
     entry = Entry(ticket="t" * 40, at=NOON, reason="r" * 102, verdict="expected-numerics", url="u" * 200)
     standing = state.standing.model_copy(update={"tested": ("2.10.10",) * 40, "labels": labels[:12]})
+    standing = standing.model_copy(
+        update={"cells": "c" * stored_cells.MOST_CHARACTERS, "code": "c" * 64, "claim": "c" * 16}
+    )
+    symptom = StatedSymptom("error", '"' * symptoms.MOST_TEXT_BYTES)
+    choices = (Choice(letter="A", key="k" * 12, target="t" * 40),) * 26
     ruling = Ruling(decision="bug", by="b" * 39, added=labels[:13], removed=labels[:13])
     fields = {
         "history": (entry,) * 8,
@@ -78,5 +92,44 @@ def test_the_fullest_state_fits_its_reserve():
         "labelled": labels,
         "standing": standing,
         "ruling": ruling,
+        "stated": Stated(symptom=symptom, code="c" * 64, by="b" * 39, order=(NOON, 10**10)),
+        "choices": Choices(code="c" * 64, offered=choices, shown="A" * 8, used="A" * 26),
+        "accepted": (10**10,) * 10,
+        "preface": "p" * MOST_PREFACE_BYTES,
     }
     assert len(Page(state.model_copy(update=fields)).text) < RESERVE
+
+
+def test_an_approval_keeps_the_digest_that_the_first_release_gave_it():
+    script = Script("print(1)", arguments=("-v",), files=(File("a.py", "A = 1"),), variables=(("A", "b"),))
+    assert (
+        code_digest(Report("runnable", (script,))) == "65a98790867764480ebbd99ecaa1ce210c26bb6f8c3e8238b3c930c6b3ea3a9b"
+    )
+
+
+def test_the_listing_shows_all_that_would_run_and_comes_back_whatever_it_holds():
+    source = "# \x1b]\nhidden()\n# \x07\u202e\n<!-- reprobot:result -->\n```\n<!-- reprobot:end w -->\n"
+    scripts = (
+        Script(source, arguments=("a b",), files=(File("net.py", "N = 1"),), variables=(("A", "b"),)),
+        Script("2"),
+    )
+    report = Report("runnable", scripts)
+    state = State(issue=7, waiting=code_digest(report), waiting_since=NOON)
+    page = Page(state, "<!-- reprobot:code -->\nThe result.", listing_of(report, folded=True))
+    assert found(page.text) == page
+    blocks = [token.content for token in MarkdownIt().parse(page.text) if token.type == "fence"]
+    spelled = source.replace("\x1b", r"\x1b").replace("\x07", r"\x07").replace("\u202e", r"\u202e")
+    assert blocks == ["A=b python repro.py 'a b'\n", spelled, "N = 1\n", "python repro.py\n", "2\n"]
+
+
+def test_stored_cells_come_back_and_a_large_matrix_keeps_those_that_decide():
+    rng = random.Random(0)
+    main = [JudgedCell(Cell(0, f"2.{n}.0", "cpu"), f"2.{n}.0", "reproduced", "", 30, 4, flaky=True) for n in range(40)]
+    noise = [
+        JudgedCell(Cell(0, f"2.{n}.0", "cpu", compile="off"), f"2.{n}.0", "other-error", rng.randbytes(200).hex(), 1)
+        for n in range(500)
+    ]
+    packed = stored_cells.pack([*noise, *main])
+    assert len(packed) <= stored_cells.MOST_CHARACTERS
+    assert set(main) < set(stored_cells.unpack(packed))
+    assert stored_cells.unpack(packed[:-9]) == ()

@@ -2,7 +2,16 @@
 
 import pytest
 
-from tests.support.workflow import INCOMPLETE, answered, code, configure, replies, report, shown
+from tests.support.workflow import (
+    INCOMPLETE,
+    answered,
+    code,
+    configure,
+    replies,
+    report,
+    rewrite_as_first_release,
+    shown,
+)
 
 WAITING = "Waiting for a maintainer's approval"
 
@@ -158,13 +167,13 @@ def test_an_approval_covers_the_variables_too(github, bot):
 
 @approvals
 @pytest.mark.parametrize("change", ["none", "body", "reply"])
-def test_deleting_the_comment_neither_resets_nor_widens_an_approval(github, bot, approve, change):
+def test_deleting_the_comment_withdraws_the_approval(github, bot, approve, change):
     issue = answered(bot)
     bot.play(approve(github, issue))
     issue.timeline.remove(issue.comments[0])
     if change != "none":
         github.edit(issue, report(size=666)) if change == "body" else github.comment(issue, code(666))
-    assert bot.play(github.comment(issue, "/rerun")).devices == (["cpu", "cuda"] if change == "none" else [])
+    assert bot.play(github.comment(issue, "/rerun")).devices == []
 
 
 @pytest.mark.parametrize("how", ["edited", "deleted"])
@@ -220,3 +229,97 @@ def test_a_request_that_has_been_met_is_withdrawn_while_the_script_waits(github,
     assert WAITING in shown(issue)
     assert "`x`" not in shown(issue)
     assert issue.labels == []
+
+
+@approvals
+def test_a_voided_approval_does_not_cover_the_script_behind_a_deleted_reply_later_on(github, bot, approve):
+    issue = github.add_issue(report(size=666))
+    reply = github.add_comment(issue, code(3), "reporter")
+    approval = approve(github, issue)
+    github.delete_comment(issue, reply)
+    bot.start(approval)
+    assert bot.start(github.comment(issue, "/rerun")).devices == bot.start(github.reopen(issue)).devices == []
+
+
+@approvals
+@pytest.mark.parametrize("has_comment", [True, False])
+@pytest.mark.parametrize("how", ["edit", "reply"])
+def test_code_from_the_same_second_as_the_approval_waits(github, bot, approve, how, has_comment):
+    issue = answered(bot) if has_comment else github.add_issue(report())
+    github.edit(issue, report(size=666)) if how == "edit" else github.comment(issue, code(666))
+    github.pace = 0
+    assert bot.play(approve(github, issue)).devices == []
+    github.pace = 2
+    assert bot.play(github.comment(issue, "/rerun")).devices == []
+    assert "torch.ones(666" in shown(issue)
+    assert bot.play(approve(github, issue)).devices == ["cpu", "cuda"]
+
+
+@approvals
+def test_code_that_the_comment_showed_only_after_the_approval_waits(github, bot, approve):
+    issue = answered(bot)
+    edit = github.edit(issue, report(size=666))
+    approval = approve(github, issue)
+    bot.play(edit)
+    assert bot.play(approval).devices == []
+
+
+def test_a_declined_command_approves_nothing(github, bot):
+    configure(github, cpu="approved")
+    issue = github.add_issue(report())
+    assert bot.play(github.comment(issue, "/rerun device=cuda", "maintainer")).issues == []
+    assert bot.play(github.comment(issue, "/rerun")).devices == []
+
+
+def test_a_maintainers_own_script_runs_at_once_and_a_pasted_error_approves_nothing_unseen(github, bot):
+    issue = answered(bot)
+    github.edit(issue, report(size=666))
+    assert bot.start(github.comment(issue, "/rerun\n```\nOSError: disk full\n```", "maintainer")).devices == []
+    assert bot.start(github.comment(issue, f"/rerun\n{code(8)}", "maintainer")).devices == ["cpu", "cuda"]
+
+
+def test_a_maintainers_script_does_not_approve_variables_that_the_reporter_has_slipped_in(github, bot):
+    issue = answered(bot)
+    github.edit(issue, report() + "\nRun it with:\n```\nOMP_NUM_THREADS=7 python bug.py\n```\n")
+    assert bot.play(github.comment(issue, f"/rerun\n{code(8)}", "maintainer")).devices == []
+    assert "OMP_NUM_THREADS=7 python" in shown(issue)
+
+
+def test_a_reporters_variables_need_a_maintainer_to_type_them(github, bot):
+    issue, command = answered(bot), "/rerun env=TORCH_LOGS=+dynamo,recompiles"
+    bot.play(github.label(issue, "reprobot: run"))
+    assert bot.play(github.comment(issue, command)).issues == []
+    assert f"A maintainer can comment `{command}`" in replies(issue)[0]
+    bot.play(github.comment(issue, "/rerun", "maintainer"))
+    assert bot.play(github.comment(issue, command)).issues == []
+    assert bot.play(github.comment(issue, command, "maintainer")).devices == ["cpu", "cuda"]
+    assert bot.play(github.comment(issue, command)).devices == ["cpu", "cuda"]
+    assert bot.play(github.comment(issue, f"{command},guards")).issues == []
+
+
+def test_code_too_long_for_the_comment_is_shown_whole_in_the_summary(github, bot):
+    lines = "".join(f"value_{number} = torch.zeros({number})\n" for number in range(1000))
+    issue = github.add_issue(report().replace("y = ", f"{lines}y = "))
+    run = bot.play(github.opened(issue))
+    assert ("too long for this comment" in shown(issue), "value_1 " in shown(issue)) == (True, False)
+    assert lines in run.reports[0].summary
+
+
+def test_an_approval_that_the_first_release_stored_covers_the_same_code_and_no_more(github, bot):
+    issue = answered(bot)
+    rewrite_as_first_release(issue)
+    assert bot.play(github.label(issue, "reprobot: run")).devices == ["cpu", "cuda"]
+    rewrite_as_first_release(issue)
+    assert bot.start(github.comment(issue, "/rerun")).devices == ["cpu", "cuda"]
+    assert bot.start(github.comment(issue, "/rerun env=TORCH_LOGS=all")).devices == []
+    assert bot.start(github.edit(issue, report(size=666))).devices == []
+
+
+def test_a_failed_lookup_stops_the_run_and_does_not_bring_back_an_older_script(github, bot):
+    configure(github)
+    issue = answered(bot)
+    github.add_comment(issue, f"/rerun\n{code(8)}", "maintainer")
+    github.fail("/maintainer/permission", 502, times=99)
+    run = bot.start(github.comment(issue, "/rerun"))
+    assert (run.issues, run.planned.code) == ([], 1)
+    assert "maintainer's role is unknown" in run.planned.log

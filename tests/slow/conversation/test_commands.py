@@ -5,7 +5,7 @@ import datetime
 import pytest
 
 from reprobot.planning.releases import Release
-from tests.support.workflow import NEW, OLD, answered, code, configure, replies, report, shown
+from tests.support.workflow import OLD, answered, code, configure, replies, report, shown
 
 
 def test_a_rerun_is_acknowledged_and_its_end_is_marked(github, bot):
@@ -45,20 +45,6 @@ def test_bisect_and_minimize_ask_for_their_investigations(github, bot, monkeypat
     plan = bot.start(github.comment(issue, "/bisect 2.7..2.9")).plan()
     assert (plan.requested, plan.releases) == (("bisect",), ("2.7.0", "2.8.0", "2.9.0"))
     assert bot.start(github.comment(issue, "/minimize")).plan().requested == ("reduce",)
-
-
-def test_a_narrowed_rerun_shows_its_result_and_does_not_bury_the_bug(github, bot):
-    issue = answered(bot, failing=(NEW,))
-    bot.play(github.comment(issue, f"/rerun torch={OLD}"), failing=(NEW,))
-    assert f"**Not reproduced on torch {OLD}.**" in shown(issue)
-    assert "The earlier verdict, **regression**, and its labels stand." in shown(issue)
-    assert issue.labels == ["repro: regression"]
-
-
-def test_a_narrowed_rerun_that_finds_the_bug_counts(github, bot):
-    issue = answered(bot, failing=())
-    bot.play(github.comment(issue, "/rerun torch=2.9.1"), failing=("2.9.1",))
-    assert issue.labels == ["repro: reproduced"]
 
 
 @pytest.mark.parametrize("by", ["reporter", "maintainer"])
@@ -147,3 +133,37 @@ def test_an_unrelated_comment_does_not_displace_a_pending_rerun(github, bot):
     pending.finish(failing=(OLD,))
     assert "**Fixed:" in shown(issue)
     assert "this is a bug" in shown(issue)
+
+
+def test_variables_and_the_python_version_reach_the_plan(github, bot):
+    plan = bot.start(github.comment(answered(bot), "/rerun python=3.12 env=TORCH_LOGS=+dynamo")).plan()
+    assert {target.python_version for target in plan.targets} == {"3.12"}
+    assert plan.report.scripts[0].variables == (("TORCH_LOGS", "+dynamo"),)
+
+
+def test_a_near_miss_is_answered_and_not_carried_out(github, bot):
+    issue = answered(bot)
+    assert bot.play(github.comment(issue, "/reurn", "maintainer")).issues == []
+    assert replies(issue) == ["`/reurn` is not a command. Did you mean `/rerun`? Post it as a new comment."]
+
+
+def test_help_lists_the_commands(github, bot):
+    issue = answered(bot)
+    assert bot.play(github.comment(issue, "/help")).issues == []
+    assert all(f"- `/{name}" in replies(issue)[0] for name in ("rerun", "bisect", "minimize", "symptom", "triage"))
+
+
+@pytest.mark.parametrize("form", ["```\n{}\n```", "{}"])
+def test_an_error_pasted_under_a_rerun_is_not_ignored_without_a_word(github, bot, form):
+    issue = answered(bot)
+    run = bot.play(github.comment(issue, "/rerun\n\n" + form.format("ValueError: no such @dimension")))
+    assert (run.devices, run.plan().stated) == (["cpu"], None)
+    assert "comment `/symptom error ValueError: no such @dimension`" in shown(issue)
+    bot.play(github.comment(issue, f"/rerun\n{code(8)}"))
+    assert "was not used" not in shown(issue)
+
+
+def test_the_report_is_dated_by_the_issues_opening(github, bot):
+    issue = answered(bot)
+    github.tick(days=3)
+    assert bot.start(github.comment(issue, "/rerun")).plan().report.date == f"{issue.created:%Y-%m-%d}"

@@ -180,3 +180,23 @@ def test_the_comment_fits_with_endless_output_and_a_full_state(github, bot):
         run.run("cpu", output="é" * 60_000).report("cpu")
     assert "**Reproduced" in shown(issue)
     assert len(issue.said[0].encode()) <= 65_536
+
+
+def test_a_line_added_above_the_marker_is_kept_and_leads_to_no_second_comment(github, bot):
+    issue = answered(bot)
+    issue.comments[0].body = f"Seen on ARM too.\r\n{issue.comments[0].body}"
+    bot.play(github.comment(issue, "/triage bug", "maintainer"))
+    assert issue.labels == ["repro: reproduced", "triage: bug"]
+    bot.play(github.comment(issue, "/rerun torch=2.4.1"))
+    assert shown(issue).count("Seen on ARM too.") == 1
+    assert issue.labels == ["triage: bug", "repro: regression"]
+
+
+def test_a_state_that_another_workflow_quotes_approves_nothing_and_sets_no_label(github, bot):
+    configure(github, cpu="approved")
+    model = answered(bot)
+    bot.play(github.comment(model, "/rerun", "maintainer"))
+    issue = github.add_issue(report())
+    github.add_comment(issue, "You wrote:\n" + model.said[0].replace("issue:1 ", "issue:2 "), BOT)
+    assert [bot.play(github.comment(issue, "/rerun")).devices for _ in range(2)] == [[], []]
+    assert issue.labels == []

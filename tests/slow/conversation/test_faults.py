@@ -45,7 +45,7 @@ def test_a_post_is_not_repeated_while_its_fate_is_unknown(github, issue, ran):
 def test_a_reply_is_not_doubled_either(github, bot):
     issue = answered(bot)
     github.fail(POST, 500, late=True)
-    bot.play(github.comment(issue, "/rerun please"))
+    bot.play(github.comment(issue, "/rerun devce=cpu"))
     assert len(replies(issue)) == 1
 
 

@@ -47,7 +47,7 @@ def test_a_verdict_label_that_a_maintainer_set_is_not_contradicted(github, bot):
     assert "A maintainer set `repro: expected-numerics`." in shown(issue)
 
 
-@pytest.mark.parametrize("outcome", ["bug", "expected", "duplicate", "wontfix", "needs-repro"])
+@pytest.mark.parametrize("outcome", ["bug", "expected", "duplicate", "wontfix", "needs-repro", "fixed"])
 def test_triage_stands_through_a_rerun_and_a_deleted_comment(github, bot, outcome):
     issue = answered(bot)
     run = bot.play(github.comment(issue, f"/triage {outcome}", "maintainer"))
@@ -97,16 +97,17 @@ def test_a_mistyped_outcome_gets_the_usage(github, bot):
     issue = answered(bot)
     bot.play(github.comment(issue, "/triage invalid", "maintainer"))
     assert replies(issue) == [
-        "`invalid` is not an outcome. Usage: `/triage bug|expected|duplicate|wontfix|needs-repro`"
+        "`invalid` is not an outcome. Usage: `/triage bug|expected|duplicate|wontfix|needs-repro|fixed`"
     ]
 
 
 def test_a_failed_lookup_does_not_undo_an_outcome(github, bot):
     issue = answered(bot)
     bot.play(github.comment(issue, "/triage expected", "maintainer"))
-    github.add_comment(issue, "/triage bug", "bystander")
-    github.fail("/permission", 500, times=99)
-    bot.play(github.comment(issue, "/rerun"))
+    github.add_comment(issue, "/triage bug", "colleague")
+    github.associations["colleague"] = "MEMBER"
+    github.fail("/colleague/permission", 500, times=99)
+    assert "left as it was" in bot.play(github.comment(issue, "/rerun")).reports[0].log
     assert "expected behaviour" in shown(issue)
     assert "triage: expected" in issue.labels
 
@@ -134,10 +135,28 @@ def test_stats_tabulates_verdicts_against_outcomes(github, bot, monkeypatch, cap
     monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
     assert main(["stats", REPOSITORY]) == 0
     assert capsys.readouterr().out.splitlines()[2:] == [
-        "| reproduced     | 1   | 0        | 0         | 0       | 0           | 1          |",
-        "| not-reproduced | 1   | 0        | 0         | 0       | 0           | 0          |",
+        "| reproduced     | 1   | 0        | 0         | 0       | 0           | 0     | 1          |",
+        "| not-reproduced | 1   | 0        | 0         | 0       | 0           | 0     | 0          |",
         "",
         "Maintainers differ on 2 of 3 issues.",
         "- #3: reprobot said reproduced, and a maintainer removed repro: reproduced",
         "- #2: reprobot said not-reproduced, and a maintainer said bug",
+        "",
+        "The symptom was stated with /symptom on 0 of 3 issues.",
     ]
+
+
+def test_a_duplicate_keeps_its_number(github, bot):
+    issue = answered(bot)
+    bot.play(github.comment(issue, "/triage duplicate of #12, I think", "maintainer"))
+    rerun(github, bot, issue)
+    assert "this is a duplicate of #12**" in shown(issue)
+
+
+@pytest.mark.parametrize("has_comment", [True, False])
+def test_needs_repro_asks_the_reporter(github, bot, has_comment):
+    issue = answered(bot) if has_comment else github.add_issue(report())
+    bot.play(github.comment(issue, "/triage needs-repro", "maintainer"))
+    assert "@reporter, could you reply with a short, complete script" in shown(issue)
+    bot.play(github.comment(issue, "/triage bug", "maintainer"))
+    assert "@reporter" not in shown(issue)

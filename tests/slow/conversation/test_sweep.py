@@ -98,7 +98,9 @@ def test_a_retest_gives_way_to_a_rerun_whichever_ends_first(github, bot):
     bot.play(github.comment(second, "/rerun"), failing=(NEW, NEXT))
     sweep.finish(failing=(NEW,))
     slow_rerun.finish(failing=(NEW,))
-    assert first.labels == second.labels == ["repro: regression"]
+    assert "This answers [`/rerun`]" in shown(first)
+    # The first issue's matrix keeps the sweep's clean row, which its rerun did not cover.
+    assert (first.labels, second.labels) == (["repro: fixed"], ["repro: regression"])
 
 
 def test_the_backlog_is_worked_through_with_a_job_for_each_issue(github, bot):
