@@ -38,9 +38,9 @@ def assign(verdict: Verdict, before: Choices | None, code_digest: str) -> tuple[
 
 def _candidates(verdict: Verdict, letter: str) -> list[Choice]:
     """Return a choice for each cell that behaves this way, newest first. Nightly moves on, so it comes last."""
-    cells = sorted(verdict.matrix.behaviours[letter][::-1], key=lambda found: found.cell.torch == "nightly")
+    cells = sorted(verdict.matrix.behaviours[letter], key=lambda found: found.cell.torch != "nightly")
     return [
         Choice(letter=letter, key=verdict.matrix.key_of(found.first_run), target=found.cell.torch)
-        for found in cells
+        for found in reversed(cells)
         if found.first_run
     ]
