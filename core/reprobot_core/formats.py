@@ -1,8 +1,13 @@
-"""Plans and results as versioned, size-capped, validated JSON."""
+"""Plans and results as versioned, size-capped, validated JSON.
+
+A results file has one or more lines. Each is a whole `Results` object, which holds only the cells and measurements that
+are new since the line before.
+"""
 
 import hashlib
 import json
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -43,7 +48,11 @@ def load(kind: type[Stored], data: bytes, name: str) -> Stored:
             f"{name} is larger than {MOST_BYTES >> 20} MB", "Lower the output limit or `repeat`, and run again."
         )
     try:
-        return _adapter(kind).validate_json(data, strict=True)
+        if kind is Plan:
+            return _adapter(kind).validate_json(data, strict=True)
+        # A job that was killed may have left its last line unfinished.
+        lines = data.split(b"\n")[:-1] or [data]
+        return cast(Stored, _joined([_adapter(Results).validate_json(line, strict=True) for line in lines]))
     except ValidationError as error:
         problems = error.errors(include_input=False)
         if any(problem["loc"] == ("format",) for problem in problems):
@@ -54,3 +63,12 @@ def load(kind: type[Stored], data: bytes, name: str) -> Stored:
         raise Fault(
             f"{name} is not a valid {what} file: at {where}, {problems[0]['msg']}", "Run the issue again."
         ) from None
+
+
+def _joined(lines: list[Results]) -> Results:
+    return replace(
+        lines[-1],
+        cells=tuple({result.cell: result for line in lines for result in line.cells}.values()),
+        refereed=tuple(refereed for line in lines for refereed in line.refereed),
+        reduction=next((line.reduction for line in reversed(lines) if line.reduction), None),
+    )

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
@@ -11,8 +11,8 @@ from reprobot_core.errors import Fault
 from reprobot_core.plan import Plan
 from reprobot_core.text import printable
 from reprobot_core.vocabulary import Device
-from reprobot_runner.job import failed, run_job, started
-from reprobot_runner.saving import Saver, unsaved
+from reprobot_runner.job import run_job
+from reprobot_runner.results_file import ResultsFile
 
 
 def say(news: str) -> None:
@@ -31,9 +31,7 @@ def main() -> int:
         plan = formats.load(Plan, arguments.plan.read_bytes(), str(arguments.plan))
         if arguments.device not in plan.devices:
             raise Fault(f"The plan has no cells for {arguments.device}", "Start a job only for the plan's devices.")
-        fallback = failed(plan, started(plan, arguments.device), unsaved(arguments.out))
-        with closing(Saver(arguments.out, fallback, say)) as save:
-            run_job(plan, arguments.device, save, say, formats.MOST_BYTES)
+        run_job(plan, arguments.device, ResultsFile(arguments.out, say).append, say)
     except KeyboardInterrupt:
         return 130
     except OSError as error:

@@ -1,6 +1,5 @@
 """One runner job: all of a plan's cells for one device, then the investigations."""
 
-import math
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -20,15 +19,9 @@ from reprobot_runner.sandboxes.gpus import DRIVER_REMEDY, gpus
 from reprobot_runner.station import Site
 
 
-def run_job(
-    plan: Plan,
-    device: Device,
-    publish: Callable[[Results], None],
-    say: Callable[[str], None],
-    most_bytes: float = math.inf,
-) -> Results:
-    """`publish` gets the results so far after every cell. A fault of this machine becomes `error` cells."""
-    results, lab = started(plan, device), None
+def run_job(plan: Plan, device: Device, publish: Callable[[Results], None], say: Callable[[str], None]) -> Results:
+    """Run the job, and give `publish` the results so far after every cell. A fault here becomes `error` cells."""
+    results, lab = Results(plan_hash(plan), device), None
     publish(results)
     try:
         with stopping.unwinding_on_signals():
@@ -38,24 +31,20 @@ def run_job(
             cache = Cache(plan.settings.cache_gb)
             backend = choose(plan.settings, device, cache, say)
             results = replace(results, sandbox=backend.name, caveats=backend.caveats())
-            with closing(lab := Lab(Site(plan, device, backend, cache, say), results, publish, most_bytes)):
+            with closing(lab := Lab(Site(plan, device, backend, cache, say), results, publish)):
                 lab.run([cell for cell in plan.cells if cell.device == device], plan.repeat)
                 if device == plan.report.scripts[0].device:
                     investigate(lab)
                 lab.record(complete=True)
             return lab.results
     except Exception as error:
-        results = failed(plan, lab.results if lab else results, error)
+        results = _failed(plan, lab.results if lab else results, error)
         publish(results)
         return results
 
 
-def started(plan: Plan, device: Device) -> Results:
-    return Results(plan_hash(plan), device)
-
-
-def failed(plan: Plan, results: Results, error: Exception) -> Results:
-    """Complete, with the error in each planned cell that has no result yet."""
+def _failed(plan: Plan, results: Results, error: Exception) -> Results:
+    """Return complete results, with the error in each planned cell that has no result yet."""
     done, problem = {result.cell for result in results.cells}, as_problem(error)
     rest = [CellResult(cell, (), problem) for cell in plan.cells if cell.device == results.device and cell not in done]
     return replace(results, cells=(*results.cells, *rest), complete=True)

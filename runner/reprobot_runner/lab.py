@@ -1,6 +1,5 @@
 """Runs cells and keeps their results. The matrix and every investigation work through it."""
 
-import math
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -17,7 +16,7 @@ from reprobot_core.report import Script
 from reprobot_core.results import CellResult, Results
 from reprobot_core.text import quote
 from reprobot_core.versions import public
-from reprobot_runner import room, stopping, tasks
+from reprobot_runner import stopping, tasks
 from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.faults import as_problem
 from reprobot_runner.observations import observe
@@ -35,9 +34,7 @@ class OutOfTime(Exception):
 
 
 class Lab:
-    def __init__(
-        self, site: Site, results: Results, publish: Callable[[Results], None], most_bytes: float = math.inf
-    ) -> None:
+    def __init__(self, site: Site, results: Results, publish: Callable[[Results], None]) -> None:
         self.plan, self.say = site.plan, site.say
         self.results = results
         # No run starts after this moment on the monotonic clock.
@@ -48,7 +45,6 @@ class Lab:
         self._cells: dict[Cell, CellResult] = {}
         self._judged: tuple[tuple[CellResult, ...], Matrix] = (), Matrix()
         self._lock = threading.RLock()
-        self._room = room.Room(most_bytes)
         # A hang is told by the clock, which a busy neighbour would bend.
         self._alone = any(script.symptom.kind == "hang" for script in self.plan.report.scripts)
         self.workers = 1 if self._alone else self._workers()
@@ -123,13 +119,13 @@ class Lab:
         by_torch: dict[str, list[Cell]] = {}
         for cell in had:
             by_torch.setdefault(cell.torch, []).append(cell)
-        stations, share = [self.station(name) for name in by_torch], self._room.share(len(had))
+        stations = [self.station(name) for name in by_torch]
         turns = threading.Semaphore(self.workers)
         crowded = len(stations) > 1 and not self._alone
         # One thread more than there are workers builds the next environment meanwhile.
         with stopping.pool(self.workers + crowded) as pool:
             pool.submit(self._prepare, stations[self.workers :] if crowded else [])
-            for done in [pool.submit(self._run_group, group, times, share, turns) for group in by_torch.values()]:
+            for done in [pool.submit(self._run_group, group, times, turns) for group in by_torch.values()]:
                 done.result()
         if crowded:
             self._rerun_timeouts(had)
@@ -144,46 +140,26 @@ class Lab:
                 with suppress(Fault):  # its cells will meet the same fault, and report it
                     station.prepare()
 
-    def _run_group(self, cells: list[Cell], times: int, share: float, turns: threading.Semaphore) -> None:
+    def _run_group(self, cells: list[Cell], times: int, turns: threading.Semaphore) -> None:
         with turns:
             for cell in cells:
-                self._run_cell(cell, times, share)
+                self._run_cell(cell, times)
             if len(self._stations) > MOST_WARM:
                 self.station(cells[0].torch).rest()
 
-    def _run_cell(self, cell: Cell, times: int, share: float) -> None:
-        """Repeats stop once they would take more than `share` of the results' room."""
+    def _run_cell(self, cell: Cell, times: int) -> None:
         known = self._known(cell)
         runs, problem = list(known.runs), None
-        size = self._room.size(runs[-1]) if runs else 0
         try:
             while len(runs) < times:
-                if runs and size > share:
-                    self._admit(room.CAVEAT)
-                    break
-                run, size = self._keepable(cell, seed=len(runs))
-                runs.append(run)
-                share -= size
+                runs.append(self.attempt(cell, self.plan.report.scripts[cell.script], seed=len(runs)))
         except OutOfTime:
             raise
         except Exception as error:
             problem = as_problem(error)
-            # The run that did not fit may be the one that shows the symptom, so the others must not speak for the cell.
-            runs = [] if isinstance(error, room.Full) else runs
         finally:
             if (result := CellResult(cell, tuple(runs), problem)) != known:
                 self._store(result)
-
-    def _keepable(self, cell: Cell, seed: int) -> tuple[Run, int]:
-        run = self.attempt(cell, self.plan.report.scripts[cell.script], seed)
-        size = self._room.size(run)
-        self._room.take(size)
-        return run, size
-
-    def _admit(self, caveat: str) -> None:
-        with self._lock:
-            if caveat not in self.results.caveats:
-                self.record(caveats=(*self.results.caveats, caveat))
 
     def _store(self, result: CellResult) -> None:
         with self._lock:
@@ -195,7 +171,7 @@ class Lab:
         late = [(cell, run.seed) for cell in had for run in self._known(cell).runs[had[cell] :] if run.end == "timeout"]
         for cell, seed in late:
             try:
-                again, _ = self._keepable(cell, seed)
+                again = self.attempt(cell, self.plan.report.scripts[cell.script], seed)
             except Fault:  # the timeout stands, and counts as neither good nor bad
                 return
             if again.end == "timeout":

@@ -21,7 +21,7 @@ from reprobot_core.report import Report, Script
 from reprobot_core.results import Build, Results
 from reprobot_core.settings import RunnerSettings, Source
 from reprobot_core.symptom import Symptom
-from reprobot_runner import __main__, job, room, station
+from reprobot_runner import __main__, job, station
 from reprobot_runner.environments.environment import Environment
 from reprobot_runner.environments.provide import provide
 from reprobot_runner.sandboxes import choose, gpus
@@ -194,20 +194,24 @@ def test_a_sandbox_that_falls_silent_is_no_hang(comment_on_error, host):
     assert "fell silent" in comment_on_error(planned(HANGING))
 
 
-@pytest.mark.parametrize(("failures", "verdict"), [(2, "reproduced"), (99, "error")], ids=["for-a-while", "for-good"])
-def test_a_disk_that_is_full_while_results_are_saved(work, monkeypatch, failures, verdict):
-    write, left = Path.write_bytes, iter(range(failures))
+def test_a_disk_that_is_full_for_a_while_loses_nothing(work, monkeypatch):
+    opening, failures = Path.open, iter(range(2))
 
-    def write_half(path, data):
-        if path.suffix == ".draft" and next(left, None) is not None:
-            write(path, data[: len(data) // 2])
+    def write_half(path, mode="r", *more, **named):
+        if mode == "r+b" and next(failures, None) is not None:
+            with opening(path, "ab") as file:
+                file.write(b'{"cells":[' + bytes(10_000))
             raise OSError(errno.ENOSPC, "No space left on device")
-        return write(path, data)
+        return opening(path, mode, *more, **named)
 
-    monkeypatch.setattr(Path, "write_bytes", write_half)
-    _, judged = work(planned())
-    assert judged.name == verdict
-    assert all(("Free some space" in found.reason) == (verdict == "error") for found in judged.cells)
+    monkeypatch.setattr(Path, "open", write_half)
+    assert [found.outcome for found in work(planned())[1].cells] == ["reproduced"] * 2
+
+
+def test_the_file_of_a_job_that_was_killed_while_it_wrote_is_read_up_to_there(work, tmp_path):
+    whole, _ = work(planned())
+    cut = formats.load(Results, (tmp_path / "out/results.json").read_bytes()[:-9], "results")
+    assert cut == replace(whole, complete=False)
 
 
 def test_a_timeout_beside_others_is_tried_alone_once(work, host):
@@ -248,15 +252,10 @@ def test_an_exception_is_missed_only_where_events_were_cut(work, host, cut, verd
     assert work(planned())[1].name == verdict
 
 
-@pytest.mark.parametrize("line", ["step\n", "\N{FULL BLOCK}" * 2 + "\n"], ids=["ascii", "escaped"])
-def test_a_chatty_script_at_the_limit_of_runs_fits_the_file(work, host, monkeypatch, line):
-    """At a 64th of the real sizes. Whole, these runs would take two to five times the limit."""
-    monkeypatch.setattr(formats, "MOST_BYTES", formats.MOST_BYTES // 64)
-    output = line * (1024 // len(line.encode()))
-    host.answer = lambda version, task: replace(BAD if version == "2.9.0" else CLEAN, output=output)
-    results, verdict = work(planned(versions=[f"2.{minor}.0" for minor in range(10)], repeat=200))
-    assert verdict.name == "regression"
-    assert all(20 < found.runs < 200 for found in verdict.cells) and results.caveats == (room.CAVEAT,)
+def test_cells_that_fit_into_the_file_still_count(work, host, monkeypatch):
+    monkeypatch.setattr(formats, "MOST_BYTES", 50_000)
+    host.answer = lambda version, task: replace(BAD, output="x" * (50_000 if version == "2.7.0" else 10))
+    assert [found.outcome for found in work(planned())[1].cells] == ["error", "reproduced"]
 
 
 def test_a_run_that_cannot_fit_is_an_error_and_does_not_pass_for_clean(comment_on_error, host, monkeypatch):
