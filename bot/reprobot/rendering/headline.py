@@ -67,7 +67,7 @@ def _inconclusive(plan: Plan, verdict: Verdict, main: list[JudgedCell], turn: Ch
     device = plan.report.scripts[0].device
     if device in verdict.pending:
         return f"**No verdict yet: it has still to run on {device.upper()}.**"
-    if turn and contradicts_report(plan, turn.after):
+    if turn and turn.after.outcome == "clean" and contradicts_report(plan, turn.after):
         return (
             f"**Inconclusive:** it shows on torch {names.version(turn.before.version)} and not on "
             f"{names.version(turn.after.version)}, yet the report names {names.version(plan.report.version)}."

@@ -1,6 +1,7 @@
 """A run's behaviour: what it did, without addresses, paths, timings, rounding or the wording of its errors."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -70,15 +71,23 @@ def behaviour_of(run: Run) -> Behaviour:
 
 
 def group(runs: list[Run]) -> list[list[Run]]:
-    """Group runs by behaviour, in the order of their first runs. Notices count only if nothing else differs."""
+    """Group runs by behaviour, in the order of their first runs."""
+    by_notices = differ_only_in_notices(runs)
     groups: list[list[Run]] = []
     for run in runs:
-        mates = next((mates for mates in groups if behaviour_of(mates[0]).is_like(behaviour_of(run))), None)
-        groups += [[run]] if mates is None else []
-        (mates if mates is not None else []).append(run)
-    if len(groups) > 1:
-        return groups
-    by_notices: dict[object, list[Run]] = {}
-    for run in runs:
-        by_notices.setdefault(behaviour_of(run).notices, []).append(run)
-    return list(by_notices.values())
+        if mates := next((mates for mates in groups if behave_alike(mates[0], run, by_notices)), None):
+            mates.append(run)
+        else:
+            groups.append([run])
+    return groups
+
+
+def differ_only_in_notices(runs: Iterable[Run]) -> bool:
+    """Whether all runs that finish end and print alike. Only then do warnings and compiler events tell them apart."""
+    finished = [behaviour_of(run) for run in runs if run.finished]
+    return all(finished[0].is_like(other) for other in finished)
+
+
+def behave_alike(one: Run, other: Run, by_notices: bool) -> bool:
+    ours, theirs = behaviour_of(one), behaviour_of(other)
+    return ours.is_like(theirs) and not (by_notices and one.finished and ours.notices != theirs.notices)

@@ -9,7 +9,18 @@ from reprobot.reading.claims.account import Account, Mention
 from reprobot.reading.claims.errors import quoted_errors
 from reprobot.reading.claims.missing_errors import would_settle_for_an_error
 from reprobot.reading.code import Code, walk
-from reprobot.reading.complaints import CRASHES, DISAGREES, HANGS, IS_WRONG, MEASURES, NOT_FINITE, RAISES
+from reprobot.reading.complaints import (
+    BREAKS,
+    CRASHES,
+    DISAGREES,
+    HANGS,
+    IS_WRONG,
+    MEASURES,
+    NOT_FINITE,
+    RAISES,
+    RECOMPILES,
+    WARNS,
+)
 from reprobot.reading.limits import MOST_OUTPUT_LINES
 from reprobot.reading.wording import phrases
 from reprobot_core.output import parse_output
@@ -18,6 +29,7 @@ from reprobot_core.symptom import Symptom
 
 _COMPARES = re.compile(r"(?m)(?:allclose|assert_close|assertEqual|isclose|\.equal|\.same|assert_array_\w+)$")
 _TAKES_MEASURES = re.compile(r"perf_counter|timeit|time\.time|Timer|elapsed_time|memory_(?!format)|\.rss|do_bench")
+_OTHER_KINDS = (WARNS, BREAKS, RECOMPILES)
 _VARIES = phrases(
     r"(?:each|every|between|across|different|two) (?:runs?|executions?|launch(?:es)?)|run[ -]to[ -]run",
     r"non-?determinis\w+|(?:ir|un|non-?)reproducib\w+",
@@ -50,13 +62,13 @@ def output(account: Account) -> Iterator[Symptom]:
         "alarms": self_checks.alarms_in(account.code),
         "status": self_checks.status_in(account),
     }
-    # What a script printed before it failed or hung is not the complaint.
-    stops = [one for one in map(account.says, (CRASHES, HANGS)) if one and not said]
+    # Where no value is called wrong and the complaint is of another kind, what the script prints is beside the point.
+    is_aside = not said and any([*map(account.says, (CRASHES, HANGS)), *map(account.title_says, _OTHER_KINDS)])
     is_stopped = not said and not account.catches and any(map(account.title_says, (CRASHES, HANGS, RAISES)))
     if pasted and not is_stopped:
         error = {"name": errors[-1].name, "message": errors[-1].message} if errors else {}
         lines = (*pasted, *(one.lines[0] for one in errors))
-        yield Mention("prose" if stops else "output", pasted[0]).claims("output", actual=lines, **error, **facts)
+        yield Mention("prose" if is_aside else "output", pasted[0]).claims("output", actual=lines, **error, **facts)
     # Each of several blocks may be the whole output of one version or setting.
     blocks = account.blocks.actual if pasted and 1 < len(account.blocks.actual) <= 3 and not errors else ()
     told = [*map(_printed, blocks), account.commented.actual, account.in_prose.actual]
