@@ -8,7 +8,7 @@ from reprobot_core.claims import Trial, choose
 from reprobot_core.judged_cells import JudgedCell, judge_cells
 from reprobot_core.observation import Run
 from reprobot_core.plan import Cell, Plan
-from reprobot_core.predicate.behaviour import behaviour_of, group
+from reprobot_core.predicate.behaviour import behaviour_of, differ_only_in_notices, group
 from reprobot_core.report import Script
 from reprobot_core.results import CellResult
 from reprobot_core.symptom import StatedSymptom, Symptom
@@ -74,12 +74,12 @@ class Matrix:
     @cached_property
     def differs_only_in_notices(self) -> bool:
         """Whether there are several behaviours, and only warnings or the compiler's events tell them apart."""
-        found = [behaviour_of(cells[0].first_run) for cells in self.behaviours.values() if cells[0].first_run]
-        return len(found) > 1 and all(found[0].is_like(other) for other in found)
+        firsts = [run for cells in self.behaviours.values() if (run := cells[0].first_run) and run.finished]
+        return len(firsts) > 1 and differ_only_in_notices(firsts)
 
     def key_of(self, run: Run) -> str:
         """Return the key of a run's behaviour. Each release has other notices, so they count only where they must."""
-        return behaviour_of(run).key(with_notices=self.differs_only_in_notices)
+        return behaviour_of(run).key(with_notices=self.differs_only_in_notices and run.finished)
 
     def with_earlier(self, earlier: Sequence[JudgedCell]) -> "Matrix":
         """Add the cells of earlier runs. A new cell replaces an earlier one, unless it did not run."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from reprobot_core.observation import Run
 from reprobot_core.predicate import comparisons, quotes, tokens
-from reprobot_core.predicate.behaviour import behaviour_of, output_of
+from reprobot_core.predicate.behaviour import behave_alike, behaviour_of, output_of
 from reprobot_core.predicate.errors import refusal_instead, unexpected
 from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short, headline
 from reprobot_core.predicate.tokens import NON_FINITE, Line, values_of
@@ -192,7 +192,7 @@ def behaviour(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     if known is None:
         return RunOutcome("inconclusive", "no run behaves as the one that was named")
     by_notices = claim.message == behaviour_of(known).key(with_notices=True)
-    if ours.is_like(behaviour_of(known)) and not (by_notices and ours.notices != behaviour_of(known).notices):
+    if behave_alike(known, run, by_notices):
         return RunOutcome("reproduced", "it behaves as the bug does")
     orderly = refusal_instead(replace(claim, wanted=""), run, context)
     return RunOutcome("clean", "it behaves otherwise") if run.finished else orderly or cut_short(run)

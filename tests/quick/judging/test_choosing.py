@@ -152,3 +152,9 @@ def test_a_traceback_shows_no_path_of_the_runner():
     _, comment = judged({"2.8.0": replace(bad(), output=frame)}, FAILING)
     assert '"…/site-packages/torch/fold.py", line 3' in comment
     assert "/home/ci" not in comment
+
+
+def test_warnings_tell_behaviours_apart_where_the_runs_that_finish_differ_in_nothing_else():
+    warned = ran("3", warnings=(Warned("FutureWarning", "fold will go", 2),))
+    verdict, _ = judged({"2.4.1": other(), "2.8.0": ran("3"), "2.13.0": warned}, SILENT)
+    assert [one.lines[-1:] for one in verdict.behaviours[1:]] == [("3",), ("[FutureWarning: fold will go]",)]

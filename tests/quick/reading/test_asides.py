@@ -42,3 +42,8 @@ def test_a_process_may_hang_after_its_last_print():
     assert (
         symptom_of(CHECKING, fenced("rows agree: True"), "Then it hangs and never exits.", title="Rows").kind == "hang"
     )
+
+
+def test_values_printed_beside_the_reported_warning_rank_below_it():
+    claims = claims_of(CHECKING, fenced("a.py:1: UserWarning: rows are slow\nrows agree: True"), title="ones warns")
+    assert [(claim.kind, claim.basis) for claim in claims] == [("warning", "output"), ("output", "prose")]
