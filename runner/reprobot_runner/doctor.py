@@ -125,16 +125,18 @@ def _describe(gpu: Gpu) -> str:
 
 
 def check_versions(releases: Sequence[str], settings: RunnerSettings, gpu: Gpu) -> list[Finding]:
-    """Say which of `releases`, oldest first, have a build for this GPU and its driver, and which have none."""
+    """Say which of `releases`, oldest first, have a build for this GPU and its driver. Warn if the newest has none."""
     spans: dict[bool, list[str]] = {True: [], False: []}
     for fits, group in groupby(releases, lambda release: cuda.can_run(Version(release), settings.cuda_sources, gpu)):
         first, *later = group
         spans[fits].append(f"{first} to {later[-1]}" if later else first)
-    findings = [Finding("versions", "ok", f"this host can run torch {', '.join(spans[True])}")] if spans[True] else []
-    if spans[False]:
-        detail = f"no build of torch {', '.join(spans[False])} fits this GPU and driver, so their cells are skipped"
+    fitting, others = (", ".join(spans[fits]) for fits in (True, False))
+    findings = [Finding("versions", "ok", f"this host can run torch {fitting}")] if fitting else []
+    # Every GPU is too new for some old releases, and nothing mends that.
+    if releases and not cuda.can_run(Version(releases[-1]), settings.cuda_sources, gpu):
+        detail = f"no build of torch {others} fits this GPU and driver, so their cells are skipped"
         remedy = "A newer driver, or a source with builds for this GPU, adds versions."
-        findings.append(Finding("versions", "warning" if spans[True] else "fault", detail, remedy))
+        findings.append(Finding("versions", "warning" if fitting else "fault", detail, remedy))
     return findings
 
 
