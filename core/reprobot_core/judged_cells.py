@@ -92,6 +92,7 @@ def _judge(
         cell,
         reproducing=best.run if best else None,
         reproduced=best.shown if best else None,
+        is_later=best is not None and order(base.version) > order(best.version),
         repeats=result.runs,
         siblings=tuple(other.runs[0] for other in siblings if other is not result),
     )

@@ -77,7 +77,9 @@ def refusal_instead(claim: Symptom, run: Run, context: Context) -> RunOutcome | 
         return None
     if known is not None:
         is_new = not any(error.caught and error.message == other.message for other in known.raised)
-        is_there = is_new and set(known.reached[-1:] if not known.finished else ()) <= set(run.reached)
+        got_there = set(known.reached[-1:] if not known.finished else ()) <= set(run.reached)
+        # A later release may refuse the bad argument sooner, where it is first given.
+        is_there = is_new and (got_there or (context.is_later and bool(claim.wanted)))
     else:
         last_step = max((line for _, line in context.script.checkpoints), default=0)
         is_there = claim.line in error.lines if claim.line else max(run.reached, default=0) >= last_step

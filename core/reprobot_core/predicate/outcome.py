@@ -30,6 +30,8 @@ class Context:
     # The run that best shows the symptom, once one is known, and how it does.
     reproducing: Run | None = None
     reproduced: RunOutcome | None = None
+    # This cell's torch is newer than that run's.
+    is_later: bool = False
     # The same run with compile off.
     uncompiled: Run | None = None
     # All runs of this cell, and the first run of the same cell on each other version.

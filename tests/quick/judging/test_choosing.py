@@ -158,3 +158,9 @@ def test_warnings_tell_behaviours_apart_where_the_runs_that_finish_differ_in_not
     warned = ran("3", warnings=(Warned("FutureWarning", "fold will go", 2),))
     verdict, _ = judged({"2.4.1": other(), "2.8.0": ran("3"), "2.13.0": warned}, SILENT)
     assert [one.lines[-1:] for one in verdict.behaviours[1:]] == [("3",), ("[FutureWarning: fold will go]",)]
+
+
+def test_a_clearer_error_may_come_sooner_on_a_later_release_only():
+    script, sooner = claiming(replace(FAILING.symptom, wanted="Exception")), error("TypeError", "give a bool", line=1)
+    runs = {"2.4.1": ran("", sooner, reached=(1,)), "2.8.0": bad(), "2.13.0": ran("", sooner, reached=(1,))}
+    assert outcomes(judged(runs, script)[0]) == ["other-error", "reproduced", "clean"]
