@@ -32,7 +32,7 @@ def load(source: str) -> Thread:
                 "Give a file of issue text or a Python script, `-` for standard input, or `owner/repo#123`.",
             ) from None
     # Imported late: PyGithub takes longer to load than a whole `extract` of a file.
-    from reprobot.github.threads import fetch_thread
+    from reprobot.github_source import fetch_thread
 
     return fetch_thread(issue[1], int(issue[2]))
 

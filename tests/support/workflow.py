@@ -16,8 +16,8 @@ from pathlib import Path
 import yaml
 
 from reprobot import config
-from reprobot.action.job import Job
-from reprobot.action.stages import perform
+from reprobot.action.__main__ import perform
+from reprobot.action.job import ActionsJob
 from reprobot_core import formats
 from reprobot_core.observation import Raised, Run
 from reprobot_core.plan import Plan
@@ -146,7 +146,7 @@ class WorkflowRun:
             **inputs,
         }
         with redirect_stdout(io.StringIO()) as log:
-            status = perform(Job(environment, github.now, self._workflow.slept.append))
+            status = perform(ActionsJob(environment, github.now, self._workflow.slept.append))
         written = dict(line.split("=", 1) for line in outputs.read_text().splitlines())
         return Step(status, log.getvalue(), written, summary.read_text(), folder)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from reprobot.conversation.ticket import Ticket, name_of
+from reprobot.issues.work_items import WorkItem, ticket_of
 from reprobot_core import formats
 from reprobot_core.errors import Fault
 from reprobot_core.plan import Plan
@@ -17,45 +17,45 @@ from reprobot_core.vocabulary import Device
 
 
 @dataclass(frozen=True)
-class Errand:
-    ticket: Ticket
+class PlannedWork:
+    item: WorkItem
     plan: Plan | None = None
 
 
-def write_errand(folder: Path, errand: Errand) -> None:
-    own = folder / "plans" / errand.ticket.name
+def write_work(folder: Path, work: PlannedWork) -> None:
+    own = folder / "plans" / work.item.ticket
     own.mkdir(parents=True, exist_ok=True)
-    (own / "ticket.json").write_bytes(errand.ticket.dump())
-    if errand.plan:
-        (own / "plan.json").write_bytes(formats.dump(errand.plan))
+    (own / "ticket.json").write_bytes(work.item.dump())
+    if work.plan:
+        (own / "plan.json").write_bytes(formats.dump(work.plan))
 
 
-def read_errand(folder: Path, name: str) -> Errand:
+def read_work(folder: Path, name: str) -> PlannedWork:
     if not re.fullmatch(r"[0-9]+-[0-9a-f]+", name):
         raise Fault(f"The input `ticket` is `{name}`", "Pass a `ticket` out of the plan stage's outputs.")
     tampered = Fault(f"The files of ticket {name} are not those that the plan job wrote", "Check your runners.")
     dumped = _read(folder, Path("plans", name, "ticket.json"))
-    if name_of(name.partition("-")[0], dumped) != name:
+    if ticket_of(name.partition("-")[0], dumped) != name:
         raise tampered
     try:
-        ticket = Ticket.model_validate_json(dumped)
+        item = WorkItem.model_validate_json(dumped)
     except ValidationError:
         raise Fault(f"Ticket {name} is from another reprobot", "Use the same release in every job.") from None
-    if not ticket.plan:
-        return Errand(ticket)
+    if not item.plan:
+        return PlannedWork(item)
     plan = formats.load(Plan, _read(folder, Path("plans", name, "plan.json")), "plan.json")
-    if formats.plan_hash(plan) != ticket.plan:
+    if formats.plan_hash(plan) != item.plan:
         raise tampered
-    return Errand(ticket, plan)
+    return PlannedWork(item, plan)
 
 
-def read_results(folder: Path, ticket: Ticket, device: Device) -> Results | None:
+def read_results(folder: Path, item: WorkItem, device: Device) -> Results | None:
     """The file must be for its own folder's device. The judge drops what it says of any other."""
     path = Path("results", device, "results.json")
     if not os.path.lexists(folder / path):
         return None
     results = formats.load(Results, _read(folder, path), str(path))
-    if (results.plan, results.device) != (ticket.plan, device):
+    if (results.plan, results.device) != (item.plan, device):
         raise Fault(f"{path} is for another plan or device", "It was left out.")
     return results
 

@@ -15,7 +15,7 @@ from reprobot_core.text import printable, shorten
 
 
 @dataclass(frozen=True)
-class Job:
+class ActionsJob:
     environment: Mapping[str, str]
     now: datetime = field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     sleep: Callable[[float], None] = time.sleep

@@ -4,10 +4,10 @@ import argparse
 import os
 
 from reprobot import config
-from reprobot.conversation import comment
-from reprobot.conversation.agreement import Answered, tabulate
-from reprobot.github.queries import survey
-from reprobot.github.threads import connect
+from reprobot.github.queries import fetch_issues, list_issues
+from reprobot.github_source import connect
+from reprobot.issues import bot_comment
+from reprobot.issues.agreement import AnsweredIssue, tabulate
 from reprobot_core.errors import Fault
 from reprobot_core.text import printable
 
@@ -22,10 +22,11 @@ def run(arguments: argparse.Namespace) -> int:
         raise Fault("GitHub answers this query only with a token", "Set GITHUB_TOKEN; reading issues is enough.")
     settings = config.parse(repository.file(config.PATH) or b"", config.PATH)
     answers = []
-    for issue, comments in survey(repository, open_only=False):
-        posted = comment.find(comments, settings.bot_login, issue.number)
-        if posted and (standing := posted.page.state.standing):
-            state = posted.page.state
-            answers.append(Answered(issue.number, standing.verdict, state.ruling, state.stated))
+    commented = [issue.number for issue in list_issues(repository, open_only=False) if issue.first_commenters]
+    for issue, comments in fetch_issues(repository, commented):
+        posted = bot_comment.find(comments, settings.bot_login, issue.number)
+        if posted and (current := posted.content.state.current):
+            state = posted.content.state
+            answers.append(AnsweredIssue(issue.number, current.verdict, state.triage, state.stated))
     print(printable(tabulate(answers, settings.labels)) if answers else "reprobot has answered no issue there yet.")
     return 0

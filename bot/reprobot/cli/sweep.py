@@ -13,7 +13,7 @@ from reprobot.cli import local
 from reprobot.config import Config
 from reprobot.github.records import Issue
 from reprobot.github.repository import Gone, Repository
-from reprobot.github.threads import complete_thread, connect
+from reprobot.github_source import complete_thread, connect
 from reprobot.judging.judge import judge
 from reprobot.planning.options import Options
 from reprobot.planning.planner import plan

@@ -70,7 +70,7 @@ class Issue(Record):
     )
 
 
-class Happening(Record):
+class TimelineEvent(Record):
     """An entry of the timeline other than a comment."""
 
     event: str
@@ -79,7 +79,7 @@ class Happening(Record):
     label: LabelName = ""
 
 
-HAPPENINGS = ("labeled", "unlabeled", "reopened", "renamed", "locked", "unlocked", "transferred")
+TIMELINE_EVENTS = ("labeled", "unlabeled", "reopened", "renamed", "locked", "unlocked", "transferred")
 
 
 @dataclass(frozen=True)
@@ -87,26 +87,26 @@ class Timeline:
     """Both oldest first."""
 
     comments: tuple[Comment, ...] = ()
-    happenings: tuple[Happening, ...] = ()
+    events: tuple[TimelineEvent, ...] = ()
 
-    def of_kind(self, *events: str) -> list[Happening]:
-        return [happening for happening in self.happenings if happening.event in events]
+    def of_kind(self, *kinds: str) -> list[TimelineEvent]:
+        return [one for one in self.events if one.event in kinds]
 
     def without(self, comment: Comment) -> "Timeline":
-        return Timeline(tuple(one for one in self.comments if one.id != comment.id), self.happenings)
+        return Timeline(tuple(one for one in self.comments if one.id != comment.id), self.events)
 
     @property
     def locked(self) -> bool:
-        return [happening.event for happening in self.of_kind("locked", "unlocked")][-1:] == ["locked"]
+        return [one.event for one in self.of_kind("locked", "unlocked")][-1:] == ["locked"]
 
 
-class Former(Record):
+class PreviousText(Record):
     text: Text = Field(alias="from")
 
 
 class Changes(Record):
-    title: Former | None = None
-    body: Former | None = None
+    title: PreviousText | None = None
+    body: PreviousText | None = None
 
 
 class Event(Record):

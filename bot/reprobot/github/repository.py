@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Literal
 from urllib.parse import quote
 
-from reprobot.github.records import HAPPENINGS, Comment, Happening, Issue, Timeline
-from reprobot.github.transport import PAUSES, Refused, Transport, Unavailable
+from reprobot.github.records import TIMELINE_EVENTS, Comment, Issue, Timeline, TimelineEvent
+from reprobot.github.transport import PAUSES, GitHubUnavailable, Refused, Transport
 from reprobot_core.errors import Fault
 
 Reaction = Literal["eyes", "rocket", "confused", "+1", "-1"]
@@ -56,7 +56,7 @@ class Repository:
             entries = list(self.transport.pages(f"{path}/timeline"))
         return Timeline(
             tuple(Comment.model_validate(entry) for entry in entries if entry.get("event") == "commented"),
-            tuple(Happening.model_validate(entry) for entry in entries if entry.get("event") in HAPPENINGS),
+            tuple(TimelineEvent.model_validate(entry) for entry in entries if entry.get("event") in TIMELINE_EVENTS),
         )
 
     def may_triage(self, login: str) -> bool:
@@ -74,7 +74,7 @@ class Repository:
             try:
                 with self._about(number) as path:
                     return Comment.model_validate(self.transport.send_once("POST", f"{path}/comments", {"body": body}))
-            except Unavailable:
+            except GitHubUnavailable:
                 if (pause := next(pauses, None)) is None:
                     raise
                 self.transport.sleep(pause)

@@ -30,7 +30,7 @@ class Refused(Fault):
         self.status = status
 
 
-class Unavailable(Fault):
+class GitHubUnavailable(Fault):
     """GitHub answered with a 5xx, or not at all, so the request may or may not have had its effect."""
 
 
@@ -82,7 +82,7 @@ class Transport:
         for error in answer.get("errors") or ():
             said = shorten(error.get("message", ""), 200)
             if error.get("type") in _OVERLOAD_TYPES or _OVERLOAD_MESSAGE.search(said):
-                raise Unavailable(f"GitHub could not finish a query: {said}", _TRY_LATER)
+                raise GitHubUnavailable(f"GitHub could not finish a query: {said}", _TRY_LATER)
             if not (allow_missing and error.get("type") == "NOT_FOUND" and len(error.get("path", ())) == 2):
                 remedy = "Check the repository's name and the token's permissions."
                 raise Fault(f"GitHub refused a query: {said}", remedy)
@@ -95,7 +95,7 @@ class Transport:
         for pause in PAUSES:
             try:
                 return request()
-            except Unavailable:
+            except GitHubUnavailable:
                 self.sleep(pause)
         return request()
 
@@ -106,7 +106,7 @@ class Transport:
             try:
                 status, headers, text = self._requester.requestJson(verb, path, input=body)
             except requests.RequestException as error:
-                raise Unavailable(f"GitHub did not answer {what} ({type(error).__name__})", _TRY_LATER) from None
+                raise GitHubUnavailable(f"GitHub did not answer {what} ({type(error).__name__})", _TRY_LATER) from None
             except RuntimeError as error:
                 raise Fault(f"GitHub redirected {what}: {error}", "Check GITHUB_API_URL.") from None
             if not _is_rate_limit(status, headers, text):
@@ -155,11 +155,11 @@ def _is_rate_limit(status: int, headers: Mapping[str, str], text: str) -> bool:
 
 def _content(what: str, status: int, text: str) -> Any:
     if status >= 500:
-        raise Unavailable(f"GitHub answered {what} with {status}", _TRY_LATER)
+        raise GitHubUnavailable(f"GitHub answered {what} with {status}", _TRY_LATER)
     try:
         content = json.loads(text or "null")
     except ValueError:
-        raise Unavailable(f"The answer to {what} is not JSON ({status})", "Check GITHUB_API_URL.") from None
+        raise GitHubUnavailable(f"The answer to {what} is not JSON ({status})", "Check GITHUB_API_URL.") from None
     if status >= 300:
         said = shorten(str(content.get("message", "")), 200) if isinstance(content, dict) else ""
         raise Refused(status, f"GitHub answered {what} with {status} ({said})", _REMEDIES.get(status, "Try again."))

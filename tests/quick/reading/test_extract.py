@@ -37,7 +37,7 @@ def test_standard_input_without_a_title(monkeypatch):
 
 @pytest.mark.parametrize("source", ["owner/repo#12", "https://github.com/owner/repo/issues/12"])
 def test_an_issue_is_fetched(monkeypatch, source):
-    monkeypatch.setattr("reprobot.github.threads.fetch_thread", lambda name, number: Thread(name, repr(number)))
+    monkeypatch.setattr("reprobot.github_source.fetch_thread", lambda name, number: Thread(name, repr(number)))
     assert load(source) == Thread("owner/repo", "12")
 
 

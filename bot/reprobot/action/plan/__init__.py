@@ -1,0 +1,1 @@
+"""The plan stage: decides what an event asks for, and what may run."""

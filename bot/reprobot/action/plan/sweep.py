@@ -1,0 +1,193 @@
+"""Picks the open issues that a sweep runs: re-tests on what is new, and the backlog."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import UTC, date, datetime
+from itertools import chain, islice, zip_longest
+from time import monotonic
+from typing import NamedTuple, TypeVar
+
+from reprobot.action.artifacts import PlannedWork
+from reprobot.action.plan.admission import PlanContext
+from reprobot.config.labels import OWN_NAMES
+from reprobot.github.queries import fetch_issues, list_issues
+from reprobot.github.records import Issue, Timeline
+from reprobot.issues import policy
+from reprobot.issues.content import code_digest, meaning_digest
+from reprobot.issues.retests import due_targets, runs_for
+from reprobot.issues.state import State
+from reprobot.planning.options import Options
+from reprobot_core.errors import Fault
+from reprobot_core.formats import plan_hash
+from reprobot_core.plan import Target
+from reprobot_core.report import Report, Script
+from reprobot_core.vocabulary import Device
+
+_NEVER = datetime.min.replace(tzinfo=UTC)
+# How many of the newest issues every sweep reads before the older ones.
+_ALWAYS_READ = 50
+# Its multiples spread evenly between 0 and 1, over any number of days.
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+_LISTED_PART = "The sweep could list only the newest {} open issues. Run older ones by their numbers."
+_READ_PART = "The sweep read {} of the answered issues. The next sweeps read the others."
+_PICKED_PART = "The sweep stopped looking for issues to run. The next sweep starts at another place."
+
+_Item = TypeVar("_Item")
+
+
+class _FetchedIssue(NamedTuple):
+    issue: Issue
+    timeline: Timeline
+    state: State | None
+
+
+class _Budget:
+    """The requests and the time that one phase of a sweep may take, counted from now."""
+
+    def __init__(self, context: PlanContext, requests: int, minutes: int) -> None:
+        self._context, self._transport = context, context.repository.transport
+        self._last_request, self._deadline = self._transport.sent + requests, monotonic() + minutes * 60
+
+    def limit(self, items: Iterable[_Item], warning: str) -> Iterator[_Item]:
+        """Yield items until the budget is spent, and then warn. `{}` in the warning is how many were yielded."""
+        for count, item in enumerate(items):
+            if self._transport.sent > self._last_request or monotonic() > self._deadline:
+                self._context.job.annotate("warning", warning.format(count))
+                return
+            yield item
+
+
+def sweep(context: PlanContext) -> list[PlannedWork]:
+    """Return today's re-tests and backlog issues. The budgets fit a 30-minute job and the token's hourly limit."""
+    if not context.config.sweep.issues:
+        context.job.say("The sweep is switched off in the config.")
+        return []
+    listing = _Budget(context, requests=400, minutes=12)
+    listed = list(listing.limit(list_issues(context.repository, open_only=True), _LISTED_PART))
+    wanted = [issue for issue in listed if not issue.locked and not issue.user.is_bot]
+    commented = [issue.number for issue in wanted if issue.may_have_comment_by(context.config.bot_login)]
+    reading = _Budget(context, requests=150, minutes=4)
+    answered = [one for one in reading.limit(_fetch(context, commented), _READ_PART) if one.state]
+    known = {one.issue.number for one in answered}
+    has_backlog = context.config.sweep.backlog or context.dry_run
+    unanswered = [issue.number for issue in wanted if issue.number not in known] if has_backlog else []
+    # In turns, so that nightly re-tests, which are always due, leave room for the backlog.
+    turns = zip_longest(_retests(context, answered), _backlog(context, unanswered))
+    picking = _Budget(context, requests=200, minutes=4)
+    picked = filter(None, picking.limit(chain.from_iterable(turns), _PICKED_PART))
+    planned_work = list(islice(picked, context.config.sweep.issues))
+    context.job.say(f"The sweep takes {len(planned_work)} of {len(listed)} open issues.")
+    return planned_work
+
+
+def _reading_order(numbers: list[int], today: date) -> list[int]:
+    """Return the newest first, then the rest from a place that moves daily, so that a sweep cut short starves none."""
+    newest, rest = numbers[:_ALWAYS_READ], numbers[_ALWAYS_READ:]
+    start = int(len(rest) * (today.toordinal() * _GOLDEN_RATIO % 1))
+    return newest + rest[start:] + rest[:start]
+
+
+def _fetch(context: PlanContext, numbers: list[int]) -> Iterator[_FetchedIssue]:
+    for issue, comments in fetch_issues(context.repository, _reading_order(numbers, context.job.now.date())):
+        if issue.locked or issue.state != "open":
+            continue
+        timeline = Timeline(comments)
+        try:
+            yield _FetchedIssue(issue, timeline, context.state(issue, timeline))
+        except Fault as fault:
+            context.job.annotate("warning", str(fault))
+
+
+def _retests(context: PlanContext, fetched: list[_FetchedIssue]) -> Iterator[PlannedWork | None]:
+    """Yield a re-test, or None, for each issue that is due, starting with the one that was swept longest ago."""
+    answered = [(one, one.state) for one in fetched if one.state and not one.state.notice]
+    candidates = _candidates(context) if answered else {}
+    for one, state in sorted(answered, key=lambda pair: pair[1].swept or _NEVER):
+        due = tuple(candidates[name] for name in due_targets(state, list(candidates)))
+        try:
+            if due:
+                yield _retest(context, one, state, due)
+        except Fault as fault:
+            context.job.annotate("warning", f"#{one.issue.number} cannot be re-tested. {fault}")
+            yield None
+
+
+def _candidates(context: PlanContext) -> dict[str, Target]:
+    """The configured targets, the latest release and nightly, under the names that the planner gives them."""
+    defaults = context.config.defaults()
+    extra = ("latest",) * defaults.pick_versions + ("nightly",) * context.config.sweep.nightly
+    named = replace(defaults, targets=(*defaults.targets, *map(Target, extra)), pick_versions=False)
+    planned = context.plan(Report("runnable", (Script("import torch"),)), named, Options())
+    return {target.name: target for target in planned.targets}
+
+
+def _retest(context: PlanContext, fetched: _FetchedIssue, state: State, due: tuple[Target, ...]) -> PlannedWork | None:
+    issue, current, defaults = fetched.issue, state.current, context.config.defaults()
+    report = context.read(issue, fetched.timeline, context.job.now)
+    if not current or report.status != "runnable":
+        return None
+    devices = (report.scripts[0].device,)
+    if state.approved != code_digest(report) and _held(context, issue, devices):
+        return None
+    control = next((one for one in defaults.targets if one.name == current.control), Target(current.control))
+    named = replace(defaults, targets=tuple(dict.fromkeys((control, *due))), pick_versions=False)
+    options = Options(devices=devices, repeat=max(runs_for(current), defaults.repeat), investigate=False)
+    # The reporter's nightly is long gone, so a clean release does not contradict it.
+    planned = context.plan(replace(report, version="") if report.version == "nightly" else report, named, options)
+    item = context.item(
+        issue,
+        context.job.now,
+        kind="retest",
+        reason="a re-test",
+        plan=plan_hash(planned),
+        devices=planned.devices,
+        retests=current.ticket,
+    )
+    return PlannedWork(item, planned) if planned.cells else None
+
+
+def _backlog(context: PlanContext, numbers: list[int]) -> Iterator[PlannedWork | None]:
+    """Yield a first run, or None, for each of these issues. A fault on one issue does not cost the others theirs."""
+    for fetched in _fetch(context, numbers):
+        try:
+            yield _first_run(context, fetched)
+        except Fault as fault:
+            context.job.annotate("warning", f"#{fetched.issue.number} is left for a later sweep. {fault}")
+            yield None
+
+
+def _first_run(context: PlanContext, fetched: _FetchedIssue) -> PlannedWork | None:
+    """Return the run for an issue of the backlog. Code that may not run gets no comment, since nobody has asked."""
+    issue = fetched.issue
+    # The bot's label without its comment means that a maintainer has deleted the comment.
+    if fetched.state or OWN_NAMES.intersection(issue.labels):
+        return None
+    report = context.read(issue, fetched.timeline, context.job.now)
+    if report.status == "not-applicable":
+        return None
+    planned = context.plan(report, context.config.defaults(), Options())
+    held = _held(context, issue, planned.devices)
+    devices = tuple(device for device in planned.devices if device not in held)
+    if held and (not devices or report.scripts[0].device in held):
+        return None
+    item = context.item(
+        issue,
+        issue.updated_at,
+        kind="run",
+        reason="the backlog",
+        plan=plan_hash(planned),
+        devices=devices,
+        held=held,
+        waiting=code_digest(report) if held else "",
+        meaning=meaning_digest(report),
+        unasked=True,
+    )
+    return PlannedWork(item, planned)
+
+
+def _held(context: PlanContext, issue: Issue, devices: tuple[Device, ...]) -> tuple[Device, ...]:
+    """Return the devices on which this issue's code needs a maintainer's approval."""
+    guarded = policy.needing_approval(devices, issue, context.config)
+    # The association cannot rule a maintainer out: an organisation's private members show as CONTRIBUTOR or NONE.
+    return () if guarded and context.roles.is_maintainer(issue.user.login) else guarded

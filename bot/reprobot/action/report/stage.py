@@ -1,0 +1,62 @@
+"""The report stage: from a ticket and the results so far to the summary, the comment and the labels."""
+
+import json
+from typing import get_args
+
+from reprobot.action.artifacts import PlannedWork, read_results, read_work
+from reprobot.action.job import ActionsJob
+from reprobot.action.report.publishing import publish
+from reprobot.issues.judged_run import JudgedRun
+from reprobot.issues.work_items import WorkItem
+from reprobot_core.errors import Fault
+from reprobot_core.vocabulary import Device
+
+# Seconds in which any job that read the comment before we wrote it will have written its own.
+_SETTLING = 15
+
+
+def report(job: ActionsJob, *, serialised: bool) -> None:
+    work = read_work(job.folder, job.required("REPROBOT_TICKET"))
+    item, run = work.item, _gather(job, work)
+    # Before any request, so that a failure of GitHub's loses nothing.
+    _keep(job, item, run)
+    if item.dry_run:
+        job.say("This is a dry run: the result is in the summary and the artifact, and nothing was posted.")
+        return
+    repository = job.connect()
+    url, latest = publish(job, repository, item, run)
+    if not serialised:
+        job.sleep(_SETTLING)
+        url, latest = publish(job, repository, item, run)
+    if latest is not run:
+        _keep(job, item, latest)
+    job.output("comment-url", url)
+
+
+def _gather(job: ActionsJob, work: PlannedWork) -> JudgedRun | None:
+    if not work.plan:
+        return None
+    after = job.required("REPROBOT_DEVICE")
+    ended: set[Device] = {device for device in get_args(Device) if device == after}
+    if not ended:
+        raise Fault(f"The input `device` is `{after}`", "Make it cpu or cuda.")
+    results = []
+    for device in work.item.devices:
+        try:
+            if found := read_results(job.folder, work.item, device):
+                results.append(found)
+        except Fault as fault:
+            job.annotate("warning", str(fault))
+            ended.add(device)
+    return JudgedRun(work.item, work.plan, tuple(results), frozenset(ended))
+
+
+def _keep(job: ActionsJob, item: WorkItem, run: JudgedRun | None) -> None:
+    result = run.text() if run else item.reason
+    if text := "\n\n".join(filter(None, (result, item.listing))):
+        job.summarise(f"## Issue {item.issue}\n\n{text}")
+        (job.folder / "comment.md").write_text(f"{text}\n", encoding="utf-8")
+    if run:
+        job.output("verdict", run.verdict.name)
+        job.output("causes", json.dumps(run.verdict.causes))
+        job.output("pending", json.dumps(run.verdict.pending))

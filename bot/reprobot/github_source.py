@@ -1,0 +1,37 @@
+"""An issue's text for the command line."""
+
+import os
+
+from reprobot.github.records import Issue
+from reprobot.github.repository import Repository
+from reprobot.github.roles import Roles, RoleUnknown
+from reprobot.github.transport import Refused, Transport
+from reprobot.issues.content import thread_of
+from reprobot.issues.maintainers import INSIDERS
+from reprobot.thread import Thread
+from reprobot_core.errors import Fault
+
+
+def connect(repository: str) -> Repository:
+    """With GITHUB_TOKEN and GITHUB_API_URL, where they are set."""
+    return Repository(Transport.from_environment(os.environ), repository)
+
+
+def fetch_thread(repository: str, number: int) -> Thread:
+    connection = connect(repository)
+    issue = connection.issue(number)
+    if issue.is_pull_request:
+        raise Fault(f"{repository}#{number} is a pull request", "Name an issue.")
+    return complete_thread(connection, issue)
+
+
+def complete_thread(repository: Repository, issue: Issue) -> Thread:
+    """Return the issue with its replies. If the token may not see roles, insiders count as maintainers."""
+    comments = repository.timeline(issue.number).comments
+    try:
+        return thread_of(issue, comments, Roles(repository).is_maintainer)
+    except RoleUnknown as fault:
+        if not (isinstance(fault.__cause__, Refused) and fault.__cause__.status in (401, 403)):
+            raise
+    insiders = {comment.user.login for comment in comments if comment.author_association in INSIDERS}
+    return thread_of(issue, comments, insiders.__contains__)
