@@ -12,6 +12,7 @@ from reprobot.judging.verdict import Verdict
 from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.matrix import Matrix
 from reprobot_core.plan import Plan
+from reprobot_core.predicate.behaviour import behave_alike
 from reprobot_core.report import Missing, Need
 from reprobot_core.results import Results
 from reprobot_core.symptom import Symptom
@@ -66,7 +67,7 @@ def _name(plan: Plan, matrix: Matrix, pending: tuple[Device, ...]) -> VerdictNam
     main = matrix.history()
     outcomes = {found.outcome for found in main}
     waiting = plan.report.scripts[0].device in pending
-    if matrix.rival is not None or misses_the_reporters_version(plan, matrix):
+    if matrix.rival is not None or misses_the_reporters_version(plan, matrix) or may_be_fixed(matrix):
         return "inconclusive"
     if "reproduced" in outcomes:
         if matrix.change is None:
@@ -97,6 +98,16 @@ def misses_the_reporters_version(plan: Plan, matrix: Matrix) -> bool:
     is_weak = bool(matrix.showing) and matrix.claims[0].basis in ("prose", "runs")
     own = (found for found in matrix.history() if found.version == plan.report.version.partition("+")[0])
     return is_weak and not any(found.exact for found in matrix.showing) and any(one.outcome == "clean" for one in own)
+
+
+def may_be_fixed(matrix: Matrix) -> bool:
+    """Whether the symptom shows on an older version, and the newest finishes otherwise in a way that proves nothing."""
+    newest = next((found for found in reversed(matrix.history()) if found.runs), None)
+    decided = [found for found in matrix.history() if found.decided]
+    if not (newest and newest.run and newest.shown and decided and decided[-1].outcome == "reproduced"):
+        return False
+    is_new = not any(behave_alike(newest.run, found.run, by_notices=False) for found in matrix.showing if found.run)
+    return newest.shown.outcome == "inconclusive" and newest.run.finished and is_new
 
 
 def _is_clean_throughout(plan: Plan, main: Sequence[JudgedCell]) -> bool:

@@ -1,6 +1,6 @@
 """The verdict in one sentence."""
 
-from reprobot.judging.judge import contradicts_report, misses_the_reporters_version
+from reprobot.judging.judge import contradicts_report, may_be_fixed, misses_the_reporters_version
 from reprobot.judging.verdict import Verdict
 from reprobot.rendering import names
 from reprobot.rendering.behaviours import asks_which
@@ -78,6 +78,11 @@ def _inconclusive(plan: Plan, verdict: Verdict, main: list[JudgedCell], turn: Ch
         return "**Inconclusive:** the report can be read in two ways, and they lead to different verdicts."
     if misses_the_reporters_version(plan, verdict.matrix):
         return "**Inconclusive:** what I looked for shows on other versions, but not on the reporter's own."
+    if may_be_fixed(verdict.matrix):
+        shows = _versions(verdict.matrix.showing)
+        return (
+            f"**Inconclusive:** it shows on torch {shows}. The newest behaves otherwise, which may be right."
+        )
     if len(verdict.behaviours) > 1 and asks_which(verdict):
         return f"**Inconclusive:** it behaves in {len(verdict.behaviours)} ways, and I could not tell which is the bug."
     undecided = [found for found in main if found.outcome != "clean"]

@@ -109,6 +109,8 @@ def _against_reproducing(claim: Symptom, run: Run, context: Context) -> RunOutco
     alike = tokens.within(0.25 if context.script.draws_freely else 1e-3)
     if before.is_like(after, alike):
         return RunOutcome("reproduced", "it behaves like the run that printed the reported values")
+    if context.uncompiled is not None and after.is_like(behaviour_of(context.uncompiled)):
+        return RunOutcome("clean", "it prints the same with compile on and off")
     if len(after.errors) < len(before.errors):
         return RunOutcome("clean", "an error that it caught and printed is gone")
     # Had it printed the good value anew, it would be clean already.

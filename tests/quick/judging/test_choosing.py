@@ -164,3 +164,16 @@ def test_a_clearer_error_may_come_sooner_on_a_later_release_only():
     script, sooner = claiming(replace(FAILING.symptom, wanted="Exception")), error("TypeError", "give a bool", line=1)
     runs = {"2.4.1": ran("", sooner, reached=(1,)), "2.8.0": bad(), "2.13.0": ran("", sooner, reached=(1,))}
     assert outcomes(judged(runs, script)[0]) == ["other-error", "reproduced", "clean"]
+
+
+def test_a_newest_version_that_may_be_right_is_not_passed_over():
+    script = claiming(Symptom("output", actual=("[3]",)))
+    verdict, comment = judged({"2.4.1": ran("[3]"), "2.13.0": ran("[nan]")}, script)
+    assert verdict.name == "inconclusive"
+    assert "it shows on torch 2.4.1" in comment and "`/symptom A` or `/symptom B`" in comment
+
+
+def test_printing_what_compile_off_prints_is_clean_however_little_has_changed():
+    runs = {"2.4.1": ran("kind tuple, 1"), "2.13.0": ran("kind view of items, 1")}
+    runs |= {cell(version, **OFF): runs["2.13.0"] for version in runs}
+    assert judged(runs, claiming(Symptom("output", actual=("kind tuple, 1",)), script=COMPILING))[0].name == "fixed"
