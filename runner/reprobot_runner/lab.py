@@ -92,8 +92,9 @@ class Lab:
         """Run any script under the cell's settings. Nothing is recorded."""
         station = self.station(cell.torch)
         station.prepare()
-        for caveat in station.caveats:
-            self._admit(caveat)
+        with self._lock:
+            if new := [caveat for caveat in station.caveats if caveat not in self.results.caveats]:
+                self.record(caveats=(*self.results.caveats, *new))
         if script.oldest_python and station.build and minor_of(station.build.python) < minor_of(script.oldest_python):
             raise Unavailable(f"The script's syntax needs Python {script.oldest_python}", "This torch has none.")
         task = tasks.task(self.plan, script, cell, seed, fork)
