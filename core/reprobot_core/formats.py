@@ -7,7 +7,7 @@ are new since the line before.
 import hashlib
 import json
 from dataclasses import replace
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -52,7 +52,8 @@ def load(kind: type[Stored], data: bytes, name: str) -> Stored:
             return _adapter(kind).validate_json(data, strict=True)
         # A job that was killed may have left its last line unfinished.
         lines = data.split(b"\n")[:-1] or [data]
-        return cast(Stored, _joined([_adapter(Results).validate_json(line, strict=True) for line in lines]))
+        updates = [_adapter(Results).validate_json(line, strict=True) for line in lines]
+        return _joined(updates)  # type: ignore[return-value]
     except ValidationError as error:
         problems = error.errors(include_input=False)
         if any(problem["loc"] == ("format",) for problem in problems):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from reprobot_core.claims import Trial, choose
+from reprobot_core.claim_choice import Trial, choose
 from reprobot_core.judged_cells import JudgedCell, judge_cells
 from reprobot_core.observation import Run
 from reprobot_core.plan import Cell, Plan

@@ -11,8 +11,8 @@ from reprobot.issues.state import CurrentVerdict, HistoryEntry, Letters
 from reprobot.issues.work_items import WorkItem
 from reprobot.judging.judge import judge
 from reprobot.judging.verdict import Verdict
-from reprobot.rendering.comment import Frame, render
-from reprobot_core.claims import SELF_EVIDENT
+from reprobot.rendering.comment import CommentExtras, render
+from reprobot_core.claim_choice import SELF_EVIDENT
 from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.plan import Plan
 from reprobot_core.results import Results
@@ -123,7 +123,7 @@ class JudgedRun:
             notes += (wording.held(item.held, item.labels.run, item.variables),)
         folds = (wording.history(history),) if len(history) > 1 else ()
         paragraphs = (" ".join(notes),) if notes else ()
-        frame = Frame(notes=paragraphs, folds=folds, run_url=item.run_url, reserve=RESERVE + reserve)
+        frame = CommentExtras(notes=paragraphs, folds=folds, run_url=item.run_url, reserve=RESERVE + reserve)
         return render(self.plan, self.results, self.verdict, frame).strip()
 
     @property

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from reprobot.judging.behaviours import lettered
 from reprobot.judging.causes import find_causes
-from reprobot.judging.lacks import find_lack
-from reprobot.judging.matrix import belonging, merged_matrix
+from reprobot.judging.merging import merged_matrix, results_for
 from reprobot.judging.numerics import refereed
+from reprobot.judging.runtime_missing import missing_at_run_time
 from reprobot.judging.verdict import Verdict
 from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.matrix import Matrix
@@ -34,7 +34,7 @@ def judge(
     report = plan.report
     if report.status != "runnable":
         return Verdict(report.status, missing=report.missing, needs=report.needs)
-    ours = belonging(plan, results)
+    ours = results_for(plan, results)
     done = {found.device for found in ours if found.complete}
     pending = tuple(device for device in plan.devices if device in pending and device not in done)
     matrix = merged_matrix(plan, ours, pending, settled).with_earlier(earlier)
@@ -55,12 +55,12 @@ def judge(
         return replace(verdict, name="unsupported", needs=report.needs)
     if name != "inconclusive":
         return refereed(script, ours, verdict)
-    lack = find_lack(main or [found for found in matrix.cells if found.cell.script == 0])
-    if isinstance(lack, Missing):
-        return replace(verdict, name="needs-repro", missing=(lack,))
+    missing = missing_at_run_time(main or [found for found in matrix.cells if found.cell.script == 0])
+    if isinstance(missing, Missing):
+        return replace(verdict, name="needs-repro", missing=(missing,))
     if script.device == "cuda" and not main:
         return replace(verdict, name="unsupported", needs=(Need("device", "CUDA"),))
-    return replace(verdict, name="unsupported", needs=(lack,)) if lack else verdict
+    return replace(verdict, name="unsupported", needs=(missing,)) if missing else verdict
 
 
 def _name(plan: Plan, matrix: Matrix, pending: tuple[Device, ...]) -> VerdictName:

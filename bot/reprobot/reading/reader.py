@@ -4,18 +4,18 @@ import re
 from dataclasses import replace
 
 from reprobot.reading.applicability import is_runtime_bug
-from reprobot.reading.blocks.fences import normalised
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.post import cut, prose_of
-from reprobot.reading.code import Code
-from reprobot.reading.gaps.absent import absent_script
+from reprobot.reading.characters import normalised
+from reprobot.reading.hardware import needs_of
 from reprobot.reading.limits import MOST_CHARACTERS, MOST_LINE_CHARACTERS, MOST_REPLIES, PastLimit
-from reprobot.reading.needs import needs_of
-from reprobot.reading.scripts.activity import only_defines
+from reprobot.reading.missing.no_code import absent_script
 from reprobot.reading.scripts.assembly import assemble
 from reprobot.reading.scripts.choice import repros_in
-from reprobot.reading.scripts.commands import Launch, launch_of
-from reprobot.reading.scripts.finishing import Candidate, Context
+from reprobot.reading.scripts.finishing import Candidate, PostContext
+from reprobot.reading.scripts.launch import Launch, launch_of
+from reprobot.reading.syntax.activity import only_defines
+from reprobot.reading.syntax.code import Code
 from reprobot.reading.versions import versions_in
 from reprobot.thread import Thread
 from reprobot_core.output import parse_output
@@ -72,7 +72,7 @@ def _read(thread: Thread) -> Report:
     return replace(report, status="needs-repro", missing=missing, scripts=report.scripts[:1]) if missing else report
 
 
-def _latest_repros(title: str, posts: list[list[Piece]]) -> tuple[Context, list[Candidate]]:
+def _latest_repros(title: str, posts: list[list[Piece]]) -> tuple[PostContext, list[Candidate]]:
     """A later script replaces an earlier one, unless it is a fragment and the earlier one is whole."""
     context = _context(title, posts[0], posts[0])
     candidates = repros_in(assemble(posts[0]), context, [])
@@ -93,17 +93,17 @@ def _latest_repros(title: str, posts: list[list[Piece]]) -> tuple[Context, list[
     return context, candidates
 
 
-def _context(title: str, post: list[Piece], body: list[Piece]) -> Context:
+def _context(title: str, post: list[Piece], body: list[Piece]) -> PostContext:
     pieces = post if post is body else [*post, *body]
     environment = "\n".join(piece.text for piece in pieces if piece.kind == "environment")
     prose = prose_of([piece for piece in pieces if not re.fullmatch(r"(?i)versions?|environment", piece.heading)])
     launch = launch_of(post)
-    return Context(
+    return PostContext(
         title, prose, environment, versions_in(title, pieces), launch_of(body) if launch == Launch() else launch
     )
 
 
-def _with_tests(report: Report, context: Context, body: list[Piece]) -> Report:
+def _with_tests(report: Report, context: PostContext, body: list[Piece]) -> Report:
     launch = context.launch
     outputs = [piece.text for piece in body if piece.kind == "output" and piece not in launch.other_outputs]
     raised = next(iter(parse_output(*outputs).errors), None)

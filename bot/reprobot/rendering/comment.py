@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from reprobot.judging.matrix import belonging
+from reprobot.judging.merging import results_for
 from reprobot.judging.reduction import smaller_script
 from reprobot.judging.verdict import Verdict
 from reprobot.rendering import folds
@@ -19,11 +19,11 @@ from reprobot_core.results import Results
 
 MOST_CHARACTERS = 65_536
 # The characters that each fold may fill, tried in turn. With none, the folds are left to the artifact.
-_ROOMS = (24_000, 8_000, 2_000, 0)
+_FOLD_SIZES = (24_000, 8_000, 2_000, 0)
 
 
 @dataclass(frozen=True)
-class Frame:
+class CommentExtras:
     """What the conversation adds. All of it is trusted Markdown."""
 
     # Paragraphs under the headline.
@@ -35,22 +35,22 @@ class Frame:
     reserve: int = 0
 
 
-def render(plan: Plan, results: Sequence[Results], verdict: Verdict, frame: Frame = Frame()) -> str:
+def render(plan: Plan, results: Sequence[Results], verdict: Verdict, frame: CommentExtras = CommentExtras()) -> str:
     """Empty for a report that is not the bot's business."""
     if verdict.name == "not-applicable":
         return ""
-    results = belonging(plan, results) if plan.cells else []
+    results = results_for(plan, results) if plan.cells else []
     top = list(_unfolded(plan, results, verdict, frame))
-    for room in _ROOMS:
-        folded = [*_folded(plan, results, verdict, room), *(fold(*pair) for pair in frame.folds)] if room else []
-        comment = "\n\n".join([*top, *folded, _footer(verdict, frame, cut=room != _ROOMS[0])])
+    for most in _FOLD_SIZES:
+        folded = [*_folded(plan, results, verdict, most), *(fold(*pair) for pair in frame.folds)] if most else []
+        comment = "\n\n".join([*top, *folded, _footer(verdict, frame, cut=most != _FOLD_SIZES[0])])
         # It is not documented whether GitHub counts characters or bytes.
         if len(comment.encode()) + frame.reserve <= MOST_CHARACTERS:
             break
     return comment
 
 
-def _unfolded(plan: Plan, results: Sequence[Results], verdict: Verdict, frame: Frame) -> Iterator[str]:
+def _unfolded(plan: Plan, results: Sequence[Results], verdict: Verdict, frame: CommentExtras) -> Iterator[str]:
     if verdict.name == "needs-repro":
         yield from (request(verdict.missing), *frame.notes)
         return
@@ -64,21 +64,21 @@ def _unfolded(plan: Plan, results: Sequence[Results], verdict: Verdict, frame: F
             yield doubts
 
 
-def _folded(plan: Plan, results: Sequence[Results], verdict: Verdict, room: int) -> Iterator[str]:
+def _folded(plan: Plan, results: Sequence[Results], verdict: Verdict, most: int) -> Iterator[str]:
     if verdict.name == "needs-repro" and plan.report.scripts:
-        yield folds.script_fold("The script so far, to complete", plan.report.scripts[0], room)
+        yield folds.script_fold("The script so far, to complete", plan.report.scripts[0], most)
     elif plan.cells:
         if reduction := smaller_script(plan, results, verdict):
-            yield fold("Smaller script", fence(reduction.source, "python", room))
+            yield fold("Smaller script", fence(reduction.source, "python", most))
         if asks_which(verdict):
             yield fold("Matrix", matrix(plan, verdict, 0))
-        yield from folds.script_folds(plan, verdict, room)
-    yield from folds.output_fold(verdict, room)
+        yield from folds.script_folds(plan, verdict, most)
+    yield from folds.output_fold(verdict, most)
     if verdict.name != "needs-repro":
         yield from folds.environments_fold(plan, results, verdict)
 
 
-def _footer(verdict: Verdict, frame: Frame, cut: bool) -> str:
+def _footer(verdict: Verdict, frame: CommentExtras, cut: bool) -> str:
     again = "reply with the script" if verdict.name == "needs-repro" else "comment `/rerun`"
     sentences = [f"Edit the issue or {again} to run it again."]
     if verdict.behaviours and not asks_which(verdict):

@@ -1,4 +1,4 @@
-"""The folded part of the comment: scripts, output and environments. `room` is the characters that each may fill."""
+"""The folded part of the comment: scripts, output and environments. `most` is the characters that each may fill."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -20,15 +20,15 @@ MOST_OUTPUTS = 5
 MOST_LISTED = 30
 
 
-def script_fold(summary: str, script: Script, room: int, opening: Sequence[str] = ()) -> str:
+def script_fold(summary: str, script: Script, most: int, opening: Sequence[str] = ()) -> str:
     repairs = [f"- {sentence(repair, 200)}" for repair in script.repairs[:MOST_LISTED]]
     command = script.test_command or ("python", script.name, *script.arguments)
     line = shlex.join([*(f"{name}={value}" for name, value in script.variables), *command])
-    share = room // (1 + len(script.files))
+    share = most // (1 + len(script.files))
     parts = [
         *opening,
         *(["Repairs:", "\n".join(repairs)] if repairs else []),
-        *([fence(line, "sh", room)] if script.test_command or script.variables or script.arguments else []),
+        *([fence(line, "sh", most)] if script.test_command or script.variables or script.arguments else []),
         *([fence(script.source, "python", share)] if script.source else []),
         *(f"{code(file.name)}:\n\n{fence(file.text, 'python', share)}" for file in script.files),
     ]
@@ -36,16 +36,16 @@ def script_fold(summary: str, script: Script, room: int, opening: Sequence[str] 
     return fold(summary + (f" ({count} repair{'s' * (count > 1)})" if count else ""), "\n\n".join(parts))
 
 
-def script_folds(plan: Plan, verdict: Verdict, room: int) -> Iterator[str]:
+def script_folds(plan: Plan, verdict: Verdict, most: int) -> Iterator[str]:
     main, *others = plan.report.scripts
-    yield script_fold("Command that ran" if main.test_command else "Script that ran", main, room)
+    yield script_fold("Command that ran" if main.test_command else "Script that ran", main, most)
     for index, script in enumerate(others, 1):
         if any(cell.script == index for cell in plan.cells):
             opening = [matrix(plan, verdict, index), looked_for(plan, verdict.matrix.claims[index])]
-            yield script_fold(f"Script {index + 1} and its results", script, room // len(others), opening)
+            yield script_fold(f"Script {index + 1} and its results", script, most // len(others), opening)
 
 
-def output_fold(verdict: Verdict, room: int) -> Iterator[str]:
+def output_fold(verdict: Verdict, most: int) -> Iterator[str]:
     """One cell of each outcome, those that decide the verdict first."""
     main = verdict.matrix.history()
     turn = verdict.matrix.change
@@ -60,7 +60,7 @@ def output_fold(verdict: Verdict, room: int) -> Iterator[str]:
         f"**{names.place(found)}**{letters.get(found.cell, '')}: {names.OUTCOMES[found.outcome]}. "
         + f"{sentence(found.reason[:1].upper() + found.reason[1:], 300)}.\n\n"
         + (
-            fence(without_runner_paths(found.run.output), most=min(4000, room // len(shown)))
+            fence(without_runner_paths(found.run.output), most=min(4000, most // len(shown)))
             if found.run.output.strip()
             else "No output."
         )

@@ -80,9 +80,7 @@ def _inconclusive(plan: Plan, verdict: Verdict, main: list[JudgedCell], turn: Ch
         return "**Inconclusive:** what I looked for shows on other versions, but not on the reporter's own."
     if may_be_fixed(verdict.matrix):
         shows = _versions(verdict.matrix.showing)
-        return (
-            f"**Inconclusive:** it shows on torch {shows}. The newest behaves otherwise, which may be right."
-        )
+        return f"**Inconclusive:** it shows on torch {shows}. The newest behaves otherwise, which may be right."
     if len(verdict.behaviours) > 1 and asks_which(verdict):
         return f"**Inconclusive:** it behaves in {len(verdict.behaviours)} ways, and I could not tell which is the bug."
     undecided = [found for found in main if found.outcome != "clean"]

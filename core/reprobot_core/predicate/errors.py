@@ -26,7 +26,7 @@ def exception(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     if not run.finished:
         later = run.uncaught
         # The script goes on to something that is plainly another matter, such as a name that it never defines.
-        if known and later and later.own and category(later) == "lack" and later.lines[:1] > known.lines[:1]:
+        if known and later and later.own and category(later) == "absent" and later.lines[:1] > known.lines[:1]:
             return RunOutcome("clean", "the line that fails elsewhere passes")
         return cut_short(run)
     if other := unexpected(claim, run, context):
@@ -66,7 +66,7 @@ def _fits_the_words(claim: Symptom, error: Raised, context: Context) -> bool:
     if kind in ("internal", "compiler") or only_compiled:
         return True
     has_control = kind == "own" or any(other.finished and not other.raised for other in context.siblings)
-    return kind != "lack" and claim.basis != "runs" and (claim.basis != "prose" or has_control or bool(claim.name))
+    return kind != "absent" and claim.basis != "runs" and (claim.basis != "prose" or has_control or bool(claim.name))
 
 
 def refusal_instead(claim: Symptom, run: Run, context: Context) -> RunOutcome | None:
@@ -88,7 +88,7 @@ def refusal_instead(claim: Symptom, run: Run, context: Context) -> RunOutcome | 
 
 def unexpected(claim: Symptom, run: Run, context: Context) -> Raised | None:
     """Return a caught error that neither the reporter's output, nor a reproducing run, nor eager mode has too."""
-    usual = [one for one in context.uncompiled.raised if category(one) != "lack"] if context.uncompiled else []
+    usual = [one for one in context.uncompiled.raised if category(one) != "absent"] if context.uncompiled else []
     usual += context.reproducing.raised if context.reproducing else ()
     for error in run.raised:
         is_usual = any(messages.is_same_failure(other, error) for other in usual)

@@ -34,20 +34,20 @@ _COMPILER_CLASSES = {"TorchDynamoException", "BackendCompilerFailed", "InductorE
 _COMPILER_FRAME = re.compile(r"torch/(?:_dynamo/(?!eval_frame|external_utils)|_inductor/|_functorch/_?aot_|fx/exp)")
 _REFUSALS = {"ValueError", "RuntimeError", "IndexError", "TypeError", "OverflowError", "ZeroDivisionError"}
 
-# `own`: the script's `assert` or `raise`. `lack`: this torch or sandbox lacks something. `refusal`: an argument check.
-Category = Literal["own", "internal", "compiler", "lack", "refusal", "other"]
+# `own`: the script's `assert` or `raise`. `absent`: this torch lacks something. `refusal`: an argument check.
+Category = Literal["own", "internal", "compiler", "absent", "refusal", "other"]
 
 
 def category(error: Raised) -> Category:
     names = set(error.names)
     if error.own:
-        return "lack" if "NameError" in names else "own"
+        return "absent" if "NameError" in names else "own"
     if _INTERNAL.search(error.message):
         return "internal"
     if names & {*_COMPILER_CLASSES, "Unsupported"} or any(map(_COMPILER_FRAME.match, error.frames[-1:])):
         return "compiler"
     if names & {"ImportError", "NameError", "OSError", "SyntaxError"} or _ABSENT.search(error.message):
-        return "lack"
+        return "absent"
     return "refusal" if names & _REFUSALS or ("AssertionError" in names and error.message.strip()) else "other"
 
 
@@ -116,7 +116,7 @@ def is_quoted_error(name: str, message: str, error: Raised) -> bool:
     count = len(words(gist(message)))
     if not count:
         is_everyday = name in ("", "Exception", "AttributeError", "ImportError", "NameError", *_REFUSALS)
-        return same_class and not (is_everyday and category(error) == "lack")
+        return same_class and not (is_everyday and category(error) == "absent")
     named = subjects(message) if name == "Unsupported" and same_class else set()
     if named and 2 * len(named & subjects(error.message)) >= len(named):
         return True
@@ -136,4 +136,4 @@ def is_same_failure(one: Raised, other: Raised) -> bool:
     if kind == "own" or class_of(one) == "Unsupported" or one.message == other.message:
         return True
     same_place = kind in ("compiler", "other") and bool(one.frames) and one.frames[-1:] == other.frames[-1:]
-    return same_place or (kind != "lack" and resemblance(one.message, other.message) > 0.5)
+    return same_place or (kind != "absent" and resemblance(one.message, other.message) > 0.5)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reprobot.judging.judge import judge
-from reprobot.rendering.comment import MOST_CHARACTERS, Frame, render
+from reprobot.rendering.comment import MOST_CHARACTERS, CommentExtras, render
 from reprobot_core.observation import Conditions
 from reprobot_core.plan import Plan
 from reprobot_core.report import File, Missing, Need, Report, Script
@@ -102,7 +102,7 @@ def test_a_comment_always_fits_and_keeps_the_verdict_and_the_table():
     huge = "語" * 70_000
     script = replace(FAILING, source=huge, files=tuple(File(f"{n}.py", huge) for n in range(5)), repairs=(huge,) * 40)
     plan, results = matrix({f"2.{minor}.0": replace(bad(), output=huge) for minor in range(30)}, script)
-    comment = render(plan, results, judge(plan, results), Frame(run_url="http://127.0.0.1/run", reserve=20_000))
+    comment = render(plan, results, judge(plan, results), CommentExtras(run_url="http://127.0.0.1/run", reserve=20_000))
     assert len(comment.encode()) <= MOST_CHARACTERS - 20_000
     assert comment.startswith("**Reproduced")
     assert "| 2.0.0 to 2.29.0 (30 tried) | ❌ reproduced |" in comment

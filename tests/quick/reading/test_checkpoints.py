@@ -2,8 +2,8 @@
 
 import pytest
 
-from reprobot.reading.code import Code
-from reprobot.reading.scripts.checkpoints import checkpoints
+from reprobot.reading.syntax.checkpoints import checkpoints
+from reprobot.reading.syntax.code import Code
 
 HEADER = "import os, sys\ndef check():\n    sys.exit(1)\ndef require():\n    check()\ndef main(x):\n"
 

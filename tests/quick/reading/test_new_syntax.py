@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from reprobot.reading.code import Code, parses
 from reprobot.reading.limits import MOST_SCRIPT_CHARACTERS
+from reprobot.reading.syntax.code import Code, parses
 from tests.support.reading import fenced, report_of, script_of
 
 NEW = [
@@ -88,7 +88,7 @@ def test_brackets_that_hide_in_an_f_string_do_not_overflow_the_stack():
 
 def test_libcst_is_loaded_only_for_new_syntax():
     program = (
-        "import sys; from reprobot.reading.code import Code\n"
+        "import sys; from reprobot.reading.syntax.code import Code\n"
         "for source in sys.argv[1:]: Code(source).problem; print('libcst' in sys.modules)"
     )
     sources = ["print(f'{x}')", "It doesn't work: print(f'{x}'", "type X = int"]

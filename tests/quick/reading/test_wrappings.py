@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reprobot.reading.blocks.fences import stretches
+from reprobot.reading.blocks.fences import segments
 from tests.support.reading import SCRIPT, fenced, script_of
 
 STATEMENTS = (
@@ -66,7 +66,7 @@ def test_one_script_however_it_is_wrapped(statements, wrapper, encoding):
 @pytest.mark.parametrize("wrapper", ["labelled", "tildes", "four ticks", "details", "quote"])
 def test_a_well_formed_block_is_what_github_renders(wrapper):
     body = WRAPPERS[wrapper](SCRIPT.strip())
-    [block] = [stretch.text for stretch in stretches(body) if stretch.fenced]
+    [block] = [segment.text for segment in segments(body) if segment.fenced]
     assert f">{block}\n</code>" in html.unescape(cmarkgfm.github_flavored_markdown_to_html(body))
 
 

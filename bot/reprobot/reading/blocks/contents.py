@@ -4,15 +4,15 @@ import re
 import textwrap
 
 from reprobot.reading.blocks.diffs import added_test
-from reprobot.reading.blocks.lines import Line, logical_lines
-from reprobot.reading.blocks.marks import ENVIRONMENT, OUTPUT_LABEL, PROMPT, starts_failure
+from reprobot.reading.blocks.line_patterns import ENVIRONMENT, OUTPUT_LABEL, PROMPT, starts_failure
+from reprobot.reading.blocks.lines import LogicalLine, logical_lines
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.shell import command_in, shell_pieces
 from reprobot.reading.blocks.transcripts import is_transcript, transcript_pieces
-from reprobot.reading.code import parses
 from reprobot.reading.repairs.echo import ECHO_REPAIR, echo_last
 from reprobot.reading.repairs.notebook import without_magics
 from reprobot.reading.repairs.pasting import without_line_numbers
+from reprobot.reading.syntax.code import parses
 from reprobot_core.output import EXCEPTION, TRACEBACK
 
 _FOREIGN = re.compile(
@@ -56,7 +56,7 @@ def _python_or_output(text: str) -> list[Piece]:
     return [*pieces[:1], *(Piece("command", command) for command in commands), *pieces[1:]]
 
 
-def _is_foreign(text: str, lines: list[Line]) -> bool:
+def _is_foreign(text: str, lines: list[LogicalLine]) -> bool:
     if any(_IMPORT.match(line.text) or starts_failure(line.text) for line in lines):
         return text.lstrip().startswith(("diff --git", "--- a/"))
     filled = sum(1 for line in text.split("\n") if line.strip())
@@ -64,8 +64,8 @@ def _is_foreign(text: str, lines: list[Line]) -> bool:
     return looks_like_c or bool(_FOREIGN.search(text))
 
 
-def _holds_python(lines: list[Line]) -> bool:
-    filled: list[Line] = []
+def _holds_python(lines: list[LogicalLine]) -> bool:
+    filled: list[LogicalLine] = []
     for line in lines:
         if line.look != "code" and starts_failure(line.text):
             if all(earlier.indented for earlier in filled):
@@ -86,7 +86,7 @@ def _holds_python(lines: list[Line]) -> bool:
     return filled[0] is code[0] or 2 * len(code) > len(filled)
 
 
-def _code_and_output(lines: list[Line], repairs: tuple[str, ...]) -> list[Piece]:
+def _code_and_output(lines: list[LogicalLine], repairs: tuple[str, ...]) -> list[Piece]:
     code: list[str] = []
     output: list[str] = []
     notes = list(repairs)
@@ -120,7 +120,7 @@ def _code_and_output(lines: list[Line], repairs: tuple[str, ...]) -> list[Piece]
     return [*files, Piece("output", "\n".join(output))] if output else files
 
 
-def _is_output(line: Line, after_output: bool, after_print: bool) -> bool:
+def _is_output(line: LogicalLine, after_output: bool, after_print: bool) -> bool:
     if line.look == "text" and not (after_output or after_print) and re.match(r"[\w.]+ ?[-+*/]?=", line.text):
         return False  # nothing could have printed it, so it is an assignment with a mistake in it
     if line.indented:

@@ -5,7 +5,7 @@ import re
 import textwrap
 
 from reprobot.reading.blocks.piece import Piece
-from reprobot.reading.code import Code, Function
+from reprobot.reading.syntax.code import Code, Function
 
 
 def added_test(text: str) -> Piece | None:

@@ -4,40 +4,27 @@ Code on a fence's own line, a fence that closes at the end of a line of code, an
 list item are all lost under CommonMark's rules, and all are common in reports.
 """
 
-import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reprobot_core.text import plain
+from reprobot.reading.characters import unescaped
 
-_SPACES = re.compile("[\xa0\u2000-\u200a\u202f\u3000]")
-_INVISIBLE = re.compile("[\x00\x0c\x1a\xad\ufeff\u200b-\u200f\u2060]")
 _FENCE = re.compile(r"`{3,}+|~{3,}+|<pre\b[^<>]{0,200}>", re.IGNORECASE)
 _QUOTE = re.compile(r" {0,8}(?:> ?){1,8}")
 _MARGIN = re.compile(r"[ >]*+(?:(?:[-*+]|\d{1,3}[.)]) ++)?")
 _LABEL = re.compile(r" *+(?:\{?\.?[\w+#-]{1,30}\}?(?:[: ]+(?:title=)?\"?[\w./-]{1,80}\"?)?)? *")
 _LANGUAGE = re.compile(r"(?i) *(?:python3?|py|bash|sh|shell|console)\b ")
 _CODE_TAG = re.compile(r"(?i)</?(?:code|span|b|i|div)\b[^<>]{0,200}>")
-_ENTITY = re.compile(r"&(?:[a-z]{2,6}|#\d{1,6}|#x[0-9a-fA-F]{1,5});")
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Segment:
     text: str
     fenced: bool
 
 
-def normalised(text: str) -> str:
-    lines = _SPACES.sub(" ", plain(_INVISIBLE.sub("", text))).split("\n")
-    return "\n".join(line.rstrip() for line in lines)
-
-
-def unescaped(text: str) -> str:
-    return _SPACES.sub(" ", plain(_ENTITY.sub(lambda found: html.unescape(found[0]), text)))
-
-
-def stretches(text: str) -> Iterator[Stretch]:
+def segments(text: str) -> Iterator[Segment]:
     pending = text.split("\n")[::-1]
     outside: list[str] = []
     last_comment_end = max((len(pending) - at for at, line in enumerate(pending) if "-->" in line), default=0)
@@ -55,11 +42,11 @@ def stretches(text: str) -> Iterator[Stretch]:
         if fence is None:
             outside.append(line)
             continue
-        yield Stretch("\n".join([*outside, line[: fence.start()]]), fenced=False)
+        yield Segment("\n".join([*outside, line[: fence.start()]]), fenced=False)
         inside, rest = _take_block(fence, pending)
-        yield Stretch(inside, fenced=True)
+        yield Segment(inside, fenced=True)
         outside = [rest]
-    yield Stretch("\n".join(outside), fenced=False)
+    yield Segment("\n".join(outside), fenced=False)
 
 
 def _opening(line: str) -> re.Match[str] | None:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from reprobot.reading.code import TOKEN, Problem, calls_in, dotted, parse
+from reprobot.reading.syntax.code import SyntaxProblem, calls_in, dotted, parse, split_logically
 
 # "broken" is meant as Python and does not parse. "bare" parses, but so would a word or a label.
 Look = Literal["code", "broken", "bare", "value", "comment", "blank", "text"]
@@ -28,7 +28,7 @@ _MAY_BE_CODE = re.compile(r"[=(\[:.]|^\S+$|^(?:import|from|del|return|raise|asse
 
 
 @dataclass(frozen=True)
-class Line:
+class LogicalLine:
     """A logical line: it goes on while a bracket or a string is open."""
 
     text: str
@@ -39,22 +39,8 @@ class Line:
         return self.text[:1] in (" ", "\t")
 
 
-def logical_lines(text: str) -> list[Line]:
-    return [Line(line, look_of(line)) for line in split_logically(text)]
-
-
-def split_logically(text: str) -> list[str]:
-    # A bracket that is never closed must not swallow the rest, so line ends count until a closing bracket drops them.
-    ends: list[int] = []
-    opened: list[int] = []
-    for token in TOKEN.finditer(text):
-        if token[0] == "\n":
-            ends.append(token.start())
-        elif token[0] in "([{":
-            opened.append(len(ends))
-        elif token[0] in ")]}" and opened:
-            del ends[opened.pop() :]
-    return [text[start + 1 : end] for start, end in zip([-1, *ends], [*ends, len(text)], strict=True)]
+def logical_lines(text: str) -> list[LogicalLine]:
+    return [LogicalLine(line, look_of(line)) for line in split_logically(text)]
 
 
 def look_of(line: str) -> Look:
@@ -68,9 +54,9 @@ def look_of(line: str) -> Look:
     if not _MAY_BE_CODE.search(text):
         return "text"
     tree = parse(text)
-    if isinstance(tree, Problem) and not tree.past_limit and ":" in text:
+    if isinstance(tree, SyntaxProblem) and not tree.past_limit and ":" in text:
         tree = parse(f"{text}\n pass")
-    if not isinstance(tree, Problem):
+    if not isinstance(tree, SyntaxProblem):
         return _look_of_statement(tree.body[0]) if tree.body else "blank"
     if tree.past_limit and re.match(r"[\w.]+ ?= |[\w.]+\(", text) and not _REPR.match(text):
         return "broken"

@@ -5,14 +5,15 @@ from dataclasses import replace
 from itertools import groupby
 
 from reprobot.reading.blocks.contents import block_pieces
-from reprobot.reading.blocks.fences import normalised, stretches
+from reprobot.reading.blocks.fences import segments
 from reprobot.reading.blocks.lines import look_of
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.transcripts import with_full_prompts
 from reprobot.reading.blocks.unfenced import unfenced_pieces
-from reprobot.reading.code import Code, parses
+from reprobot.reading.characters import normalised
 from reprobot.reading.limits import MOST_BLOCKS, MOST_LINES, MOST_PROSE_CHARACTERS, PastLimit
 from reprobot.reading.repairs.imports import WELL_KNOWN
+from reprobot.reading.syntax.code import Code, parses
 from reprobot.reading.wording import clauses, says_it_works, sentences
 
 _TOO_MANY = f"a report with at most {MOST_BLOCKS} blocks of code or output"
@@ -27,9 +28,9 @@ def cut(post: str) -> list[Piece]:
         raise PastLimit(f"a report of at most {MOST_LINES:,} lines")
     pieces: list[Piece] = []
     heading, blocks = "", 0
-    for stretch in stretches(text):
-        content = with_full_prompts(stretch.text)
-        if stretch.fenced:
+    for segment in segments(text):
+        content = with_full_prompts(segment.text)
+        if segment.fenced:
             found = block_pieces(content)
             blocks += max(1, sum(piece.kind in ("code", "command") for piece in found))
         else:

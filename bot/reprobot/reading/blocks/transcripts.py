@@ -5,13 +5,13 @@ import re
 import textwrap
 from dataclasses import dataclass, field
 
+from reprobot.reading.blocks.line_patterns import PROMPT, starts_failure
 from reprobot.reading.blocks.lines import logical_lines, look_of
-from reprobot.reading.blocks.marks import PROMPT, starts_failure
 from reprobot.reading.blocks.piece import Piece
-from reprobot.reading.code import Problem, parse, parses
 from reprobot.reading.limits import MOST_BLOCKS
 from reprobot.reading.repairs.echo import ECHO_REPAIR, echo_last
 from reprobot.reading.repairs.failed_statements import RAISES
+from reprobot.reading.syntax.code import SyntaxProblem, parse, parses
 from reprobot_core.output import CRASH, EXCEPTION, WARNING
 
 _CONTINUATION = re.compile(r"[ \t]*+(?:\.\.\.:?|\u2026)(?: |$)")
@@ -108,7 +108,7 @@ def _is_unprompted_code(typed: list[str], line: str) -> bool:
 def _shows_a_value(typed: list[str]) -> bool:
     """The repr of a module, such as `Linear(in_features=2)`, looks like code. It follows an expression."""
     tree = parse(typed[-1].strip()[:500])
-    return not isinstance(tree, Problem) and bool(tree.body) and isinstance(tree.body[-1], ast.Expr)
+    return not isinstance(tree, SyntaxProblem) and bool(tree.body) and isinstance(tree.body[-1], ast.Expr)
 
 
 def _goes_on(typed: list[str], line: str) -> bool:

@@ -5,11 +5,11 @@ import textwrap
 from collections.abc import Callable
 
 from reprobot.reading.blocks.contents import block_pieces
-from reprobot.reading.blocks.fences import unescaped
-from reprobot.reading.blocks.lines import Line, logical_lines, look_of
-from reprobot.reading.blocks.marks import ENVIRONMENT, OUTPUT_LABEL, PROMPT
+from reprobot.reading.blocks.line_patterns import ENVIRONMENT, OUTPUT_LABEL, PROMPT
+from reprobot.reading.blocks.lines import LogicalLine, logical_lines, look_of
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.shell import command_in
+from reprobot.reading.characters import unescaped
 from reprobot_core.output import CRASH, EXCEPTION, LOG, TRACEBACK, WARNING
 
 _FORM_HEADING = re.compile(
@@ -26,7 +26,7 @@ _ENVIRONMENT_LINE = re.compile(r"[^:.!?]{1,60}:|\[|/|\s|$")
 _SENTENCE = re.compile(r"[A-Z][a-z']* (?:\S++ ){2}|.{0,200}:$")
 
 # Each looks at the lines from a position on, and says where its kind of text ends. The same position means "not mine".
-_Extent = Callable[[list[Line], int], int]
+_Extent = Callable[[list[LogicalLine], int], int]
 
 
 def unfenced_pieces(text: str, heading: str) -> list[Piece]:
@@ -49,7 +49,7 @@ def _without_ticks(span: re.Match[str]) -> str:
     return span[1] + inside if is_block or look_of(inside) in ("code", "value") else span[0]
 
 
-def _next_pieces(lines: list[Line], at: int, heading: str, previous: Piece | None) -> tuple[list[Piece], int]:
+def _next_pieces(lines: list[LogicalLine], at: int, heading: str, previous: Piece | None) -> tuple[list[Piece], int]:
     line = lines[at]
     if line.look == "blank":
         return [], at + 1
@@ -68,17 +68,17 @@ def _next_pieces(lines: list[Line], at: int, heading: str, previous: Piece | Non
     return [Piece("prose", line.text.strip())], at + 1
 
 
-def _joined(lines: list[Line]) -> str:
+def _joined(lines: list[LogicalLine]) -> str:
     return textwrap.dedent("\n".join(line.text for line in lines)).strip("\n")
 
 
-def _until(lines: list[Line], at: int, stops: Callable[[Line], bool]) -> int:
+def _until(lines: list[LogicalLine], at: int, stops: Callable[[LogicalLine], bool]) -> int:
     while at < len(lines) and not stops(lines[at]):
         at += 1
     return at
 
 
-def _heading(lines: list[Line], at: int) -> str:
+def _heading(lines: list[LogicalLine], at: int) -> str:
     text = lines[at].text
     if named := _FORM_HEADING.fullmatch(text):
         return named[1]
@@ -88,17 +88,17 @@ def _heading(lines: list[Line], at: int) -> str:
     return marked[1] if marked and not is_comment else ""
 
 
-def _ends_section(line: Line) -> bool:
+def _ends_section(line: LogicalLine) -> bool:
     return line.text.startswith("### ") or _FORM_HEADING.fullmatch(line.text) is not None
 
 
-def _environment(lines: list[Line], at: int) -> int:
+def _environment(lines: list[LogicalLine], at: int) -> int:
     if not ENVIRONMENT.match(_joined(lines[at : at + 2])):
         return at
     return _until(lines, at + 1, lambda line: _ends_section(line) or not _ENVIRONMENT_LINE.match(line.text))
 
 
-def _transcript(lines: list[Line], at: int) -> int:
+def _transcript(lines: list[LogicalLine], at: int) -> int:
     if not PROMPT.match(lines[at].text):
         return at
     while True:
@@ -109,7 +109,7 @@ def _transcript(lines: list[Line], at: int) -> int:
         at = after
 
 
-def _failure(lines: list[Line], at: int) -> int:
+def _failure(lines: list[LogicalLine], at: int) -> int:
     text = lines[at].text.strip()
     if TRACEBACK.match(text) and not text.startswith("---"):
         end = _until(lines, at + 1, lambda line: _ends_section(line) or bool(EXCEPTION.match(line.text.strip())))
@@ -123,7 +123,7 @@ def _failure(lines: list[Line], at: int) -> int:
     return at + 1 if is_output else at
 
 
-def _commands(lines: list[Line], at: int) -> int:
+def _commands(lines: list[LogicalLine], at: int) -> int:
     first = lines[at]
     command = command_in(first.text) if first.look not in ("code", "comment") else None
     if not command or not re.search(r"\b(?:python|pytest|torchrun|export|cat)", command):
@@ -133,7 +133,7 @@ def _commands(lines: list[Line], at: int) -> int:
     return _until(lines, at + 1, lambda line: line.look == "blank" or bool(_SENTENCE.match(line.text)))
 
 
-def _code(lines: list[Line], at: int) -> int:
+def _code(lines: list[LogicalLine], at: int) -> int:
     if lines[at].look not in ("code", "comment"):
         return at
     if lines[at].look == "comment" and not any(line.look == "code" for line in lines[at : at + 8]):
@@ -160,7 +160,7 @@ def _code(lines: list[Line], at: int) -> int:
     return end if is_script else at
 
 
-def _belongs_to_code(line: Line, margin: int, follows_code: bool) -> bool:
+def _belongs_to_code(line: LogicalLine, margin: int, follows_code: bool) -> bool:
     if OUTPUT_LABEL.fullmatch(line.text) or EXCEPTION.match(line.text.strip()):
         return False
     if _indent(line) > margin or (margin >= 4 and _indent(line) == margin):
@@ -171,12 +171,12 @@ def _belongs_to_code(line: Line, margin: int, follows_code: bool) -> bool:
     return follows_code and line.look == "bare" and re.match(r"[a-z_]", text) is not None and ":" not in text[-1]
 
 
-def _indent(line: Line) -> int:
+def _indent(line: LogicalLine) -> int:
     text = line.text[:200].expandtabs(4)
     return len(text) - len(text.lstrip())
 
 
-def _indented(lines: list[Line], at: int) -> int:
+def _indented(lines: list[LogicalLine], at: int) -> int:
     text = lines[at].text.strip()
     is_list_text = re.match(r"(?:[-*+]|\d+[.)]) ", text) or (_SENTENCE.match(text) and text.endswith((".", ":")))
     if _indent(lines[at]) < 4 or is_list_text or (at > 0 and lines[at - 1].look != "blank"):
@@ -184,8 +184,8 @@ def _indented(lines: list[Line], at: int) -> int:
     return _until(lines, at, lambda line: line.look != "blank" and _indent(line) < 4)
 
 
-def _values(lines: list[Line], at: int) -> int:
-    def is_printed(line: Line) -> bool:
+def _values(lines: list[LogicalLine], at: int) -> int:
+    def is_printed(line: LogicalLine) -> bool:
         label, _, value = line.text.rpartition(": ")
         return line.look == "value" or (
             0 < len(label) < 30 and value.startswith("tensor(") and look_of(value) == "value"

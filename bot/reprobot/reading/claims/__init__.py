@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from reprobot.reading.claims import compiler, errors, missing_errors, termination, values, warnings
-from reprobot.reading.claims.account import Account
+from reprobot.reading.claims.report_text import ReportText
 from reprobot.reading.limits import MOST_CLAIMS
 from reprobot_core.symptom import Symptom
 
 # Among claims of one strength, an earlier one is named first.
-_EXTRACTORS: tuple[Callable[[Account], Iterable[Symptom]], ...] = (
+_EXTRACTORS: tuple[Callable[[ReportText], Iterable[Symptom]], ...] = (
     termination.crash,
     termination.hang,
     termination.out_of_memory,
@@ -26,12 +26,12 @@ _EXTRACTORS: tuple[Callable[[Account], Iterable[Symptom]], ...] = (
 )
 
 
-def claims_in(account: Account) -> tuple[Symptom, ...]:
+def claims_in(report: ReportText) -> tuple[Symptom, ...]:
     """Return at least one claim, the strongest first."""
-    if measured := values.measurement(account):
+    if measured := values.measurement(report):
         return (measured,)
-    claims = [claim for extractor in _EXTRACTORS for claim in extractor(account)]
-    if enough := missing_errors.warnings_wanted(account):
+    claims = [claim for extractor in _EXTRACTORS for claim in extractor(report)]
+    if enough := missing_errors.warnings_wanted(report):
         about_values = ("missing-error", "output", "non-finite")
         claims = [replace(one, enough_warnings=enough) if one.kind in about_values else one for one in claims]
     return tuple(sorted(dict.fromkeys(claims), key=_order))[:MOST_CLAIMS] or (Symptom(),)

@@ -4,10 +4,10 @@ import ast
 import re
 from collections.abc import Iterator
 
-from reprobot.reading.claims.account import Account, Mention
 from reprobot.reading.claims.errors import quoted_errors
+from reprobot.reading.claims.report_text import Mention, ReportText
 from reprobot.reading.complaints import BREAKS, RECOMPILES
-from reprobot.reading.scripts import traits
+from reprobot.reading.syntax import traits
 from reprobot.reading.wording import phrases
 from reprobot_core.symptom import Symptom
 
@@ -16,32 +16,30 @@ _LOGGED_BREAK = re.compile(r"(?i)graph[ _]break|WON'T CONVERT")
 _LOGGED_RECOMPILE = re.compile(r"Recompiling function|(?:cache_size|recompile)_limit")
 
 
-def graph_break(account: Account) -> Iterator[Symptom]:
+def graph_break(report: ReportText) -> Iterator[Symptom]:
     """A break's reason is worded like an exception, but unless the script forbids breaks, nothing is raised."""
-    if not traits.compiles(account.code):
+    if not traits.compiles(report.code):
         return
-    forbids = any(
-        isinstance(node, ast.keyword) and node.arg in ("fullgraph", "nopython") for node in account.code.nodes
-    )
-    errors = [(mention, error.message) for mention, error, _ in quoted_errors(account) if "Unsupported" in error.name]
+    forbids = any(isinstance(node, ast.keyword) and node.arg in ("fullgraph", "nopython") for node in report.code.nodes)
+    errors = [(mention, error.message) for mention, error, _ in quoted_errors(report) if "Unsupported" in error.name]
     if errors and forbids:
         return
-    mention = errors[0][0] if errors else _logged(account, _LOGGED_BREAK) or account.says(BREAKS)
+    mention = errors[0][0] if errors else _logged(report, _LOGGED_BREAK) or report.says(BREAKS)
     if mention:
-        reasons = [*(message for _, message in errors), *account.blocks.actual[:1] * (not errors)]
-        yield mention.claims("graph-break", message="\n".join([account.title, *reasons])[:2000])
+        reasons = [*(message for _, message in errors), *report.blocks.actual[:1] * (not errors)]
+        yield mention.claims("graph-break", message="\n".join([report.title, *reasons])[:2000])
 
 
-def recompile(account: Account) -> Iterator[Symptom]:
-    mention = _logged(account, _LOGGED_RECOMPILE) or account.says(RECOMPILES)
-    if mention and traits.compiles(account.code):
-        is_repeated = any(_REPEATED.search(one.words) for one in account.saying(RECOMPILES))
+def recompile(report: ReportText) -> Iterator[Symptom]:
+    mention = _logged(report, _LOGGED_RECOMPILE) or report.says(RECOMPILES)
+    if mention and traits.compiles(report.code):
+        is_repeated = any(_REPEATED.search(one.words) for one in report.saying(RECOMPILES))
         yield mention.claims("recompile", name="repeated" if is_repeated else "")
 
 
-def _logged(account: Account, pattern: re.Pattern[str]) -> Mention | None:
+def _logged(report: ReportText, pattern: re.Pattern[str]) -> Mention | None:
     """Find the pattern in the pasted log. Many reports paste a log of everything, so the words must be about it too."""
-    lines = [*account.pasted.logs, *(message for _, message in account.pasted.warnings), *account.pasted.printed]
-    is_meant = account.says(BREAKS if pattern is _LOGGED_BREAK else RECOMPILES)
+    lines = [*report.pasted.logs, *(message for _, message in report.pasted.warnings), *report.pasted.printed]
+    is_meant = report.says(BREAKS if pattern is _LOGGED_BREAK else RECOMPILES)
     found = next((line for line in lines if pattern.search(line)), None)
-    return Mention("output" if is_meant else "prose", found) if found and not account.ended_badly else None
+    return Mention("output" if is_meant else "prose", found) if found and not report.ended_badly else None

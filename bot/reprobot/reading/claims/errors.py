@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from reprobot.reading.claims.account import Account, Mention
-from reprobot.reading.code import Code
+from reprobot.reading.claims.report_text import Mention, ReportText
 from reprobot.reading.complaints import DOES_NOT_RAISE, FAILS, RAISES, SHOULD_RAISE
 from reprobot.reading.repairs.failed_statements import failing_lines
-from reprobot.reading.scripts import traits
+from reprobot.reading.syntax import traits
+from reprobot.reading.syntax.code import Code
 from reprobot.reading.wording import affirmed, phrases, says_it_works
 from reprobot_core.output import PrintedError
 from reprobot_core.predicate.messages import words
@@ -30,32 +30,32 @@ _NOT_THE_BUG = ("KeyboardInterrupt", "ChildFailedError", "CalledProcessError", "
 _MOST_ERRORS = 3
 
 
-def exception(account: Account) -> Iterator[Symptom]:
-    for mention, error, line in quoted_errors(account):
-        if not is_the_right_error(account, error):
-            wanted = _wanted(account, error.name)
+def exception(report: ReportText) -> Iterator[Symptom]:
+    for mention, error, line in quoted_errors(report):
+        if not is_the_right_error(report, error):
+            wanted = _wanted(report, error.name)
             yield mention.claims("exception", name=error.name, message=error.message, line=line, wanted=wanted)
 
 
-def unnamed_failure(account: Account) -> Iterator[Symptom]:
+def unnamed_failure(report: ReportText) -> Iterator[Symptom]:
     """ "It fails" fits almost any error, so it is a claim only where the report names none."""
-    if any(quoted_errors(account)) or account.pasted.errors or account.title_says(DOES_NOT_RAISE):
+    if any(quoted_errors(report)) or report.pasted.errors or report.title_says(DOES_NOT_RAISE):
         return
-    said = [(Mention("output", "Traceback"), "Exception")] if account.pasted.has_traceback else []
-    said += [(one, name) for pattern, name in ((RAISES, "Exception"), (FAILS, "")) for one in account.saying(pattern)]
+    said = [(Mention("output", "Traceback"), "Exception")] if report.pasted.has_traceback else []
+    said += [(one, name) for pattern, name in ((RAISES, "Exception"), (FAILS, "")) for one in report.saying(pattern)]
     claims = (
-        one.claims("exception", name=name, line=marked_line(account.code))
+        one.claims("exception", name=name, line=marked_line(report.code))
         for one, name in said
         if not SHOULD_RAISE.search(one.words)
     )
     yield from sorted(claims, key=lambda claim: claim.rank)[:1]
 
 
-def is_the_right_error(account: Account, error: PrintedError) -> bool:
+def is_the_right_error(report: ReportText, error: PrintedError) -> bool:
     """Whether the report complains that such an error is missing, so that the quoted one is what should happen."""
-    is_own_check = error.name == "AssertionError" and account.code.asserts
-    both_said = account.says(SHOULD_RAISE) and account.says(DOES_NOT_RAISE) and not account.title_says(RAISES)
-    is_missed = account.title_says(DOES_NOT_RAISE) or (both_said and not traits.compiles(account.code))
+    is_own_check = error.name == "AssertionError" and report.code.asserts
+    both_said = report.says(SHOULD_RAISE) and report.says(DOES_NOT_RAISE) and not report.title_says(RAISES)
+    is_missed = report.title_says(DOES_NOT_RAISE) or (both_said and not traits.compiles(report.code))
     return bool(is_missed) and not is_own_check and not is_never_right(error)
 
 
@@ -63,10 +63,10 @@ def is_never_right(error: PrintedError) -> bool:
     return _NEVER_RIGHT.search(f"{error.name}: {error.message}") is not None
 
 
-def quoted_errors(account: Account) -> list[tuple[Mention, PrintedError, int]]:
+def quoted_errors(report: ReportText) -> list[tuple[Mention, PrintedError, int]]:
     """Return the errors that the report quotes, each with the script's line that it comes from, or 0."""
-    code = account.code
-    pasted = [one for one in account.pasted.errors if not one.name.endswith(_NOT_THE_BUG)] or _bare_messages(account)
+    code = report.code
+    pasted = [one for one in report.pasted.errors if not one.name.endswith(_NOT_THE_BUG)] or _bare_messages(report)
     distinct = list({(one.name, one.lines[0]): one for one in pasted}.values())[:_MOST_ERRORS]
     found = [(Mention("output", f"{one.name}: {one.lines[0]}"), one, _line_of(one, code)) for one in distinct]
     found = found or [
@@ -74,7 +74,7 @@ def quoted_errors(account: Account) -> list[tuple[Mention, PrintedError, int]]:
         for line, comment in code.comments.items()
         if (error := _error_in(comment[:1000])) and error.message
     ]
-    described = [(mention, error, 0) for mention in account.mentions if (error := _error_in(mention.words))]
+    described = [(mention, error, 0) for mention in report.mentions if (error := _error_in(mention.words))]
     return (found or [one for one in described if one[1].message] or described)[:_MOST_ERRORS]
 
 
@@ -91,26 +91,26 @@ def _error_in(text: str) -> PrintedError | None:
     )
 
 
-def _bare_messages(account: Account) -> list[PrintedError]:
+def _bare_messages(report: ReportText) -> list[PrintedError]:
     """Return a message that was pasted without its class, as `except Exception as e: print(e)` shows it."""
-    if not (account.catches or account.says(RAISES) or account.says(FAILS)) or account.pasted.warnings:
+    if not (report.catches or report.says(RAISES) or report.says(FAILS)) or report.pasted.warnings:
         return []
-    for line in account.pasted.printed[:20] if account.catches else account.pasted.printed[:1]:
+    for line in report.pasted.printed[:20] if report.catches else report.pasted.printed[:1]:
         labelled = _LABELLED.match(line)
         said = words(labelled[2] if labelled else line)
-        if len(said) >= 4 and "tensor(" not in line and 2 * len(set(said) - account.code.vocabulary) > len(set(said)):
+        if len(said) >= 4 and "tensor(" not in line and 2 * len(set(said) - report.code.vocabulary) > len(set(said)):
             return [PrintedError("", [labelled[2] if labelled else line])]
     return []
 
 
-def _wanted(account: Account, reported: str) -> str:
+def _wanted(report: ReportText, reported: str) -> str:
     """Return the class that the reporter would like instead of the reported one; "Exception" for new wording."""
     wishes: Iterator[str] = (
-        one.words[wish.end() :] for one in account.mentions if (wish := SHOULD_RAISE.search(one.words))
+        one.words[wish.end() :] for one in report.mentions if (wish := SHOULD_RAISE.search(one.words))
     )
-    wishes = chain(wishes, re.split(r"instead of|rather than", account.title)[1:])
+    wishes = chain(wishes, re.split(r"instead of|rather than", report.title)[1:])
     names = (named[1] for wish in wishes for named in _NAMED.finditer(wish) if not reported.endswith(named[1]))
-    return next(names, "Exception" if account.title_says(_ABOUT_THE_MESSAGE) else "")
+    return next(names, "Exception" if report.title_says(_ABOUT_THE_MESSAGE) else "")
 
 
 def marked_line(code: Code) -> int:

@@ -4,10 +4,10 @@ import ast
 import re
 from collections.abc import Iterator
 
-from reprobot.reading.claims.account import Account, Mention
 from reprobot.reading.claims.errors import is_never_right, is_the_right_error, quoted_errors
+from reprobot.reading.claims.report_text import Mention, ReportText
 from reprobot.reading.complaints import CRASHES, DISAGREES, DOES_NOT_RAISE, IS_WRONG, SHOULD_RAISE
-from reprobot.reading.scripts import traits
+from reprobot.reading.syntax import traits
 from reprobot.reading.wording import REFERENCE, SUSPECT, phrases, says_it_works
 from reprobot_core.output import parse_output, shows_failure
 from reprobot_core.symptom import Symptom
@@ -29,60 +29,60 @@ _SHOULD_WARN = phrases(
 _TOO = phrases("even|also|too|same|both")
 
 
-def missing_error(account: Account) -> Iterator[Symptom]:
-    yield from _assert_that_passes(account)
-    quoted = quoted_errors(account)
-    checks_itself = account.code.asserts and any(error.name == "AssertionError" for _, error, _ in quoted)
-    if account.pasted.crashes or checks_itself or any(is_never_right(error) for _, error, _ in quoted):
+def missing_error(report: ReportText) -> Iterator[Symptom]:
+    yield from _assert_that_passes(report)
+    quoted = quoted_errors(report)
+    checks_itself = report.code.asserts and any(error.name == "AssertionError" for _, error, _ in quoted)
+    if report.pasted.crashes or checks_itself or any(is_never_right(error) for _, error, _ in quoted):
         return
     if not quoted:
-        said = [*filter(None, map(account.says, (SHOULD_RAISE, _UNCHECKED, _SHOULD_WARN, DOES_NOT_RAISE)))]
+        said = [*filter(None, map(report.says, (SHOULD_RAISE, _UNCHECKED, _SHOULD_WARN, DOES_NOT_RAISE)))]
         # In the prose, "no error" is far more often said of the case that works.
         said = [one for one in said if one.basis == "title" or not DOES_NOT_RAISE.search(one.words) or len(said) > 1]
         mention = min(said, key=lambda one: one.basis != "title", default=None)
     else:
         # In a script that compiles, the run with compile off shows whether the quoted error is eager mode's.
-        is_open = traits.compiles(account.code) and any(map(account.says, (DOES_NOT_RAISE, SHOULD_RAISE, DISAGREES)))
-        is_open = is_open or (traits.compiles(account.code) and _is_eager_modes(account))
-        mention = Mention("title", account.title) if is_open or is_the_right_error(account, quoted[0][1]) else None
-    wished = parse_output(*account.blocks.expected).errors
+        is_open = traits.compiles(report.code) and any(map(report.says, (DOES_NOT_RAISE, SHOULD_RAISE, DISAGREES)))
+        is_open = is_open or (traits.compiles(report.code) and _is_eager_modes(report))
+        mention = Mention("title", report.title) if is_open or is_the_right_error(report, quoted[0][1]) else None
+    wished = parse_output(*report.blocks.expected).errors
     if wished and not quoted:
-        mention = Mention("title" if not account.title_says(IS_WRONG) else "prose", wished[0].lines[0])
+        mention = Mention("title" if not report.title_says(IS_WRONG) else "prose", wished[0].lines[0])
     if mention is None:
         return
     # In "it crashes instead of raising", the crash is the complaint.
-    mention = Mention("prose", mention.words) if account.says(CRASHES) else mention
-    code, right = account.code, next(iter([*(error for _, error, _ in quoted), *wished]), None)
+    mention = Mention("prose", mention.words) if report.says(CRASHES) else mention
+    code, right = report.code, next(iter([*(error for _, error, _ in quoted), *wished]), None)
     marks = [line for line, comment in code.comments.items() if re.search(r"(?i)should|no error", comment)]
     line = marks[0] if len(marks) == 1 and not code.lines[marks[0] - 1].lstrip().startswith("#") else 0
     name, message = (right.name, right.message) if right else ("", "")
-    yield mention.claims("missing-error", name=name, message=message, line=line, actual=tuple(account.pasted.printed))
+    yield mention.claims("missing-error", name=name, message=message, line=line, actual=tuple(report.pasted.printed))
 
 
-def _is_eager_modes(account: Account) -> bool:
+def _is_eager_modes(report: ReportText) -> bool:
     """Whether every pasted error is labelled as that of the uncompiled run alone."""
-    labels = [error.label for error in account.pasted.errors if error.label]
-    labels = labels or [piece.lead[-80:] for piece in account.outputs if shows_failure(piece.text)]
+    labels = [error.label for error in report.pasted.errors if error.label]
+    labels = labels or [piece.lead[-80:] for piece in report.outputs if shows_failure(piece.text)]
     return bool(labels) and all(
         REFERENCE.search(one) and not (SUSPECT.search(one) or _TOO.search(one)) for one in labels
     )
 
 
-def _assert_that_passes(account: Account) -> Iterator[Symptom]:
+def _assert_that_passes(report: ReportText) -> Iterator[Symptom]:
     """A script may end by asserting the bug, and then a comment says that the assert passes."""
-    last = account.code.tree.body[-1:]
-    if last and isinstance(last[0], ast.Assert) and not account.pasted.errors:
-        comment = account.code.comments.get(last[0].end_lineno or 0, "")
+    last = report.code.tree.body[-1:]
+    if last and isinstance(last[0], ast.Assert) and not report.pasted.errors:
+        comment = report.code.comments.get(last[0].end_lineno or 0, "")
         is_a_fact = not re.search(r"(?i)should|\b(?:on|in|with|if|before)\b", comment)
         if says_it_works(comment) and is_a_fact:
             yield Mention("prose", comment).claims("missing-error", name="AssertionError", line=last[0].lineno)
 
 
-def would_settle_for_an_error(account: Account) -> bool:
-    return any(account.says(pattern) for pattern in (SHOULD_RAISE, DOES_NOT_RAISE, _UNCHECKED))
+def would_settle_for_an_error(report: ReportText) -> bool:
+    return any(report.says(pattern) for pattern in (SHOULD_RAISE, DOES_NOT_RAISE, _UNCHECKED))
 
 
-def warnings_wanted(account: Account) -> int:
+def warnings_wanted(report: ReportText) -> int:
     """Return how many warnings would answer the complaint, counting those that the reporter sees already; else 0."""
-    wishes = (one for one in account.saying(_SHOULD_WARN) if not re.search(r"(?i)\b(?:only|once)\b", one.words))
-    return len(account.pasted.warnings) + 1 if any(wishes) else 0
+    wishes = (one for one in report.saying(_SHOULD_WARN) if not re.search(r"(?i)\b(?:only|once)\b", one.words))
+    return len(report.pasted.warnings) + 1 if any(wishes) else 0

@@ -3,10 +3,10 @@
 import re
 from typing import Literal
 
-from reprobot.reading.blocks.marks import OUTPUT_LABEL
+from reprobot.reading.blocks.line_patterns import OUTPUT_LABEL
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.claims.quoted_values import Quoted
-from reprobot.reading.code import Code
+from reprobot.reading.syntax.code import Code
 from reprobot.reading.versions import Versions
 from reprobot.reading.wording import clauses, phrases, says_it_fails, says_it_works, tells_of_earlier
 from reprobot_core.output import shows_failure

@@ -3,8 +3,8 @@
 import ast
 import re
 
-from reprobot.reading.claims.account import Account
-from reprobot.reading.code import Code, calls_in, dotted, walk
+from reprobot.reading.claims.report_text import ReportText
+from reprobot.reading.syntax.code import Code, calls_in, dotted, walk
 from reprobot.reading.wording import affirmed, phrases, says_it_works
 
 _ALARM = phrases(r"fail(?:ed|ure)?|bug|mismatch|wrong|incorrect|broken|reproduced")
@@ -13,7 +13,7 @@ _STATUS = re.compile(r"(?i)\bexits?(?: with)?(?: status| code)?(?: is)? `?([1-9]
 _MOST_BRANCHES = 100
 
 
-def alarms_in(code: Code) -> tuple[str, ...]:
+def failure_words(code: Code) -> tuple[str, ...]:
     """Return the words for failure that are printed in one branch of a condition only."""
     branches = [node for node in code.nodes if isinstance(node, ast.If) and not _is_main_guard(node)][:_MOST_BRANCHES]
     printed: list[ast.AST] = [call for node in branches for call in calls_in(node) if dotted(call.func) == "print"]
@@ -29,9 +29,9 @@ def _is_main_guard(node: ast.If) -> bool:
     return isinstance(node.test, ast.Compare) and dotted(node.test.left) == "__name__"
 
 
-def status_in(account: Account) -> int:
+def status_in(report: ReportText) -> int:
     """Return the status that the reporter sees, if the script exits with it itself; else 0."""
-    exits = (call for name, call in account.code.calls if name.endswith(("exit", "SystemExit")))
+    exits = (call for name, call in report.code.calls if name.endswith(("exit", "SystemExit")))
     own = {part.value for call in exits for part in walk(call) if isinstance(part, ast.Constant)}
-    told = (_STATUS.search(one.words) for one in account.saying(_STATUS) if not says_it_works(one.words))
+    told = (_STATUS.search(one.words) for one in report.saying(_STATUS) if not says_it_works(one.words))
     return next((int(found[1]) for found in told if found and int(found[1]) in own), 0)

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from reprobot.reading.code import Code, Function, Problem, dotted, last_name, parse, walk
+from reprobot.reading.syntax.code import Code, Function, SyntaxProblem, dotted, last_name, parse, walk
 
 ECHO_REPAIR = "printed the value that the interpreter would echo"
 _PURE = re.compile(r"(?:torch|np|numpy|F)(?:\.(?:linalg|special|fft|nn\.functional))?\.(?!use_|_|compile)\w*[^\W_]")
@@ -16,7 +16,7 @@ _SHOW_NOTHING = {
 def echo_last(source: str) -> str:
     """With its last statement printed, if that is an expression."""
     tree = parse(source)
-    if isinstance(tree, Problem) or not tree.body or not _has_value(tree.body[-1], set()):
+    if isinstance(tree, SyntaxProblem) or not tree.body or not _has_value(tree.body[-1], set()):
         return source
     return _printed(source, tree.body[-1:])
 

@@ -4,7 +4,7 @@ import ast
 import re
 import textwrap
 
-from reprobot.reading.code import Code
+from reprobot.reading.syntax.code import Code
 
 # Put before each statement that a transcript answers with an error.
 RAISES = "# In the report, this fails:"

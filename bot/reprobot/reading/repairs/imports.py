@@ -4,7 +4,7 @@ import ast
 import re
 import sys
 
-from reprobot.reading.code import Code, bound_by, dotted
+from reprobot.reading.syntax.code import Code, bound_by, dotted
 
 _MODULES = (
     "torch torchvision torchaudio numpy scipy triton einops onnx onnxruntime pytest os sys math time copy random re io "

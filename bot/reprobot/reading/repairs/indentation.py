@@ -4,8 +4,7 @@ import re
 import textwrap
 from collections.abc import Callable
 
-from reprobot.reading.blocks.lines import split_logically
-from reprobot.reading.code import Code, parses
+from reprobot.reading.syntax.code import Code, parses, split_logically
 
 _METHOD = re.compile(r"def \w+\(\s*+(?:self|ctx|cls)\b")
 

@@ -5,15 +5,15 @@ import re
 from dataclasses import dataclass, field
 
 from reprobot.reading.blocks.piece import Piece
-from reprobot.reading.code import Code, bound_by, used_by
-from reprobot.reading.gaps.files import files_read
 from reprobot.reading.limits import MOST_CANDIDATES, MOST_SCRIPT_CHARACTERS
+from reprobot.reading.missing.files import files_read
 from reprobot.reading.repairs.imports import WELL_KNOWN, imports_of
 from reprobot.reading.repairs.indentation import mend_indentation
 from reprobot.reading.repairs.pasting import restore_characters
-from reprobot.reading.scripts.activity import idle_definitions, only_defines, top_level_work
 from reprobot.reading.scripts.files import files_among
 from reprobot.reading.scripts.roles import Role, role_of
+from reprobot.reading.syntax.activity import idle_definitions, only_defines, top_level_work
+from reprobot.reading.syntax.code import Code, bound_by, used_by
 from reprobot_core.output import shows_failure
 from reprobot_core.report import File
 

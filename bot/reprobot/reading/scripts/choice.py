@@ -7,16 +7,16 @@ from dataclasses import replace
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.post import prose_of
 from reprobot.reading.claims.quoted_values import values_in_prose
-from reprobot.reading.code import Code
 from reprobot.reading.limits import MOST_SCRIPTS
-from reprobot.reading.scripts.activity import definitions, top_level_work
 from reprobot.reading.scripts.assembly import Assembly, Draft
-from reprobot.reading.scripts.finishing import Candidate, Context, finish
+from reprobot.reading.scripts.finishing import Candidate, PostContext, finish
+from reprobot.reading.syntax.activity import definitions, top_level_work
+from reprobot.reading.syntax.code import Code
 
 _ASKS_ABOUT_THE_MACHINE = re.compile(r"print|repr|.*\.(?:is_available|get_device_name|device_count|version|show)")
 
 
-def repros_in(assembly: Assembly, context: Context, earlier_outputs: list[Piece]) -> list[Candidate]:
+def repros_in(assembly: Assembly, context: PostContext, earlier_outputs: list[Piece]) -> list[Candidate]:
     """The main one first. `earlier_outputs` are those of the posts before, for a script that comes with none."""
     drafts = [draft for draft in assembly.drafts if _has_substance(draft)]
     # A bare import is the repro of a report about importing.
@@ -66,7 +66,7 @@ def repros_in(assembly: Assembly, context: Context, earlier_outputs: list[Piece]
     return [main, *distinct.values()][:MOST_SCRIPTS]
 
 
-def _own_contexts(drafts: list[Draft], context: Context) -> list[Context]:
+def _own_contexts(drafts: list[Draft], context: PostContext) -> list[PostContext]:
     """Where the prose after several scripts gives each one's result, the values of one are not another's."""
     following = [prose_of(draft.nearby) for draft in drafts]
     tells = [
@@ -78,7 +78,7 @@ def _own_contexts(drafts: list[Draft], context: Context) -> list[Context]:
     return [replace(context, own_prose=prose if told else "") for prose, told in zip(following, tells, strict=True)]
 
 
-def _in_own_words(draft: Draft, candidate: Candidate, assembly: Assembly, context: Context) -> Candidate:
+def _in_own_words(draft: Draft, candidate: Candidate, assembly: Assembly, context: PostContext) -> Candidate:
     """The title is about the main script, and a further one with output of its own may show something else."""
     if not draft.outputs:
         return candidate

@@ -3,7 +3,7 @@
 import re
 
 from reprobot.reading.blocks.piece import Piece
-from reprobot.reading.code import Code
+from reprobot.reading.syntax.code import Code
 from reprobot_core.report import File
 
 _PLAIN_PATH = re.compile(r"(?:\w[\w.-]{0,60}/){0,6}\w[\w.-]{0,100}", re.ASCII)

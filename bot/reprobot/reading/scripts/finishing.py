@@ -6,18 +6,18 @@ from dataclasses import dataclass
 
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.claims import claims_in
-from reprobot.reading.claims.account import Account
-from reprobot.reading.code import Code
-from reprobot.reading.gaps.survey import gaps_in
+from reprobot.reading.claims.report_text import ReportText
 from reprobot.reading.limits import MOST_WORDS
+from reprobot.reading.missing import missing_from
 from reprobot.reading.repairs.echo import echo_bare_expressions
 from reprobot.reading.repairs.entry_point import call_entry_point
 from reprobot.reading.repairs.failed_statements import catch_failed_statements
 from reprobot.reading.repairs.imports import add_imports, drop_unused_packages
-from reprobot.reading.scripts import traits
 from reprobot.reading.scripts.assembly import Assembly, Draft
-from reprobot.reading.scripts.checkpoints import checkpoints
-from reprobot.reading.scripts.commands import Launch
+from reprobot.reading.scripts.launch import Launch
+from reprobot.reading.syntax import traits
+from reprobot.reading.syntax.checkpoints import checkpoints
+from reprobot.reading.syntax.code import Code
 from reprobot.reading.versions import Versions
 from reprobot_core.report import Missing, Script
 
@@ -26,7 +26,7 @@ _ON_CPU = re.compile(r"(?i)\bcpu\b")
 
 
 @dataclass(frozen=True)
-class Context:
+class PostContext:
     """What the report says outside a script's own blocks."""
 
     title: str
@@ -45,21 +45,21 @@ class Candidate:
     missing: tuple[Missing, ...]
 
 
-def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Context) -> Candidate:
+def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: PostContext) -> Candidate:
     beside = {re.split(r"[/.]", file.name)[0] for file in assembly.files}
     code, called = call_entry_point(draft.code)
     code, imported = add_imports(code, assembly.imports)
     code, dropped = drop_unused_packages(code, beside)
     outputs = [output for output in outputs if output not in context.launch.other_outputs]
     # Printing a value that a crash has damaged could itself fail, and a report of an error needs no values.
-    echoes = not _account(code, outputs, context).ended_badly
+    echoes = not _report_text(code, outputs, context).ended_badly
     code, echoed = echo_bare_expressions(code) if echoes else (code, [])
     code, skipped = catch_failed_statements(code)
-    claims = claims_in(_account(code, outputs, context))
+    claims = claims_in(_report_text(code, outputs, context))
     symptom = claims[0]
     whole = _with_modules(code, assembly)
     packages = traits.packages(whole, beside)
-    missing = gaps_in(code, symptom, assembly.files, packages, context.launch.arguments)
+    missing = missing_from(code, symptom, assembly.files, packages, context.launch.arguments)
     said = f"{context.title}\n{context.prose}"
     quoted = "\n".join(output.text for output in outputs)
     names_cpu = bool(_ON_CPU.search(f"{said}\n{quoted}"))
@@ -91,9 +91,9 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Cont
     return Candidate(script, code, missing)
 
 
-def _account(code: Code, outputs: list[Piece], context: Context) -> Account:
+def _report_text(code: Code, outputs: list[Piece], context: PostContext) -> ReportText:
     own_prose = context.prose if context.own_prose is None else context.own_prose
-    return Account(context.title, context.prose, own_prose, code, outputs, context.versions)
+    return ReportText(context.title, context.prose, own_prose, code, outputs, context.versions)
 
 
 def _with_modules(code: Code, assembly: Assembly) -> Code:
@@ -102,7 +102,7 @@ def _with_modules(code: Code, assembly: Assembly) -> Code:
     return whole if whole.problem is None else code
 
 
-def _ran_on_cuda(code: Code, said: str, quoted: str, context: Context) -> bool:
+def _ran_on_cuda(code: Code, said: str, quoted: str, context: PostContext) -> bool:
     if re.search(r"Is CUDA available: (?:True|Yes)", context.environment) or "device='cuda" in quoted:
         return True
     if "Is CUDA available: False" in context.environment:

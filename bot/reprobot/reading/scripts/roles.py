@@ -5,8 +5,8 @@ import re
 from typing import Literal
 
 from reprobot.reading.blocks.piece import Piece
-from reprobot.reading.code import Code
-from reprobot.reading.scripts.activity import top_level_work
+from reprobot.reading.syntax.activity import top_level_work
+from reprobot.reading.syntax.code import Code
 from reprobot.reading.wording import clauses, phrases, says_it_fails, says_it_works
 
 # "plain" is a block that nothing marks either way.

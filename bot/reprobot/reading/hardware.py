@@ -3,7 +3,7 @@
 import ast
 import re
 
-from reprobot.reading.code import Code, dotted
+from reprobot.reading.syntax.code import Code, dotted
 from reprobot.reading.wording import clauses, says_it_works
 from reprobot_core.report import Need
 

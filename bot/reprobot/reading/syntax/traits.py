@@ -4,7 +4,7 @@ import ast
 import re
 import sys
 
-from reprobot.reading.code import Code, Function, dotted, last_name, walk
+from reprobot.reading.syntax.code import Code, Function, dotted, last_name, walk
 from reprobot_core.vocabulary import Device
 
 _COMPILES = re.compile(

@@ -10,7 +10,7 @@ from typing import Any
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.claims.pasted import sort_outputs
 from reprobot.reading.claims.quoted_values import Quoted, values_in_comments, values_in_prose
-from reprobot.reading.code import Code
+from reprobot.reading.syntax.code import Code
 from reprobot.reading.versions import Versions
 from reprobot.reading.wording import affirmed, clauses
 from reprobot_core.output import Output, parse_output
@@ -32,7 +32,7 @@ class Mention:
 
 
 @dataclass(frozen=True)
-class Account:
+class ReportText:
     title: str
     prose: str
     # Without what follows the report's other scripts.

@@ -22,7 +22,7 @@ from reprobot.reading.limits import (
 )
 
 if TYPE_CHECKING:
-    from reprobot.reading.new_syntax import Translation
+    from reprobot.reading.syntax.new_syntax import Translation
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -58,29 +58,29 @@ _TOO_DEEP = (
 
 
 @dataclass(frozen=True)
-class Problem:
+class SyntaxProblem:
     message: str
     line: int = 0
     past_limit: bool = False
 
 
-def parse(source: str) -> ast.Module | Problem:
+def parse(source: str) -> ast.Module | SyntaxProblem:
     """Return the tree of source in the syntax of any Python from 3.8 to 3.14, or what is wrong with it."""
     if len(source) > MOST_SCRIPT_CHARACTERS:
-        return Problem(f"a script of at most {MOST_SCRIPT_CHARACTERS:,} characters", past_limit=True)
+        return SyntaxProblem(f"a script of at most {MOST_SCRIPT_CHARACTERS:,} characters", past_limit=True)
     if _ENDLESS_NUMBER.search(source):
-        return Problem(f"numbers of at most {MOST_DIGITS:,} digits", past_limit=True)
+        return SyntaxProblem(f"numbers of at most {MOST_DIGITS:,} digits", past_limit=True)
     if _too_many_brackets(source):
-        return Problem(_TOO_DEEP, past_limit=True)
+        return SyntaxProblem(_TOO_DEEP, past_limit=True)
     try:
         tree = _tree(source)
     except SyntaxError as error:
-        return Problem(error.msg, error.lineno or 0)
+        return SyntaxProblem(error.msg, error.lineno or 0)
     except ValueError as error:
-        return Problem(str(error))
+        return SyntaxProblem(str(error))
     except (RecursionError, MemoryError):
-        return Problem(_TOO_DEEP, past_limit=True)
-    return Problem(_TOO_DEEP, past_limit=True) if len(source) > MOST_NESTING and _too_deep(tree) else tree
+        return SyntaxProblem(_TOO_DEEP, past_limit=True)
+    return SyntaxProblem(_TOO_DEEP, past_limit=True) if len(source) > MOST_NESTING and _too_deep(tree) else tree
 
 
 def _tree(source: str) -> ast.Module:
@@ -100,7 +100,7 @@ def _tree(source: str) -> ast.Module:
 def _translated(source: str) -> "Translation | SyntaxError | None":
     if not (_NEW_STATEMENT.search(source) or _may_hold_new_string(source)):
         return None
-    from reprobot.reading.new_syntax import translate
+    from reprobot.reading.syntax.new_syntax import translate
 
     with warnings.catch_warnings(action="ignore"):
         return translate(source)
@@ -217,9 +217,9 @@ class Code:
     source: str
 
     @cached_property
-    def _parsed(self) -> ast.Module | Problem:
+    def _parsed(self) -> ast.Module | SyntaxProblem:
         parsed = parse(self.source)
-        if isinstance(parsed, Problem) and parsed.past_limit:
+        if isinstance(parsed, SyntaxProblem) and parsed.past_limit:
             raise PastLimit(parsed.message)
         return parsed
 
@@ -228,11 +228,11 @@ class Code:
         return self._parsed if isinstance(self._parsed, ast.Module) else ast.Module([], [])
 
     @cached_property
-    def problem(self) -> Problem | None:
-        if isinstance(self._parsed, Problem):
+    def problem(self) -> SyntaxProblem | None:
+        if isinstance(self._parsed, SyntaxProblem):
             return self._parsed
         misplaced = (flake for flake in self._flakes if isinstance(flake, _MISPLACED))
-        return next((Problem(flake.message, flake.lineno) for flake in misplaced), None)
+        return next((SyntaxProblem(flake.message, flake.lineno) for flake in misplaced), None)
 
     @cached_property
     def oldest_python(self) -> str:
@@ -354,3 +354,17 @@ def first_line(statement: ast.stmt) -> int:
 class _Checker(Checker):  # type: ignore[misc]
     def handleStringAnnotation(self, *arguments: object) -> None:
         return
+
+
+def split_logically(text: str) -> list[str]:
+    # A bracket that is never closed must not swallow the rest, so line ends count until a closing bracket drops them.
+    ends: list[int] = []
+    opened: list[int] = []
+    for token in TOKEN.finditer(text):
+        if token[0] == "\n":
+            ends.append(token.start())
+        elif token[0] in "([{":
+            opened.append(len(ends))
+        elif token[0] in ")]}" and opened:
+            del ends[opened.pop() :]
+    return [text[start + 1 : end] for start, end in zip([-1, *ends], [*ends, len(text)], strict=True)]

@@ -3,14 +3,14 @@
 import ast
 import re
 
-from reprobot.reading.code import Code, Definition, Function, dotted, used_by
-from reprobot.reading.scripts.activity import (
+from reprobot.reading.syntax.activity import (
     definitions,
     idle_definitions,
     only_prepares,
     required_parameters,
     top_level_work,
 )
+from reprobot.reading.syntax.code import Code, Definition, Function, dotted, used_by
 from reprobot_core.report import Missing
 from reprobot_core.symptom import Symptom
 

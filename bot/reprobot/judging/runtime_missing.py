@@ -22,16 +22,16 @@ _SEVERAL_GPUS = re.compile(r"invalid device ordinal|device >= 0 && device < num_
 _CUDA = re.compile(r"not compiled with CUDA|No CUDA GPUs are available|Found no NVIDIA driver")
 
 
-def find_lack(cells: Sequence[JudgedCell]) -> Missing | Need | None:
+def missing_at_run_time(cells: Sequence[JudgedCell]) -> Missing | Need | None:
     """The reported error is never one: its cell is `reproduced`. The newest version tells."""
     ran = [found for found in cells if found.run is not None]
     if not ran or any(found.outcome != "other-error" for found in ran):
         return None
     errors = ran[-1].run.raised if ran[-1].run else ()
-    return _lack(errors[-1]) if errors else None
+    return _missing(errors[-1]) if errors else None
 
 
-def _lack(error: Raised) -> Missing | Need | None:
+def _missing(error: Raised) -> Missing | Need | None:
     text = "\n".join([error.message, *(message for _, message in error.behind)])
     line = error.lines[-1] if error.lines else 0
     # Generated code has undefined names of its own, and those are torch's bugs.

@@ -1,13 +1,13 @@
-"""Everything that one script lacks, so that a single request can name it all."""
+"""Lists everything that keeps a script from running as posted, so that one request can name it all."""
 
 import re
 
-from reprobot.reading.code import Code, Problem
-from reprobot.reading.gaps.calls import never_called
-from reprobot.reading.gaps.files import downloads, missing_files
-from reprobot.reading.gaps.names import own_modules, undefined_names, unpassed_arguments
-from reprobot.reading.gaps.placeholders import placeholders
 from reprobot.reading.limits import MOST_MISSING
+from reprobot.reading.missing.calls import never_called
+from reprobot.reading.missing.files import downloads, missing_files
+from reprobot.reading.missing.names import own_modules, undefined_names, unpassed_arguments
+from reprobot.reading.missing.placeholders import placeholders
+from reprobot.reading.syntax.code import Code, SyntaxProblem
 from reprobot_core.report import File, Missing
 from reprobot_core.symptom import Symptom
 from reprobot_core.text import shorten
@@ -16,7 +16,7 @@ _STANDS_FOR_CODE = re.compile(r"<[A-Za-z][\w ./-]{1,60}>|\u2026|\.\.\.|\?\?\?")
 _MOST_CHARACTERS = 120
 
 
-def gaps_in(
+def missing_from(
     code: Code, symptom: Symptom, files: tuple[File, ...], packages: dict[str, int], arguments: tuple[str, ...]
 ) -> tuple[Missing, ...]:
     if code.problem is not None:
@@ -36,7 +36,7 @@ def gaps_in(
     return tuple(sorted(once.values(), key=lambda gap: (gap.line, gap.what)))[:MOST_MISSING]
 
 
-def _syntax(code: Code, problem: Problem) -> Missing:
+def _syntax(code: Code, problem: SyntaxProblem) -> Missing:
     line = code.lines[problem.line - 1] if 0 < problem.line <= len(code.lines) else ""
     if placeholder := _STANDS_FOR_CODE.search(line.partition("#")[0]):
         return Missing("placeholder", placeholder[0], problem.line)

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from reprobot.reading.code import Code, Function, dotted
+from reprobot.reading.syntax.code import Code, Function, dotted
 from reprobot_core.report import Missing
 
 

@@ -11,7 +11,7 @@ from reprobot_core.versions import is_version, public
 from reprobot_core.vocabulary import Device
 
 
-def belonging(plan: Plan, results: Sequence[Results]) -> list[Results]:
+def results_for(plan: Plan, results: Sequence[Results]) -> list[Results]:
     """The results of this plan, one for each device, the complete one if there are several."""
     wanted = plan_hash(plan)
     ours = [found for found in results if found.plan == wanted and found.device in plan.devices]

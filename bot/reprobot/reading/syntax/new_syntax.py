@@ -222,7 +222,7 @@ def _literals(node: cst.BaseString) -> list[cst.BaseString]:
 
 
 def _unescaped(text: str, literal: _Interpolated) -> list[ast.expr]:
-    """Return the constant that a stretch of text between fields stands for."""
+    """Return the constant that a segment of text between fields stands for."""
     prefix = "rf" if "r" in literal.start.lower() else "f"
     # The field at the end keeps a last quote or backslash in the text from touching the closing quote.
     parsed = ast.parse(f"{prefix}{literal.end}{text}{{0}}{literal.end}", mode="eval").body

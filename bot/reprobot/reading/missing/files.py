@@ -3,7 +3,7 @@
 import ast
 import re
 
-from reprobot.reading.code import Code, dotted, last_name
+from reprobot.reading.syntax.code import Code, dotted, last_name
 from reprobot_core.report import File, Missing
 
 _READS = re.compile(

@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
-from reprobot.reading.code import Code, Definition, bound_by, calls_in, dotted, last_name, used_by, walk
+from reprobot.reading.syntax.code import Code, Definition, bound_by, calls_in, dotted, last_name, used_by, walk
 
 _EXITS = ("exit", "_exit", "quit", "SystemExit")
 _NO_WORK = ("print", *_EXITS)

@@ -1,1 +1,0 @@
-"""What keeps a script from running as posted."""
