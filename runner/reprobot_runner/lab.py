@@ -162,11 +162,6 @@ class Lab:
             if (result := CellResult(cell, tuple(runs), problem)) != known:
                 self._store(result)
 
-    def _admit(self, caveat: str) -> None:
-        with self._lock:
-            if caveat not in self.results.caveats:
-                self.record(caveats=(*self.results.caveats, caveat))
-
     def _store(self, result: CellResult) -> None:
         with self._lock:
             self._cells[result.cell] = result

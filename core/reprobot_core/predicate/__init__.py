@@ -42,6 +42,8 @@ def shows(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     found = _RULES[claim.kind](claim, run, context)
     if found.outcome == "reproduced" and warnings.warns_as_wished(claim, run):
         found = RunOutcome("clean", "it gives a warning, as the report asks")
+    if found.outcome == "reproduced" and not found.exact and errors.wraps_a_missing_api(run, context):
+        found = cut_short(run)
     if context.cell.compile == "off":
         found = _as_the_control(found, run, context)
     if found.outcome == "clean" and (doubt := _doubt(claim, run, context)):

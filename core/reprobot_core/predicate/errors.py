@@ -69,6 +69,14 @@ def _fits_the_words(claim: Symptom, error: Raised, context: Context) -> bool:
     return kind != "absent" and claim.basis != "runs" and (claim.basis != "prose" or has_control or bool(claim.name))
 
 
+def wraps_a_missing_api(run: Run, context: Context) -> bool:
+    """Whether the compiler fails at a line that, uncompiled, uses something that this torch does not have."""
+    ours, eager = run.uncaught, context.uncompiled and context.uncompiled.uncaught
+    if ours is None or eager is None or (category(ours), category(eager)) != ("compiler", "absent"):
+        return False
+    return messages.line_of(ours) == messages.line_of(eager)
+
+
 def refusal_instead(claim: Symptom, run: Run, context: Context) -> RunOutcome | None:
     """Return `clean` if the accused code now refuses its arguments with an ordinary error, as many fixes make it."""
     known, wanted = context.reproducing, claim.wanted.rpartition(".")[2]

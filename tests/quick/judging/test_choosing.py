@@ -177,3 +177,10 @@ def test_printing_what_compile_off_prints_is_clean_however_little_has_changed():
     runs = {"2.4.1": ran("kind tuple, 1"), "2.13.0": ran("kind view of items, 1")}
     runs |= {cell(version, **OFF): runs["2.13.0"] for version in runs}
     assert judged(runs, claiming(Symptom("output", actual=("kind tuple, 1",)), script=COMPILING))[0].name == "fixed"
+
+
+def test_a_missing_api_is_no_compiler_bug_for_being_wrapped_in_one():
+    wrapped = ran("", error("Unsupported", "Observed exception"))
+    script = claiming(Symptom("graph-break", basis="title"), script=COMPILING)
+    assert outcomes(judged({"2.8.0": wrapped, cell("2.8.0", **OFF): other()}, script)[0]) == ["other-error"]
+    assert outcomes(judged({"2.8.0": wrapped, cell("2.8.0", **OFF): ran()}, script)[0]) == ["reproduced"]
