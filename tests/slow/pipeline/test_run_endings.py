@@ -194,7 +194,7 @@ def test_a_compile_is_busy_only_while_it_gets_on(run, pause, limit, expected):
         def slow(graph, inputs):
             time.sleep({pause})
             return graph
-        for n in range(1000):
+        while True:
             torch.compile(lambda x: x + 1, backend=slow)(torch.ones(1))
             torch._dynamo.reset()
     """
@@ -214,3 +214,9 @@ def test_the_widest_gap_of_a_loop_is_kept_with_its_scale(run):
     ]
     assert [(found.gap, found.scale) for found in widest] == [(1.5, 9.5), (1.5, 9.5)]
     assert len(seen.comparisons) < 20
+
+
+@pytest.mark.parametrize(("pause", "expected"), [("0.01", ("busy-looping",)), ("500 * n", ())])
+def test_a_loop_is_busy_only_while_it_begins_new_rounds(run, pause, expected):
+    seen = run(f"for n in range(10**6):\n    time.sleep({pause})", timeout=3)
+    assert (seen.end, seen.interference) == ("timeout", expected)
