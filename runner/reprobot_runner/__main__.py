@@ -11,14 +11,14 @@ from reprobot_core.errors import Fault
 from reprobot_core.plan import Plan
 from reprobot_core.text import printable
 from reprobot_core.vocabulary import Device
+from reprobot_runner.execution.results_file import ResultsFile
 from reprobot_runner.job import run_job
-from reprobot_runner.results_file import ResultsFile
 
 
-def say(news: str) -> None:
+def say(message: str) -> None:
     # The log may lie on the disk that is full.
     with suppress(OSError):
-        print(printable(news), file=sys.stderr, flush=True)
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 def main() -> int:

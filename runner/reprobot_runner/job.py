@@ -9,36 +9,36 @@ from reprobot_core.formats import plan_hash
 from reprobot_core.plan import Plan
 from reprobot_core.results import CellResult, Results
 from reprobot_core.vocabulary import Device
-from reprobot_runner import stopping
-from reprobot_runner.cache import Cache
-from reprobot_runner.faults import as_problem
+from reprobot_runner import cancellation
+from reprobot_runner.cache.store import Cache
+from reprobot_runner.errors import as_problem
+from reprobot_runner.execution.cell_runner import CellRunner
+from reprobot_runner.execution.worker import JobContext
 from reprobot_runner.investigations import investigate
-from reprobot_runner.lab import Lab
 from reprobot_runner.sandboxes.choose import choose
 from reprobot_runner.sandboxes.gpus import DRIVER_REMEDY, gpus
-from reprobot_runner.station import Site
 
 
 def run_job(plan: Plan, device: Device, publish: Callable[[Results], None], say: Callable[[str], None]) -> Results:
     """Run the job, and give `publish` the results so far after every cell. A fault here becomes `error` cells."""
-    results, lab = Results(plan_hash(plan), device), None
+    results, runner = Results(plan_hash(plan), device), None
     publish(results)
     try:
-        with stopping.unwinding_on_signals():
+        with cancellation.unwinding_on_signals():
             # Otherwise a dead driver would cost a download of gigabytes, or pass for a build that does not exist.
             if device == "cuda" and not gpus():
                 raise Fault("This runner has no usable GPU", DRIVER_REMEDY)
             cache = Cache(plan.settings.cache_gb)
             backend = choose(plan.settings, device, cache, say)
             results = replace(results, sandbox=backend.name, caveats=backend.caveats())
-            with closing(lab := Lab(Site(plan, device, backend, cache, say), results, publish)):
-                lab.run([cell for cell in plan.cells if cell.device == device], plan.repeat)
+            with closing(runner := CellRunner(JobContext(plan, device, backend, cache, say), results, publish)):
+                runner.run([cell for cell in plan.cells if cell.device == device], plan.repeat)
                 if device == plan.report.scripts[0].device:
-                    investigate(lab)
-                lab.record(complete=True)
-            return lab.results
+                    investigate(runner)
+                runner.record(complete=True)
+            return runner.results
     except Exception as error:
-        results = _failed(plan, lab.results if lab else results, error)
+        results = _failed(plan, runner.results if runner else results, error)
         publish(results)
         return results
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from reprobot.action import bootstrap
 from reprobot.cli import main
-from reprobot_runner.cache import default_root
+from reprobot_runner.cache.store import default_root
 from tests.support.github_description import CACHE
 from tests.support.github_server import TOKEN
 from tests.support.github_site import REPOSITORY

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings, Source
-from reprobot_runner.cache import Cache
+from reprobot_runner.cache.store import Cache
 from reprobot_runner.environments.provide import provide
 
 # With no other source, a fault fails the test, and does not set off a download of several gigabytes.

@@ -9,7 +9,7 @@ from reprobot_core.plan import Cell, Target
 from reprobot_core.report import Script
 from reprobot_core.settings import RunnerSettings
 from reprobot_runner.investigations.numerics import measurements, task
-from tests.support.pipeline import lab
+from tests.support.pipeline import runner
 from tests.support.sandboxes import COMPILER
 
 # On the first line, so that the others keep the numbers that they have in a test's source.
@@ -23,7 +23,7 @@ def referee(version="", device="cpu", compiles=False):
     """Yields a function from source to measurements. With no version, it uses the running interpreter's torch."""
     target = Target(version) if version else Target("here", sys.executable)
     settings = {} if version else {"settings": RunnerSettings()}
-    with lab([Script(compiles=compiles)], [target], device, **settings) as opened:
+    with runner([Script(compiles=compiles)], [target], device, **settings) as opened:
 
         def measure(source, seed=0, tf32="as-written", **facts):
             source = f"{IMPORTS}\n{textwrap.dedent(source).strip()}\n"

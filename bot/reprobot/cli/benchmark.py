@@ -15,7 +15,7 @@ from reprobot.rendering.markdown import table
 from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings
-from reprobot_runner.benchmark import EAGER, INDUCTOR, Cost, further_run, measured
+from reprobot_runner.diagnostics.benchmark import EAGER, INDUCTOR, Cost, further_run, measured
 
 _REPORT = """# Reshaping fails
 

@@ -8,9 +8,9 @@ from reprobot import config
 from reprobot.planning.releases import known_releases
 from reprobot_core.text import printable
 from reprobot_core.vocabulary import Device
-from reprobot_runner.doctor import Finding, examine
+from reprobot_runner.cancellation import unwinding_on_signals
+from reprobot_runner.diagnostics.doctor import Finding, examine
 from reprobot_runner.sandboxes.gpus import gpus
-from reprobot_runner.stopping import unwinding_on_signals
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

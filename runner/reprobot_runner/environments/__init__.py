@@ -1,0 +1,1 @@
+"""Finds or builds the Python environment for a torch version, and checks that it works."""

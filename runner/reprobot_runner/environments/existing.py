@@ -9,64 +9,65 @@ from dataclasses import replace
 from pathlib import Path
 
 from reprobot_core.errors import Fault
-from reprobot_runner.environments import folders, proof
-from reprobot_runner.environments.environment import Unavailable
-from reprobot_runner.environments.folders import Layout
-from reprobot_runner.environments.installation import Installation, digest
-from reprobot_runner.environments.proof import Facts
-from reprobot_runner.environments.stock import Stock
+from reprobot_runner.environments import host_paths, verification
+from reprobot_runner.environments.host_paths import Layout
+from reprobot_runner.environments.leases import Leases
+from reprobot_runner.errors import Unavailable
+from reprobot_runner.installers.installation import Facts, Installation, conda_variables, digest
 
 _SOURCE = "existing interpreter"
 _NO_BYTECODE = ("PYTHONDONTWRITEBYTECODE", "1")
 
 
-def open_existing(path: str, names: Collection[str], stock: Stock) -> Installation:
+def open_existing(path: str, names: Collection[str], leases: Leases) -> Installation:
     """Prove the interpreter at `path`, and those distributions in `names` that it has. Proofs last until it changes."""
     # The real home, so that a version switcher's shim works and packages installed with `--user` are found.
-    layout = Layout(**proof.ask_on_host(_interpreter(path), (("HOME", str(Path.home())), _NO_BYTECODE), "layout"))
+    layout = Layout(
+        **verification.ask_on_host(_interpreter(path), (("HOME", str(Path.home())), _NO_BYTECODE), "layout")
+    )
     if not layout.torch:
         raise Fault(f"{path} has no torch", "Install torch there, or name another interpreter.")
-    bare = _proved(layout, stock)
+    bare = _verified(layout, leases)
     present = sorted(bare.facts.distributions.keys() & names)
 
     def showing(paths: Iterable[str]) -> Installation:
-        shown = folders.outermost({*bare.folders, *folders.needed(layout, paths)})
-        return replace(bare, folders=shown, hidden=folders.credentials(layout, shown))
+        shown = host_paths.outermost({*bare.folders, *host_paths.needed(layout, paths)})
+        return replace(bare, folders=shown, hidden=host_paths.credentials(layout, shown))
 
-    def prove(folder: Path) -> None:
-        paths = proof.ask_on_host(bare.python, (*bare.variables, _NO_BYTECODE), "locate", present)["paths"]
+    def verify(folder: Path) -> None:
+        paths = verification.ask_on_host(bare.python, (*bare.variables, _NO_BYTECODE), "locate", present)["paths"]
         try:
-            stock.prover.ask(showing(paths).named(""), "prove", present, folder)
-        except proof.Unproved as failure:
+            leases.verifier.ask(verification.as_environment(showing(paths)), "prove", present, folder)
+        except verification.VerificationFailed as failure:
             raise Unavailable(f"{', '.join(present)} cannot be imported: {failure.cause}", failure.remedy) from None
         (folder / "paths.json").write_text(json.dumps(paths))
 
     if not present:
         return showing(())
-    proved = stock.take(f"{bare.key}-packages-{digest(present)}", f"Checking {', '.join(present)}", prove)
-    return showing(json.loads((proved / "paths.json").read_text()))
+    verified = leases.acquire(f"{bare.key}-packages-{digest(present)}", f"Checking {', '.join(present)}", verify)
+    return showing(json.loads((verified / "paths.json").read_text()))
 
 
-def _proved(layout: Layout, stock: Stock) -> Installation:
+def _verified(layout: Layout, leases: Leases) -> Installation:
     """Prove its torch on the host: only by importing it can we learn which folders a sandbox must show."""
     is_venv = layout.prefix != layout.base_prefix
     python = Path(layout.executable) if is_venv else Path(layout.executable).resolve()
-    variables = proof.conda_variables(Path(layout.prefix)) or proof.conda_variables(Path(layout.base_prefix))
+    variables = conda_variables(Path(layout.prefix)) or conda_variables(Path(layout.base_prefix))
     variables += (("PYTHONPATH", layout.user_site),) if layout.user_site else ()
 
-    def prove(folder: Path) -> None:
+    def verify(folder: Path) -> None:
         if _has_bytecode(Path(layout.torch)):
-            answer = proof.ask_on_host(python, (*variables, _NO_BYTECODE), "prove")
+            answer = verification.ask_on_host(python, (*variables, _NO_BYTECODE), "prove")
         else:
-            answer = proof.ask_on_host(
+            answer = verification.ask_on_host(
                 python, (*variables, ("PYTHONPYCACHEPREFIX", str(folder / "bytecode"))), "prepare"
             )
         Facts(source=_SOURCE, **answer).save(folder)
 
     key = f"existing-{_fingerprint(layout)}"
-    folder = stock.take(key, f"Checking {python}", prove)
+    folder = leases.acquire(key, f"Checking {python}", verify)
     facts = Facts.read(folder)
-    shown = folders.needed(layout, facts.loaded)
+    shown = host_paths.needed(layout, facts.loaded)
     if (bytecode := folder / "bytecode").exists():
         shown, variables = (*shown, bytecode), (*variables, ("PYTHONPYCACHEPREFIX", str(bytecode)))
     return Installation(facts, key, python, shown, variables, tuple(map(Path, layout.sites)), is_existing=True)

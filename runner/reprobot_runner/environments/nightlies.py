@@ -7,9 +7,9 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from reprobot_core.text import shorten
-from reprobot_runner.cache import Cache
-from reprobot_runner.environments import pairing, programs, wheels
-from reprobot_runner.environments.environment import Unavailable
+from reprobot_runner.cache.store import Cache
+from reprobot_runner.errors import Unavailable, without_secrets
+from reprobot_runner.installers import compatibility, wheels
 
 # Nightly builds can fail for some days in a row. An index that is no longer built for serves its last wheel forever.
 _MOST_DAYS_OLD = 14
@@ -21,7 +21,7 @@ def today() -> datetime.date:
 
 def choose(index: str, pythons: Sequence[str], wanted: Sequence[Requirement], cache: Cache) -> Version:
     """The newest torch in `index` that `wanted` can be installed beside. `Unavailable` if it is not recent."""
-    name = programs.without_secrets(index)
+    name = without_secrets(index)
     # Naming a pre-release is what admits pre-releases.
     newest, python = wheels.find_torch("torch>=0.dev0", pythons, index, cache)
     _check_age(newest, f"the newest build in {name}")
@@ -29,7 +29,7 @@ def choose(index: str, pythons: Sequence[str], wanted: Sequence[Requirement], ca
         return newest
     # torchvision's nightly pins one exact torch, often that of the day before.
     listed = ", ".join(map(str, wanted))
-    bounds = [package + versions for package, versions in pairing.companion_bounds(newest).items()]
+    bounds = [package + versions for package, versions in compatibility.companion_bounds(newest).items()]
     try:
         pins = wheels.resolve(python, [f"torch>=0.dev0,<={newest.public}", *map(str, wanted)], bounds, index, cache)
     except Unavailable as lack:

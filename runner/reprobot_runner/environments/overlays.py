@@ -13,12 +13,12 @@ from packaging.version import Version
 from reprobot_core.errors import Fault
 from reprobot_core.settings import Source, parse_requirement
 from reprobot_core.text import shorten
-from reprobot_runner.cache import Cache
-from reprobot_runner.environments import conda, pairing, wheels
-from reprobot_runner.environments.environment import Unavailable
-from reprobot_runner.environments.installation import Installation, digest
-from reprobot_runner.environments.proof import Facts, Unproved
-from reprobot_runner.environments.stock import Stock
+from reprobot_runner.cache.store import Cache
+from reprobot_runner.environments.leases import Leases
+from reprobot_runner.environments.verification import VerificationFailed, as_environment
+from reprobot_runner.errors import Unavailable
+from reprobot_runner.installers import compatibility, conda, wheels
+from reprobot_runner.installers.installation import Facts, Installation, digest
 
 # A release may claim to fit a torch that lacks one of its symbols. Then the one before it is tried.
 _COMPANION_TRIES = 3
@@ -29,19 +29,19 @@ def requirements(packages: Sequence[str]) -> list[Requirement]:
 
 
 def add_packages(
-    base: Installation, wanted: Sequence[Requirement], source: Source | None, stock: Stock
+    base: Installation, wanted: Sequence[Requirement], source: Source | None, leases: Leases
 ) -> Installation:
     """`source` is where `base` came from, or None for an existing interpreter."""
     if source and source.kind == "conda-forge" and _unmet(wanted, base.facts):
-        base = _with_companions(base, wanted, source, stock)
+        base = _with_companions(base, wanted, source, leases)
     unmet = _unmet(wanted, base.facts)
     if not unmet:
         return base
     index = source.url if source and source.kind == "index" else ""
-    overlay = stock.take(
+    overlay = leases.acquire(
         f"overlay-{base.key}-{digest(wanted)}",
         f"Installing {_listed(unmet)} for torch {base.facts.torch}",
-        lambda folder: _build_overlay(folder, base, wanted, index, stock),
+        lambda folder: _build_overlay(folder, base, wanted, index, leases),
     )
     return _overlaid(base, overlay)
 
@@ -75,52 +75,52 @@ def _overlaid(base: Installation, overlay: Path) -> Installation:
 
 def _constraints(facts: Facts) -> list[str]:
     """Pin torch, numpy and all that torch requires, and the companions that are already there."""
-    names = {"torch", "numpy", *pairing.COMPANIONS}
+    names = {"torch", "numpy", *compatibility.COMPANIONS}
     names |= {canonicalize_name(Requirement(line).name) for line in facts.torch_requires if "extra" not in line}
     versions = {"torch": facts.torch, **facts.distributions}
     pins = {name: f"=={versions[name]}" for name in sorted(names & versions.keys())}
-    return [name + bounds for name, bounds in (pairing.companion_bounds(Version(facts.torch)) | pins).items()]
+    return [name + bounds for name, bounds in (compatibility.companion_bounds(Version(facts.torch)) | pins).items()]
 
 
-def _build_overlay(folder: Path, base: Installation, wanted: Sequence[Requirement], index: str, stock: Stock) -> None:
+def _build_overlay(folder: Path, base: Installation, wanted: Sequence[Requirement], index: str, leases: Leases) -> None:
     unmet = _unmet(wanted, base.facts)
     constraints = _constraints(base.facts)
-    environment = _overlaid(base, folder).named("")
+    environment = as_environment(_overlaid(base, folder))
 
     def imports(name: str) -> bool:
         try:
-            stock.prover.ask(environment, "prove", [name], folder)
-        except Unproved:
+            leases.verifier.ask(environment, "prove", [name], folder)
+        except VerificationFailed:
             return False
         return True
 
     try:
         for retries_left in reversed(range(_COMPANION_TRIES)):
-            versions = wheels.lacking(base, [str(each) for each in wanted], constraints, index, stock.cache)
+            versions = wheels.lacking(base, [str(each) for each in wanted], constraints, index, leases.cache)
             # A resolver that cannot see the installed torch would bring another.
             if "torch" in versions:
                 raise Unavailable("it would replace torch", "")
-            wheels.install_apart(base, versions, folder, index, stock.cache)
-            companions = sorted(pairing.COMPANIONS & versions.keys())
+            wheels.install_apart(base, versions, folder, index, leases.cache)
+            companions = sorted(compatibility.COMPANIONS & versions.keys())
             misfits = [name for name in companions if retries_left and not imports(name)]
             if not misfits:
                 break
             constraints += [f"{name}!={versions[name]}" for name in misfits]
             shutil.rmtree(folder)
             folder.mkdir()
-        stock.prover.ask(environment, "prove", sorted({*companions, *(each.name for each in unmet)}), folder)
-    except (Unavailable, Unproved) as lack:
+        leases.verifier.ask(environment, "prove", sorted({*companions, *(each.name for each in unmet)}), folder)
+    except (Unavailable, VerificationFailed) as lack:
         raise _no_binary(base, unmet, lack) from lack
 
 
-def _with_companions(base: Installation, wanted: Sequence[Requirement], source: Source, stock: Stock) -> Installation:
+def _with_companions(base: Installation, wanted: Sequence[Requirement], source: Source, leases: Leases) -> Installation:
     """PyPI's torchvision does not load beside conda-forge's torch, so it and its kind come from conda-forge too."""
     unmet = _unmet(wanted, base.facts)
 
     def resolve(folder: Path) -> None:
-        (folder / "specs.json").write_text(json.dumps(_companions(base, unmet, stock.cache)))
+        (folder / "specs.json").write_text(json.dumps(_companions(base, unmet, leases.cache)))
 
-    note = stock.take(f"resolved-{base.key}-{digest(wanted)}", f"Resolving {_listed(unmet)}", resolve)
+    note = leases.acquire(f"resolved-{base.key}-{digest(wanted)}", f"Resolving {_listed(unmet)}", resolve)
     specs: dict[str, str] = json.loads((note / "specs.json").read_text())
     if not specs:
         return base
@@ -128,25 +128,27 @@ def _with_companions(base: Installation, wanted: Sequence[Requirement], source: 
     def build(prefix: Path) -> None:
         try:
             lines = [f"{name} {versions}".strip() for name, versions in specs.items()]
-            conda.extend(base.folders[0], prefix, lines, stock.cache, source.url or conda.CHANNEL)
-            stock.prover.prove_prefix(prefix, base.facts.source, specs)
-        except (Unavailable, Unproved) as lack:
+            conda.extend(base.folders[0], prefix, lines, leases.cache, source.url or conda.CHANNEL)
+            leases.verifier.verify_prefix(prefix, base.facts.source, specs)
+        except (Unavailable, VerificationFailed) as lack:
             raise _no_binary(base, unmet, lack) from lack
 
-    news = f"Installing {', '.join(specs)} for torch {base.facts.torch}"
-    return Installation.of_prefix(stock.take(f"companions-{base.key}-{digest(specs)}", news, build))
+    message = f"Installing {', '.join(specs)} for torch {base.facts.torch}"
+    return Installation.of_prefix(leases.acquire(f"companions-{base.key}-{digest(specs)}", message, build))
 
 
 def _companions(base: Installation, unmet: Sequence[Requirement], cache: Cache) -> dict[str, str]:
     """Those that are asked for or that the other packages require, each with the versions allowed."""
-    named = {each.name: str(each.specifier) for each in unmet if each.name in pairing.COMPANIONS}
+    named = {each.name: str(each.specifier) for each in unmet if each.name in compatibility.COMPANIONS}
     others = [str(each) for each in unmet if each.name not in named]
     try:
         required = wheels.lacking(base, others, [], "", cache) if others else {}
     except Unavailable as lack:
         raise _no_binary(base, unmet, lack) from lack
-    bounds = pairing.companion_bounds(Version(base.facts.torch))
-    return {name: named.get(name) or bounds.get(name, "") for name in sorted(pairing.COMPANIONS & {*named, *required})}
+    bounds = compatibility.companion_bounds(Version(base.facts.torch))
+    return {
+        name: named.get(name) or bounds.get(name, "") for name in sorted(compatibility.COMPANIONS & {*named, *required})
+    }
 
 
 def _no_binary(base: Installation, unmet: Sequence[Requirement], lack: Fault) -> Unavailable:

@@ -12,19 +12,20 @@ from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings
 from reprobot_core.vocabulary import Device
-from reprobot_runner.cache import Cache, CacheFault
-from reprobot_runner.environments import cuda, pairing
-from reprobot_runner.environments.environment import Environment, Unavailable
+from reprobot_runner.cache.store import Cache, CacheFault
+from reprobot_runner.environments import cuda
 from reprobot_runner.environments.existing import open_existing
-from reprobot_runner.environments.installation import Installation, digest
+from reprobot_runner.environments.leases import Leases, NotCached
 from reprobot_runner.environments.overlays import add_packages, requirements
-from reprobot_runner.environments.proof import Prover
 from reprobot_runner.environments.sources import Recipe, name_of
-from reprobot_runner.environments.stock import NotCached, Stock
+from reprobot_runner.environments.verification import Verifier, as_environment
+from reprobot_runner.errors import Unavailable
+from reprobot_runner.installers import compatibility
+from reprobot_runner.installers.installation import Installation, digest
 from reprobot_runner.sandboxes import gpus
 from reprobot_runner.sandboxes.choose import choose
 from reprobot_runner.sandboxes.gpus import Gpu
-from reprobot_runner.sandboxes.interface import Backend
+from reprobot_runner.sandboxes.interface import Backend, Environment
 
 
 @contextmanager
@@ -46,17 +47,17 @@ def provide(
     wanted = requirements(packages)
     present = gpus.gpus() if device == "cuda" else ()
     gpu = gpus.gpu(present[0] if gpu_index is None else gpu_index) if present else None
-    prover = Prover(once(lambda: backend or choose(settings, device, cache, say)), gpu)
+    verifier = Verifier(once(lambda: backend or choose(settings, device, cache, say)), gpu)
     with ExitStack() as held:
-        stock = Stock(cache, held, say, prover)
+        leases = Leases(cache, held, say, verifier)
         if target.python:
-            installation = open_existing(target.python, {each.name for each in wanted}, stock)
+            installation = open_existing(target.python, {each.name for each in wanted}, leases)
             _check_device(installation, device, gpu)
-            installation = add_packages(installation, wanted, None, stock)
+            installation = add_packages(installation, wanted, None, leases)
         else:
             recipes = _recipes(target, device, settings, gpu)
-            installation = _cached(recipes, wanted, stock) or _built(target.name, recipes, wanted, stock)
-        yield installation.named(target.name)
+            installation = _cached(recipes, wanted, leases) or _built(target.name, recipes, wanted, leases)
+        yield as_environment(installation, target.name)
 
 
 def _recipes(target: Target, device: Device, settings: RunnerSettings, gpu: Gpu | None) -> list[Recipe]:
@@ -73,42 +74,42 @@ def _recipes(target: Target, device: Device, settings: RunnerSettings, gpu: Gpu 
     if not recipes:
         kind = "releases" if version else "nightly builds"
         raise Unavailable(f"No source of {kind} is configured for {device}", "Add one to the config.")
-    if pairing.is_unusual_python(target.python_version, version):
+    if compatibility.is_unusual_python(target.python_version, version):
         return [*(replace(recipe, python=target.python_version) for recipe in recipes), *recipes]
     return recipes
 
 
-def _cached(recipes: list[Recipe], wanted: list[Requirement], stock: Stock) -> Installation | None:
+def _cached(recipes: list[Recipe], wanted: list[Requirement], leases: Leases) -> Installation | None:
     """Without the network. A source is passed over only if it is known to lack this, so that their order holds."""
     for recipe in recipes:
-        with stock.cache.existing(_lack_key(recipe, wanted)) as lack:
+        with leases.cache.existing(_lack_key(recipe, wanted)) as lack:
             if lack:
                 continue
         try:
-            with stock.attempt(may_build=False) as attempt:
+            with leases.attempt(may_build=False) as attempt:
                 return _from(recipe, wanted, attempt)
         except (NotCached, Unavailable):
             return None
     return None
 
 
-def _built(name: str, recipes: list[Recipe], wanted: list[Requirement], stock: Stock) -> Installation:
+def _built(name: str, recipes: list[Recipe], wanted: list[Requirement], leases: Leases) -> Installation:
     faults: list[Fault] = []
     for recipe in recipes:
         try:
-            with stock.attempt() as attempt:
+            with leases.attempt() as attempt:
                 installation = _from(recipe, wanted, attempt)
         except CacheFault:
             raise
         except Unavailable as lack:
             faults.append(lack)
-            with stock.cache.entry(_lack_key(recipe, wanted), lambda _: None):
-                stock.say(f"{recipe.name}: {lack.cause}")
+            with leases.cache.entry(_lack_key(recipe, wanted), lambda _: None):
+                leases.say(f"{recipe.name}: {lack.cause}")
         except Fault as fault:
             faults.append(fault)
-            stock.say(f"{recipe.name}: {fault.cause}")
+            leases.say(f"{recipe.name}: {fault.cause}")
         else:
-            stock.cache.forget(_lack_key(recipe, wanted))
+            leases.cache.forget(_lack_key(recipe, wanted))
             return installation
     causes = "; ".join(dict.fromkeys(fault.cause.rstrip(".") for fault in faults))
     # A source that broke might have had it.
@@ -119,12 +120,14 @@ def _built(name: str, recipes: list[Recipe], wanted: list[Requirement], stock: S
     raise Unavailable(f"torch {name} is not available: {causes}", remedy)
 
 
-def _from(recipe: Recipe, wanted: list[Requirement], stock: Stock) -> Installation:
-    recipe = recipe.pinned(wanted, stock)
-    news = f"Installing {recipe.name} from {name_of(recipe.source)}"
-    installation = Installation.of_prefix(stock.take(recipe.key, news, lambda folder: recipe.build(folder, stock)))
+def _from(recipe: Recipe, wanted: list[Requirement], leases: Leases) -> Installation:
+    recipe = recipe.pinned(wanted, leases)
+    message = f"Installing {recipe.name} from {name_of(recipe.source)}"
+    installation = Installation.of_prefix(
+        leases.acquire(recipe.key, message, lambda folder: recipe.build(folder, leases))
+    )
     _check_device(installation, recipe.device, recipe.gpu)
-    return add_packages(installation, wanted, recipe.source, stock)
+    return add_packages(installation, wanted, recipe.source, leases)
 
 
 def _check_device(installation: Installation, device: Device, gpu: Gpu | None) -> None:

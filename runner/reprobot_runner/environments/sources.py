@@ -12,11 +12,12 @@ from packaging.version import Version
 from reprobot_core.errors import Fault
 from reprobot_core.settings import Source
 from reprobot_core.vocabulary import Device
-from reprobot_runner.cache import Cache
-from reprobot_runner.environments import conda, cuda, nightlies, pairing, programs, proof, wheels
-from reprobot_runner.environments.environment import Unavailable
-from reprobot_runner.environments.installation import digest
-from reprobot_runner.environments.stock import Stock
+from reprobot_runner.cache.store import Cache
+from reprobot_runner.environments import cuda, nightlies, verification
+from reprobot_runner.environments.leases import Leases
+from reprobot_runner.errors import Unavailable, without_secrets
+from reprobot_runner.installers import compatibility, conda, wheels
+from reprobot_runner.installers.installation import digest
 from reprobot_runner.sandboxes.gpus import Gpu
 
 # Raise this when a change to the recipe must reach environments that are already cached.
@@ -40,7 +41,7 @@ class Recipe:
 
     @property
     def pythons(self) -> tuple[str, ...]:
-        return (self.python,) if self.python else pairing.pythons(self.version)
+        return (self.python,) if self.python else compatibility.pythons(self.version)
 
     @property
     def key(self) -> str:
@@ -50,47 +51,47 @@ class Recipe:
         flavour = self.device if self.source.kind == "conda-forge" else "wheel"
         return f"torch-{name}-{self.source.kind}-{flavour}-{digest((self.source.url, platform.machine(), _RECIPE))}"
 
-    def pinned(self, wanted: Sequence[Requirement], stock: Stock) -> "Recipe":
+    def pinned(self, wanted: Sequence[Requirement], leases: Leases) -> "Recipe":
         """This recipe with an exact version: for the nightly, today's choice for a run that needs `wanted`."""
         if self.version:
             return self
 
         def choose(folder: Path) -> None:
-            (folder / "version").write_text(str(nightlies.choose(self.source.url, self.pythons, wanted, stock.cache)))
+            (folder / "version").write_text(str(nightlies.choose(self.source.url, self.pythons, wanted, leases.cache)))
 
-        choice = stock.take(f"chosen-{self.key}-{digest(wanted)}", f"Looking up {self.name}", choose)
+        choice = leases.acquire(f"chosen-{self.key}-{digest(wanted)}", f"Looking up {self.name}", choose)
         return replace(self, version=Version((choice / "version").read_text()))
 
-    def build(self, prefix: Path, stock: Stock) -> None:
+    def build(self, prefix: Path, leases: Leases) -> None:
         """Install and prove a pinned recipe in `prefix`."""
         assert self.version
         if self.source.kind == "conda-forge":
             channel = self.source.url or conda.CHANNEL
-            build = conda.create_torch(prefix, self.version, self.pythons, self.device, stock.cache, channel)
-            stock.prover.prove_prefix(prefix, f"conda-forge {build}")
+            build = conda.create_torch(prefix, self.version, self.pythons, self.device, leases.cache, channel)
+            leases.verifier.verify_prefix(prefix, f"conda-forge {build}")
             return
-        exact, python = wheels.find_torch(f"torch=={self.version}", self.pythons, self.source.url, stock.cache)
+        exact, python = wheels.find_torch(f"torch=={self.version}", self.pythons, self.source.url, leases.cache)
         if self.gpu and (misfit := cuda.source_misfit(exact, self.source, self.gpu)):
             raise Unavailable(f"the build in {name_of(self.source)} {misfit}", cuda.REMEDY)
         try:
-            self._build_from_wheels(prefix, exact, python, stock)
-        except (proof.Unproved, wheels.Damaged):
+            self._build_from_wheels(prefix, exact, python, leases)
+        except (verification.VerificationFailed, wheels.DamagedDownload):
             # uv trusts its cache, so a file damaged there would spoil every later build.
-            stock.cache.forget_downloads("uv")
+            leases.cache.forget_downloads("uv")
             shutil.rmtree(prefix)
             prefix.mkdir()
-            self._build_from_wheels(prefix, exact, python, stock)
+            self._build_from_wheels(prefix, exact, python, leases)
 
-    def _build_from_wheels(self, prefix: Path, torch: Version, python: str, stock: Stock) -> None:
+    def _build_from_wheels(self, prefix: Path, torch: Version, python: str, leases: Leases) -> None:
         try:
             # conda-forge's Python brings its headers, and runs in any sandbox image.
-            conda.create(prefix, [f"python {python}.*"], stock.cache)
+            conda.create(prefix, [f"python {python}.*"], leases.cache)
         except Unavailable:
             kind = Unavailable if self.python else Fault
             raise kind(f"conda-forge has no Python {python} for this host", "Name an existing interpreter.") from None
-        requirements = [f"torch=={torch}", *pairing.libraries(torch)]
-        wheels.install(prefix / "bin/python", requirements, self.source.url, stock.cache)
-        stock.prover.prove_prefix(prefix, name_of(self.source))
+        requirements = [f"torch=={torch}", *compatibility.libraries(torch)]
+        wheels.install(prefix / "bin/python", requirements, self.source.url, leases.cache)
+        leases.verifier.verify_prefix(prefix, name_of(self.source))
 
 
 def newest(source: Source, cache: Cache) -> str:
@@ -98,10 +99,10 @@ def newest(source: Source, cache: Cache) -> str:
     if source.kind == "conda-forge":
         return conda.newest_torch(cache, source.url or conda.CHANNEL)
     if source.nightly:
-        nightlies.choose(source.url, pairing.pythons(None), (), cache)
+        nightlies.choose(source.url, compatibility.pythons(None), (), cache)
         return "nightly"
-    return wheels.find_torch("torch", pairing.pythons(None), source.url, cache)[0].public
+    return wheels.find_torch("torch", compatibility.pythons(None), source.url, cache)[0].public
 
 
 def name_of(source: Source) -> str:
-    return {"conda-forge": "conda-forge", "pypi": "PyPI"}.get(source.kind) or programs.without_secrets(source.url)
+    return {"conda-forge": "conda-forge", "pypi": "PyPI"}.get(source.kind) or without_secrets(source.url)

@@ -1,4 +1,4 @@
-"""Experiments that follow the matrix. Each is a module with `investigate(lab)`, which returns at once where it does
+"""Experiments that follow the matrix. Each is a module with `investigate(runner)`, which returns at once where it does
 not apply. They only add observations: what those mean is for the bot to work out."""
 
 import time
@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from reprobot_core.text import shorten
 from reprobot_core.vocabulary import Investigation
+from reprobot_runner.execution.cell_runner import CellRunner, OutOfTime
 from reprobot_runner.investigations import bisect, ladder, numerics, reduce, repeat
-from reprobot_runner.lab import Lab, OutOfTime
 
 # In the order in which they matter to the verdict.
-_ALL: dict[Investigation, Callable[[Lab], None]] = {
+_ALL: dict[Investigation, Callable[[CellRunner], None]] = {
     "repeat": repeat.investigate,
     "ladder": ladder.investigate,
     "numerics": numerics.investigate,
@@ -19,15 +19,15 @@ _ALL: dict[Investigation, Callable[[Lab], None]] = {
 }
 
 
-def investigate(lab: Lab) -> None:
-    plan = lab.plan
-    lab.deadline = time.monotonic() + plan.budget
+def investigate(runner: CellRunner) -> None:
+    plan = runner.plan
+    runner.deadline = time.monotonic() + plan.budget
     wanted = [name for name in _ALL if name in (*plan.investigations, *plan.requested)]
     # What a person asked for must not find the budget spent.
     for name in sorted(wanted, key=lambda name: name != "repeat" and name not in plan.requested):
         try:
-            _ALL[name](lab)
+            _ALL[name](runner)
         except OutOfTime:
-            lab.record(abandoned=(*lab.results.abandoned, (name, "it ran out of time")))
+            runner.record(abandoned=(*runner.results.abandoned, (name, "it ran out of time")))
         except Exception as error:  # whatever went wrong here, the matrix still stands
-            lab.record(abandoned=(*lab.results.abandoned, (name, shorten(str(error) or repr(error), 300))))
+            runner.record(abandoned=(*runner.results.abandoned, (name, shorten(str(error) or repr(error), 300))))

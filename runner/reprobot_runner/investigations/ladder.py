@@ -5,32 +5,34 @@ from dataclasses import replace
 from reprobot_core.matrix import LADDER
 from reprobot_core.plan import Cell
 from reprobot_core.vocabulary import Compile, Outcome, Tweak
+from reprobot_runner.execution.cell_runner import CellRunner
 from reprobot_runner.investigations.repeat import settle
-from reprobot_runner.lab import Lab
 
 
-def investigate(lab: Lab) -> None:
-    script = lab.plan.report.scripts[0]
-    if not lab.matrix.showing or not (script.compiles or script.torchscript):
+def investigate(runner: CellRunner) -> None:
+    script = runner.plan.report.scripts[0]
+    if not runner.matrix.showing or not (script.compiles or script.torchscript):
         return
-    newest = lab.matrix.showing[-1]
+    newest = runner.matrix.showing[-1]
     cell = newest.cell
-    if _outcome(lab, cell, "off") == "reproduced" or not script.compiles:
+    if _outcome(runner, cell, "off") == "reproduced" or not script.compiles:
         return
-    if script.torchscript and _outcome(lab, cell, tweak="no-fuser") == "clean":
+    if script.torchscript and _outcome(runner, cell, tweak="no-fuser") == "clean":
         return
     backends = newest.run.conditions.backends if newest.run else ()
     if not backends:
         return
-    lab.say(f"Trying the compiler's layers on torch {cell.torch}")
+    runner.say(f"Trying the compiler's layers on torch {cell.torch}")
     # The script's own backend needs no second run.
-    reached_inductor = all(backends != (rung,) and _outcome(lab, cell, rung) != "reproduced" for rung in [*LADDER][:-1])
-    _outcome(lab, cell, tweak="static-shapes")
+    reached_inductor = all(
+        backends != (rung,) and _outcome(runner, cell, rung) != "reproduced" for rung in [*LADDER][:-1]
+    )
+    _outcome(runner, cell, tweak="static-shapes")
     if reached_inductor and "inductor" in backends and script.random:
-        _outcome(lab, cell, tweak="fallback-random")
+        _outcome(runner, cell, tweak="fallback-random")
 
 
-def _outcome(lab: Lab, cell: Cell, compile: Compile = "as-written", tweak: Tweak = "none") -> Outcome:
+def _outcome(runner: CellRunner, cell: Cell, compile: Compile = "as-written", tweak: Tweak = "none") -> Outcome:
     varied = replace(cell, compile=compile, tweak=tweak)
-    settle(lab, [varied])
-    return lab.matrix[varied].outcome
+    settle(runner, [varied])
+    return runner.matrix[varied].outcome

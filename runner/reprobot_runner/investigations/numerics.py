@@ -11,10 +11,10 @@ from reprobot_core.plan import Cell, Plan
 from reprobot_core.predicate import Context, shows, tokens
 from reprobot_core.report import Script
 from reprobot_core.results import Refereed
-from reprobot_runner import tasks
+from reprobot_runner.execution import tasks
+from reprobot_runner.execution.cell_runner import CellRunner
+from reprobot_runner.execution.observations import validated
 from reprobot_runner.investigations.repeat import settle
-from reprobot_runner.lab import Lab
-from reprobot_runner.observations import validated
 from reprobot_runner.sandboxes.interface import Execution, Task
 
 _MEASUREMENTS = TypeAdapter(Measurements)
@@ -22,52 +22,52 @@ _MEASUREMENTS = TypeAdapter(Measurements)
 _SLOWDOWN = 3
 
 
-def investigate(lab: Lab) -> None:
-    decided = [found for found in lab.matrix.history() if found.decided]
+def investigate(runner: CellRunner) -> None:
+    decided = [found for found in runner.matrix.history() if found.decided]
     if not decided or decided[-1].outcome != "reproduced":
         return
-    cell, script = decided[-1].cell, _script(lab)
-    run = _worst_run(lab, cell)
+    cell, script = decided[-1].cell, _script(runner)
+    run = _worst_run(runner, cell)
     if not is_about_values(script, run):
         return
-    lab.say(f"Checking the values against float64 on torch {cell.torch}")
-    measured = _referee(lab, cell, run)
+    runner.say(f"Checking the values against float64 on torch {cell.torch}")
+    measured = _referee(runner, cell, run)
     if not is_rounding(measured):
         return
     if any(pair.tf32 for pair in measured.pairs):
         # TF32's wide bound could hide a fault, which would then show without it.
         exact = replace(cell, tf32="off")
-        settle(lab, [exact])
-        if lab.matrix[exact].outcome != "clean":
-            _referee(lab, exact, run)
+        settle(runner, [exact])
+        if runner.matrix[exact].outcome != "clean":
+            _referee(runner, exact, run)
     if "inductor" in run.conditions.backends and any(pair.dtype.endswith("16") for pair in measured.pairs):
-        settle(lab, [replace(cell, tweak="emulate-casts")])
+        settle(runner, [replace(cell, tweak="emulate-casts")])
 
 
-def _script(lab: Lab) -> Script:
+def _script(runner: CellRunner) -> Script:
     """Return the main script, with the claim that the runs bore out as its symptom."""
-    return replace(lab.plan.report.scripts[0], symptom=lab.matrix.claims[0])
+    return replace(runner.plan.report.scripts[0], symptom=runner.matrix.claims[0])
 
 
-def _worst_run(lab: Lab, cell: Cell) -> Run:
+def _worst_run(runner: CellRunner, cell: Cell) -> Run:
     """Of the runs that show the symptom, the one with the widest gap: a fault may need the right draw."""
-    script, typical = _script(lab), lab.matrix[cell].run
+    script, typical = _script(runner), runner.matrix[cell].run
     assert typical is not None
-    runs = next(result.runs for result in lab.results.cells if result.cell == cell)
+    runs = next(result.runs for result in runner.results.cells if result.cell == cell)
     showing = [
         typical,
         *(run for run in runs if shows(script.symptom, run, Context(script, cell)).outcome == "reproduced"),
     ]
-    return max(showing, key=_badness)
+    return max(showing, key=_severity)
 
 
-def _badness(run: Run) -> tuple[bool, float]:
+def _severity(run: Run) -> tuple[bool, float]:
     return max(((found.mismatch != "none", found.gap) for found in run.comparisons), default=(False, 0.0))
 
 
 def is_about_values(script: Script, run: Run) -> bool:
     symptom = script.symptom
-    if script.test_command or run.end != "exited" or not all(error.own for error in run.raised) or _badness(run)[0]:
+    if script.test_command or run.end != "exited" or not all(error.own for error in run.raised) or _severity(run)[0]:
         return False
     if symptom.kind == "output":
         return bool(run.comparisons or _against(script))
@@ -104,9 +104,9 @@ def measurements(execution: Execution) -> Measurements:
     return found or Measurements("its measurements could not be read")
 
 
-def _referee(lab: Lab, cell: Cell, run: Run) -> Measurements:
-    wanted = task(lab.plan, _script(lab), cell, run.seed)
-    left = max(1.0, lab.deadline - time.monotonic())
-    measured = measurements(lab.execute(cell, replace(wanted, timeout=min(wanted.timeout, left))))
-    lab.record(refereed=(*lab.results.refereed, Refereed(cell, measured)))
+def _referee(runner: CellRunner, cell: Cell, run: Run) -> Measurements:
+    wanted = task(runner.plan, _script(runner), cell, run.seed)
+    left = max(1.0, runner.deadline - time.monotonic())
+    measured = measurements(runner.execute(cell, replace(wanted, timeout=min(wanted.timeout, left))))
+    runner.record(refereed=(*runner.results.refereed, Refereed(cell, measured)))
     return measured

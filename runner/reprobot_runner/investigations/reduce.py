@@ -12,17 +12,17 @@ from reprobot_core.plan import Cell
 from reprobot_core.predicate.messages import is_quoted_error
 from reprobot_core.report import Script
 from reprobot_core.results import CellResult, Reduction
-from reprobot_runner.lab import Lab, OutOfTime
-from reprobot_runner.shrinking import Shrinker
+from reprobot_runner.execution.cell_runner import CellRunner, OutOfTime
+from reprobot_runner.investigations.shrinking import Shrinker
 
 # A script this long is shrunk without anyone asking, for at most this many seconds.
 LONG_SCRIPT, UNASKED_SECONDS = 40, 90
 
 
-def investigate(lab: Lab) -> None:
-    script, matrix = lab.plan.report.scripts[0], lab.matrix
+def investigate(runner: CellRunner) -> None:
+    script, matrix = runner.plan.report.scripts[0], runner.matrix
     cell = matrix.showing[-1].cell if matrix.showing else None
-    asked = "reduce" in lab.plan.requested
+    asked = "reduce" in runner.plan.requested
     lines = sum(bool(line.strip()) for line in script.source.splitlines())
     if not asked and (cell is None or lines < LONG_SCRIPT):
         return
@@ -33,11 +33,11 @@ def investigate(lab: Lab) -> None:
         if asked:
             raise Fault(obstacle, "A smaller script could not be trusted to show the same thing.")
         return
-    lab.say(f"Shrinking the script on torch {cell.torch}")
-    question = _Question(lab, cell, control, matrix[cell])
+    runner.say(f"Shrinking the script on torch {cell.torch}")
+    question = _SymptomTest(runner, cell, control, matrix[cell])
     # The last runs, in a new process, must still fit into the budget.
     question.deadline = min(
-        lab.deadline - 2 * question.patience, float("inf") if asked else time.monotonic() + UNASKED_SECONDS
+        runner.deadline - 2 * question.timeout, float("inf") if asked else time.monotonic() + UNASKED_SECONDS
     )
     shrinker = Shrinker(script.source, question.is_interesting, question.printed_by)
     with suppress(OutOfTime):
@@ -46,7 +46,7 @@ def investigate(lab: Lab) -> None:
         run = question.run_if_interesting(shrinker.best, fork=False)
         if run is None:
             raise Fault("The smaller script does not show the symptom in a new process", "The original stands.")
-        lab.record(reduction=Reduction(cell, shrinker.best, run))
+        runner.record(reduction=Reduction(cell, shrinker.best, run))
 
 
 def _control(cell: Cell, matrix: Matrix) -> Cell | None:
@@ -65,13 +65,13 @@ def _obstacle(script: Script, matrix: Matrix, cell: Cell, control: Cell | None) 
     return "" if specific or control else "This symptom needs a clean cell to shrink against, and there is none"
 
 
-class _Question:
-    def __init__(self, lab: Lab, cell: Cell, control: Cell | None, original: JudgedCell) -> None:
-        self._lab, self._cell, self._control, self._original = lab, cell, control, original
-        self._claim = lab.matrix.claims[0]
+class _SymptomTest:
+    def __init__(self, runner: CellRunner, cell: Cell, control: Cell | None, original: JudgedCell) -> None:
+        self._runner, self._cell, self._control, self._original = runner, cell, control, original
+        self._claim = runner.matrix.claims[0]
         self.deadline = float("inf")
         # An edit can make an endless loop.
-        self.patience = min(lab.plan.timeout, 15 + 3 * (original.run.seconds if original.run else 0))
+        self.timeout = min(runner.plan.timeout, 15 + 3 * (original.run.seconds if original.run else 0))
 
     def is_interesting(self, source: str) -> bool:
         if time.monotonic() > self.deadline:
@@ -79,12 +79,12 @@ class _Question:
         return self.run_if_interesting(source, fork=True) is not None
 
     def printed_by(self, source: str) -> tuple[Printed, ...]:
-        script = replace(self._lab.plan.report.scripts[0], source=source)
-        return self._lab.attempt(self._cell, script, timeout=self.patience).printed
+        script = replace(self._runner.plan.report.scripts[0], source=source)
+        return self._runner.attempt(self._cell, script, timeout=self.timeout).printed
 
     def run_if_interesting(self, source: str, fork: bool) -> Run | None:
-        script = self._lab.plan.report.scripts[0].shrunk_to(source, self._claim)
-        run = self._lab.attempt(self._cell, script, fork=fork, timeout=self.patience)
+        script = self._runner.plan.report.scripts[0].shrunk_to(source, self._claim)
+        run = self._runner.attempt(self._cell, script, fork=fork, timeout=self.timeout)
         results = {self._cell: CellResult(self._cell, (run,))}
         # Where only the comparison with compile off can tell, the control has to run first.
         alone = judge_cells(script, script.symptom, results, {}, "")[0]
@@ -92,7 +92,7 @@ class _Question:
             return None
         if self._control:
             results[self._control] = CellResult(
-                self._control, (self._lab.attempt(self._control, script, 0, fork, self.patience),)
+                self._control, (self._runner.attempt(self._control, script, 0, fork, self.timeout),)
             )
         found, *control = judge_cells(script, script.symptom, results, {}, "")
         shows = found.outcome == "reproduced" and (found.exact or not self._needs_exact)

@@ -6,54 +6,54 @@ from collections.abc import Iterable
 from reprobot_core.judged_cells import LUCK, JudgedCell, hit_rate
 from reprobot_core.plan import Cell
 from reprobot_core.versions import stand_ins
-from reprobot_runner.lab import Lab
-from reprobot_runner.tasks import needs_new_process
+from reprobot_runner.execution.cell_runner import CellRunner
+from reprobot_runner.execution.tasks import needs_new_process
 
 MOST_RUNS = 60
 
 
-def investigate(lab: Lab) -> None:
+def investigate(runner: CellRunner) -> None:
     # Whoever gave a number of runs gets that number.
-    if lab.plan.repeat == 1:
-        confirm(lab)
+    if runner.plan.repeat == 1:
+        confirm(runner)
 
 
-def confirm(lab: Lab) -> None:
+def confirm(runner: CellRunner) -> None:
     """Repeat the deciding cells. That can turn one, and then others decide."""
     confirmed: set[Cell] = set()
-    while waiting := {found.cell: found for found in _deciding(lab) if found.cell not in confirmed}:
+    while waiting := {found.cell: found for found in _deciding(runner) if found.cell not in confirmed}:
         confirmed.update(waiting)
-        lab.run(waiting, min(_times(lab, found) for found in waiting.values()))
-        settle(lab, [found.cell for found in lab.matrix.history()])
+        runner.run(waiting, min(_times(runner, found) for found in waiting.values()))
+        settle(runner, [found.cell for found in runner.matrix.history()])
 
 
-def _deciding(lab: Lab) -> list[JudgedCell]:
-    history, turn = lab.matrix.history(), lab.matrix.change
+def _deciding(runner: CellRunner) -> list[JudgedCell]:
+    history, turn = runner.matrix.history(), runner.matrix.change
     chosen = [*[found for found in history if found.decided][-1:], *((turn.before, turn.after) if turn else ())]
-    if not lab.matrix.showing:
-        reporters = stand_ins(lab.plan.report.version, [found.version for found in history])
+    if not runner.matrix.showing:
+        reporters = stand_ins(runner.plan.report.version, [found.version for found in history])
         chosen += [found for found in history if found.version in reporters]
-        if any(claim.kind == "varying-output" for claim in lab.plan.report.scripts[0].claims):
+        if any(claim.kind == "varying-output" for claim in runner.plan.report.scripts[0].claims):
             chosen += history
     return [found for found in chosen if found.run and found.run.end != "timeout"]
 
 
-def _times(lab: Lab, found: JudgedCell) -> int:
-    script = lab.plan.report.scripts[0]
+def _times(runner: CellRunner, found: JudgedCell) -> int:
+    script = runner.plan.report.scripts[0]
     if found.run is not None and found.run.seconds > 20:
         return 2
     return 3 if script.compiles or script.test_command or needs_new_process(script) else 10
 
 
-def settle(lab: Lab, cells: Iterable[Cell]) -> None:
+def settle(runner: CellRunner, cells: Iterable[Cell]) -> None:
     """Run these, and where the symptom is flaky, run the clean ones until luck no longer explains them."""
     cells = list(cells)
-    lab.run(cells)
-    while short := [cell for cell in cells if _lacks_runs(lab.matrix[cell])]:
-        needed = min(MOST_RUNS, math.ceil(math.log(LUCK) / math.log(1 - hit_rate(lab.matrix.cells, short[0]))))
-        before = lab.results.cells
-        lab.run(short, needed)
-        if lab.results.cells == before:
+    runner.run(cells)
+    while short := [cell for cell in cells if _lacks_runs(runner.matrix[cell])]:
+        needed = min(MOST_RUNS, math.ceil(math.log(LUCK) / math.log(1 - hit_rate(runner.matrix.cells, short[0]))))
+        before = runner.results.cells
+        runner.run(short, needed)
+        if runner.results.cells == before:
             return
 
 

@@ -1,0 +1,1 @@
+"""Confines issue code, with bubblewrap or Docker."""

@@ -16,9 +16,8 @@ from pathlib import Path
 from reprobot_core.errors import Fault
 from reprobot_core.results import Build
 from reprobot_core.settings import Limits
-from reprobot_runner.environments.environment import Environment
 from reprobot_runner.sandboxes import cgroups, layout, system
-from reprobot_runner.sandboxes.interface import Sandbox, Spec, Task
+from reprobot_runner.sandboxes.interface import Environment, Sandbox, Spec, Task
 from reprobot_runner.sandboxes.supervised import supervised
 
 # Ids that no account or container range uses. Under root, each sandbox takes one of its own.
@@ -60,7 +59,7 @@ class Bubblewrap:
         return " ".join(f"{path.resolve()}@{path.stat().st_mtime_ns}" for path in compilers if path.exists())
 
     def open(self, spec: Spec) -> AbstractContextManager[Sandbox]:
-        return supervised(spec, lambda spec: _Container(self, spec))
+        return supervised(spec, lambda spec: _BubblewrapContainer(self, spec))
 
 
 def working(program: Path) -> Bubblewrap:
@@ -145,12 +144,12 @@ def _arguments(spec: Spec, user: int, etc: dict[str, int], cgroup: cgroups.Cgrou
     return arguments + layout.command(spec)
 
 
-class _Container:
+class _BubblewrapContainer:
     """It needs no `--die-with-parent`, which would tie it to one thread: the supervisor ends when its input closes."""
 
     def __init__(self, backend: Bubblewrap, spec: Spec) -> None:
         self.limit_user_processes = _counts_own_processes()
-        self._complaint = b""
+        self._stderr_tail = b""
         self._first: int | None = None
         with ExitStack() as held:
             cgroup = cgroups.create(layout.hard_memory_mb(spec.limits)) if backend.hard_memory else None
@@ -182,7 +181,7 @@ class _Container:
                     start_new_session=True,
                 )
             held.callback(self._end)
-            # If bubblewrap fails before it has a child, its complaint is read like any other.
+            # If bubblewrap fails before it has a child, its stderr_tail is read like any other.
             with suppress(ValueError):
                 self._first = json.load(report)["child-pid"]
         if cgroup and self._first:
@@ -202,11 +201,11 @@ class _Container:
         poll.register(errors, select.POLLIN)
         ready = dict(poll.poll(seconds * 1000))
         if errors in ready:
-            self._complaint = (self._complaint + os.read(errors, 1 << 16))[-4096:]
+            self._stderr_tail = (self._stderr_tail + os.read(errors, 1 << 16))[-4096:]
         return os.read(output, 1 << 20) if output in ready else None
 
-    def complaint(self) -> str:
-        return self._complaint.decode(errors="replace")
+    def stderr_tail(self) -> str:
+        return self._stderr_tail.decode(errors="replace")
 
     def _end(self) -> None:
         if self._first and self._process.poll() is None:
@@ -214,7 +213,7 @@ class _Container:
                 os.kill(self._first, signal.SIGKILL)
         try:
             # bubblewrap leaves only when the kernel has ended every process inside.
-            self._complaint += self._process.communicate(timeout=30)[1]
+            self._stderr_tail += self._process.communicate(timeout=30)[1]
         except subprocess.TimeoutExpired:
             self._process.kill()
 

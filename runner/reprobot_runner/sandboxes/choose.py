@@ -9,8 +9,8 @@ from pathlib import Path
 from reprobot_core.errors import Fault
 from reprobot_core.settings import RunnerSettings
 from reprobot_core.vocabulary import Device
-from reprobot_runner.cache import Cache
-from reprobot_runner.faults import as_fault
+from reprobot_runner.cache.store import Cache
+from reprobot_runner.errors import as_fault
 from reprobot_runner.sandboxes import bubblewrap
 from reprobot_runner.sandboxes.interface import Backend
 
@@ -84,7 +84,7 @@ def _installed() -> Backend:
 
 def _fetch(cache: Cache, say: Callable[[str], None]) -> Path:
     def build(prefix: Path) -> None:
-        from reprobot_runner.environments import conda
+        from reprobot_runner.installers import conda
 
         say("Fetching bubblewrap from conda-forge")
         conda.create(prefix, [_FETCHED], cache)

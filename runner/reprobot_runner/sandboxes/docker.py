@@ -66,7 +66,7 @@ class Docker:
         return f"{self.image} {self.runtime}"
 
     def open(self, spec: Spec) -> AbstractContextManager[Sandbox]:
-        return supervised(spec, lambda spec: _Container(self, spec))
+        return supervised(spec, lambda spec: _DockerContainer(self, spec))
 
 
 def working(settings: RunnerSettings, device: Device, say: Callable[[str], None]) -> Docker:
@@ -136,13 +136,13 @@ def _options(backend: Docker, spec: Spec) -> dict[str, Any]:
     }
 
 
-class _Container:
+class _DockerContainer:
     # All containers share one user, and so one count.
     limit_user_processes = False
 
     def __init__(self, backend: Docker, spec: Spec) -> None:
         self._frames = bytearray()
-        self._complaint = b""
+        self._stderr_tail = b""
         self._client = backend.client
         self._began = int(time.time())
         with _as_fault():
@@ -185,12 +185,12 @@ class _Container:
             if stream == _STANDARD_OUTPUT:
                 output += self._frames[_FRAME.size : end]
             else:
-                self._complaint = (self._complaint + self._frames[_FRAME.size : end])[-4096:]
+                self._stderr_tail = (self._stderr_tail + self._frames[_FRAME.size : end])[-4096:]
             del self._frames[:end]
         return bytes(output)
 
-    def complaint(self) -> str:
-        return self._complaint.decode(errors="replace")
+    def stderr_tail(self) -> str:
+        return self._stderr_tail.decode(errors="replace")
 
     def ran_out_of_memory(self) -> bool:
         # The container's state goes with it, but the daemon keeps its recent events. This one may come a moment late.

@@ -7,14 +7,28 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from reprobot_core.observation import End
+from reprobot_core.results import Build
 from reprobot_core.settings import Limits
 from reprobot_core.vocabulary import Device
-from reprobot_runner.environments.environment import Environment
 
 # Where a sandbox shows the test tree.
 TEST_TREE = "/test-tree"
 # Every task's working folder.
 WORK = "/tmp/work"
+
+
+@dataclass(frozen=True)
+class Environment:
+    build: Build
+    # Changes whenever the installation does, so that caches can be keyed by it.
+    key: str
+    python: Path
+    # Host folders that a sandbox shows read-only, each at its own path: the prefix, its base interpreter, overlays.
+    folders: tuple[Path, ...]
+    # Such as CONDA_PREFIX, and PYTHONPATH for overlays.
+    variables: tuple[tuple[str, str], ...] = ()
+    # Files in those folders that a sandbox covers, since they may hold a credential.
+    hidden: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from reprobot_core.errors import Fault
 from reprobot_core.observation import End
 from reprobot_core.text import shorten
-from reprobot_runner import stopping
+from reprobot_runner import cancellation
 from reprobot_runner.sandboxes import layout, replies
 from reprobot_runner.sandboxes.interface import Execution, Sandbox, Spec, Task
 
@@ -26,7 +26,7 @@ _READY = b'{"kind": "ready"}'
 _ESCAPED = 6
 
 
-class Link(Protocol):
+class Container(Protocol):
     """A started container whose first process is the supervisor."""
 
     # Whether the supervisor is to cap processes by RLIMIT_NPROC, which is right only if it counts this container alone.
@@ -37,7 +37,7 @@ class Link(Protocol):
     def receive(self, seconds: float) -> bytes | None:
         """Some of its standard output: empty at the end, and None if none came in time."""
 
-    def complaint(self) -> str:
+    def stderr_tail(self) -> str:
         """The end of its standard error."""
 
     def ran_out_of_memory(self) -> bool:
@@ -48,42 +48,42 @@ class Link(Protocol):
 
 
 class _Supervisor:
-    def __init__(self, link: Link) -> None:
-        self.link = link
-        self._heard = bytearray()
+    def __init__(self, container: Container) -> None:
+        self.container = container
+        self._buffer = bytearray()
 
-    def tell(self, message: dict[str, Any]) -> None:
-        # If it has gone, the next `hear` says so.
+    def send(self, message: dict[str, Any]) -> None:
+        # If it has gone, the next `receive_line` says so.
         with suppress(OSError):
-            self.link.send(json.dumps(message).encode() + b"\n")
+            self.container.send(json.dumps(message).encode() + b"\n")
 
-    def hear(self, seconds: float, most: int = 1024) -> bytes:
+    def receive_line(self, seconds: float, most: int = 1024) -> bytes:
         """One line. Raises `TimeoutError`, `EOFError`, or `ValueError` if it is too long."""
         deadline, searched = time.monotonic() + seconds, 0
-        while (end := self._heard.find(b"\n", searched)) < 0:
-            searched = len(self._heard)
+        while (end := self._buffer.find(b"\n", searched)) < 0:
+            searched = len(self._buffer)
             if searched > most:
                 raise ValueError("the reply is too long")
             if (left := deadline - time.monotonic()) <= 0:
                 raise TimeoutError
-            stopping.check()
-            data = self.link.receive(min(left, stopping.LOOK_SECONDS))
+            cancellation.check()
+            data = self.container.receive(min(left, cancellation.POLL_SECONDS))
             if data == b"":
                 raise EOFError
-            self._heard += data or b""
-        line = bytes(self._heard[:end])
-        del self._heard[: end + 1]
+            self._buffer += data or b""
+        line = bytes(self._buffer[:end])
+        del self._buffer[: end + 1]
         return line
 
     def is_ready(self, seconds: float) -> bool:
         try:
-            return self.hear(seconds) == _READY
+            return self.receive_line(seconds) == _READY
         except (TimeoutError, EOFError, ValueError):
             return False
 
 
-class _Supervised:
-    def __init__(self, spec: Spec, launch: Callable[[Spec], Link]) -> None:
+class _SupervisedSandbox:
+    def __init__(self, spec: Spec, launch: Callable[[Spec], Container]) -> None:
         self._spec = spec
         self._launch = launch
         # The one used last comes last.
@@ -103,20 +103,20 @@ class _Supervised:
 
     def _run(self, supervisor: _Supervisor, task: Task) -> Execution:
         began = time.monotonic()
-        supervisor.tell(_request(task))
+        supervisor.send(_request(task))
         most = (task.events_kb + self._spec.limits.output_kb + 1) * 1024 * _ESCAPED
         end: End
         try:
-            return replies.execution(supervisor.hear(task.timeout + _GRACE_SECONDS, most))
+            return replies.execution(supervisor.receive_line(task.timeout + _GRACE_SECONDS, most))
         except TimeoutError:
             self._drop(task.preload)
             end = "timeout"
         except (EOFError, ValueError) as error:
-            starved = isinstance(error, EOFError) and supervisor.link.ran_out_of_memory()
+            starved = isinstance(error, EOFError) and supervisor.container.ran_out_of_memory()
             self._drop(task.preload)
             if not starved:
                 raise Fault(
-                    f"The sandbox ended during a run: {_last_words(supervisor)}",
+                    f"The sandbox ended during a run: {_last_error(supervisor)}",
                     "Check that the runner and its Docker daemon are healthy, and run the issue again.",
                 ) from None
             end = "out-of-memory"
@@ -131,11 +131,11 @@ class _Supervised:
         if len(self._supervisors) >= _MOST_SUPERVISORS:
             self._drop(next(iter(self._supervisors)))
         supervisor = self._supervisors[preload] = _Supervisor(self._launch(self._spec))
-        supervisor.tell(layout.setup(self._spec, preload, supervisor.link.limit_user_processes))
+        supervisor.send(layout.setup(self._spec, preload, supervisor.container.limit_user_processes))
         if not supervisor.is_ready(_START_SECONDS):
             self._drop(preload)
             raise Fault(
-                f"The sandbox did not start with {self._spec.environment.python}: {_last_words(supervisor)}",
+                f"The sandbox did not start with {self._spec.environment.python}: {_last_error(supervisor)}",
                 "Check that the environment works, that every user may read its files, and that the memory limit "
                 "leaves room for torch. `reprobot doctor` checks the host.",
             )
@@ -143,15 +143,15 @@ class _Supervised:
 
     def _drop(self, preload: tuple[str, ...]) -> None:
         if supervisor := self._supervisors.pop(preload, None):
-            supervisor.link.close()
+            supervisor.container.close()
 
     def close(self) -> None:
         for preload in list(self._supervisors):
             self._drop(preload)
 
 
-def _last_words(supervisor: _Supervisor) -> str:
-    return shorten(supervisor.link.complaint().strip().rpartition("\n")[2], 300) or "it gave no reason"
+def _last_error(supervisor: _Supervisor) -> str:
+    return shorten(supervisor.container.stderr_tail().strip().rpartition("\n")[2], 300) or "it gave no reason"
 
 
 def _check(task: Task) -> None:
@@ -176,8 +176,8 @@ def _request(task: Task) -> dict[str, Any]:
 
 
 @contextmanager
-def supervised(spec: Spec, launch: Callable[[Spec], Link]) -> Iterator[Sandbox]:
-    sandbox = _Supervised(spec, launch)
+def supervised(spec: Spec, launch: Callable[[Spec], Container]) -> Iterator[Sandbox]:
+    sandbox = _SupervisedSandbox(spec, launch)
     try:
         yield sandbox
     finally:

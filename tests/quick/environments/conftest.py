@@ -1,6 +1,6 @@
 import pytest
 
-from reprobot_runner.cache import Cache
+from reprobot_runner.cache.store import Cache
 
 
 @pytest.fixture

@@ -9,13 +9,13 @@ from contextlib import contextmanager
 import pytest
 
 from reprobot_core.errors import Fault
-from reprobot_runner.cache import Cache
+from reprobot_runner.cache.store import Cache
 
 KB = 1024
 CHILD = """
 import sys, time
 from pathlib import Path
-from reprobot_runner.cache import Cache
+from reprobot_runner.cache.store import Cache
 
 def build(folder):
     (folder / "data").write_bytes(bytes(100 * 1024))

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from reprobot_core.settings import RunnerSettings
-from reprobot_runner import doctor
-from reprobot_runner.cache import Cache
+from reprobot_runner.cache.store import Cache
+from reprobot_runner.diagnostics import doctor
 from reprobot_runner.sandboxes.gpus import Gpu
 
 

@@ -9,8 +9,8 @@ import pytest
 from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings
-from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.environments.provide import provide
+from reprobot_runner.errors import Unavailable
 from tests.support.wheel_index import make_venv, torch_wheel, unpack, wheel
 
 
@@ -25,13 +25,13 @@ def shows(environment, path):
 
 def test_a_venv_comes_with_its_base_and_is_proved_once(tmp_path, cache):
     make_venv(tmp_path / "venv", torch_wheel("2.8.0+cpu"))
-    news = []
-    environment = provided(tmp_path / "venv/bin/python", cache, say=news.append)
+    message = []
+    environment = provided(tmp_path / "venv/bin/python", cache, say=message.append)
     assert (environment.build.target, environment.build.version) == ("mine", "2.8.0+cpu")
     assert shows(environment, tmp_path / "venv/pyvenv.cfg") and shows(environment, os.__file__)
     assert not shows(environment, tmp_path) and not shows(environment, Path.home())
-    assert provided(tmp_path / "venv", cache, say=news.append) == environment
-    assert len(news) == 1
+    assert provided(tmp_path / "venv", cache, say=message.append) == environment
+    assert len(message) == 1
 
 
 def test_a_changed_installation_gets_a_new_key(tmp_path, cache):

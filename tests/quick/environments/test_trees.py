@@ -4,8 +4,8 @@ import pytest
 
 from reprobot_core import settings
 from reprobot_core.errors import Fault
-from reprobot_runner.environments.environment import Unavailable
-from reprobot_runner.environments.trees import provide_tree
+from reprobot_runner.environments.test_trees import provide_tree
+from reprobot_runner.errors import Unavailable
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Bisection, with a stand-in for the lab."""
+"""Bisection, with a stand-in for the runner."""
 
 from dataclasses import replace
 
@@ -20,9 +20,9 @@ class Bench:
         self.plan, (self.results,) = matrix({RELEASES[0]: ran(), RELEASES[-1]: bad()}, releases=RELEASES)
         self.naming, self.said = naming, []
 
-    def say(self, news):
-        assert news not in self.said
-        self.said.append(news)
+    def say(self, message):
+        assert message not in self.said
+        self.said.append(message)
 
     @property
     def matrix(self):

@@ -21,11 +21,11 @@ from reprobot_core.report import Report, Script
 from reprobot_core.results import Build, Results
 from reprobot_core.settings import RunnerSettings, Source
 from reprobot_core.symptom import Symptom
-from reprobot_runner import __main__, job, station
-from reprobot_runner.environments.environment import Environment
+from reprobot_runner import __main__, job
 from reprobot_runner.environments.provide import provide
+from reprobot_runner.execution import worker
 from reprobot_runner.sandboxes import choose, gpus
-from reprobot_runner.sandboxes.interface import Execution
+from reprobot_runner.sandboxes.interface import Environment, Execution
 from tests.support.runs import FAILING, MESSAGE
 from tests.support.wheel_index import make_venv, serving, torch_wheel
 
@@ -71,7 +71,7 @@ def host(monkeypatch, tmp_path):
     host = Host()
     monkeypatch.setenv("REPROBOT_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(job, "choose", lambda *_: host)
-    monkeypatch.setattr(station, "provide", pretend)
+    monkeypatch.setattr(worker, "provide", pretend)
     monkeypatch.setattr(gpus, "_present", lambda: ())
     return host
 
@@ -121,7 +121,7 @@ def test_a_sound_runner_gives_a_verdict(work):
 
 
 def test_a_failed_download(comment_on_error, monkeypatch):
-    monkeypatch.setattr(station, "provide", provide)
+    monkeypatch.setattr(worker, "provide", provide)
     monkeypatch.setenv("UV_HTTP_RETRIES", "0")
     with serving() as index:
         index.status = 503
@@ -137,7 +137,7 @@ def test_a_cache_that_is_no_folder(comment_on_error, tmp_path):
 
 
 def test_a_corrupt_cache_is_mended_or_else_named(work, comment_on_error, monkeypatch, tmp_path):
-    monkeypatch.setattr(station, "provide", provide)
+    monkeypatch.setattr(worker, "provide", provide)
     make_venv(tmp_path / "venv", torch_wheel("2.8.0"))
     plan = replace(planned(versions=("mine",)), targets=(Target("mine", str(tmp_path / "venv")),))
     work(plan)
@@ -165,7 +165,7 @@ def test_a_missing_compiler(comment_on_error, host):
 def test_a_busy_gpu_and_an_absent_one(comment_on_error, host, monkeypatch):
     plan = planned(replace(FAILING, devices=("cuda",)))
     with monkeypatch.context() as patch:
-        patch.setattr(station, "provide", raising(AssertionError("nothing is to be downloaded")))
+        patch.setattr(worker, "provide", raising(AssertionError("nothing is to be downloaded")))
         assert "nvidia-smi" in comment_on_error(plan)
     monkeypatch.setattr(gpus, "_present", lambda: (gpus.Gpu(0, "GPU-0", "0", "a GPU"),))
     host.proof = replace(CLEAN, events=({"free_mb": 100, "total_mb": 8000},))
@@ -178,7 +178,7 @@ def test_a_busy_gpu_and_an_absent_one(comment_on_error, host, monkeypatch):
     [(KeyError("https://runner:secret@host"), "delete its cache"), (OSError(errno.ENOSPC, "full"), "Free some space")],
 )
 def test_an_unexpected_exception(comment_on_error, host, monkeypatch, place, error, remedy):
-    owner, name = {"choose": (job, "choose"), "provide": (station, "provide"), "run": (host, "answer")}[place]
+    owner, name = {"choose": (job, "choose"), "provide": (worker, "provide"), "run": (host, "answer")}[place]
     monkeypatch.setattr(owner, name, raising(error))
     comment = comment_on_error(planned())
     assert remedy in comment and "secret" not in comment
@@ -228,7 +228,7 @@ def test_a_fault_in_that_second_try_leaves_the_timeout(work, host):
 
 def test_nothing_is_installed_while_a_hang_is_timed(work, host, monkeypatch):
     order = []
-    monkeypatch.setattr(station, "provide", lambda target, *_: order.append("install") or pretend(target))
+    monkeypatch.setattr(worker, "provide", lambda target, *_: order.append("install") or pretend(target))
     host.answer = lambda version, task: time.sleep(0.1) or order.append("run") or LATE
     assert work(planned(HANGING))[1].name == "reproduced"
     assert order == ["install", "run"] * 2

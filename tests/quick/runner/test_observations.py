@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from reprobot_core import formats
 from reprobot_core.results import CellResult, Results
-from reprobot_runner.observations import observe
+from reprobot_runner.execution.observations import observe
 from reprobot_runner.sandboxes.interface import Execution
 from tests.support.runs import cell
 

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from reprobot_core.errors import Fault
-from reprobot_runner.shrinking import Shrinker
+from reprobot_runner.investigations.shrinking import Shrinker
 
 SCRIPT = """
 import json

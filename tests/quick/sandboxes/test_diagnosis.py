@@ -4,9 +4,8 @@ import pytest
 
 from reprobot_core.results import Build
 from reprobot_core.settings import Limits
-from reprobot_runner.environments.environment import Environment
-from reprobot_runner.priming import diagnose
-from reprobot_runner.sandboxes.interface import Execution, Spec
+from reprobot_runner.execution.smoke_test import diagnose
+from reprobot_runner.sandboxes.interface import Environment, Execution, Spec
 
 SPEC = Spec(Environment(Build("2.8.0", "2.8.0", "3.11", "PyPI", "12.8"), "key", Path("python"), ()), "cuda", Limits())
 

@@ -2,7 +2,7 @@ import pytest
 
 from reprobot_core.errors import Fault
 from reprobot_core.settings import RunnerSettings
-from reprobot_runner.cache import Cache
+from reprobot_runner.cache.store import Cache
 from reprobot_runner.sandboxes.choose import choose
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings
-from reprobot_runner.cache import Cache
+from reprobot_runner.cache.store import Cache
 from reprobot_runner.environments.provide import provide
 
 cache = Cache(root=Path(sys.argv[1]))

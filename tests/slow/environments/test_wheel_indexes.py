@@ -10,10 +10,10 @@ from packaging.version import Version
 from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings, Source
-from reprobot_runner.cache import Cache
+from reprobot_runner.cache.store import Cache
 from reprobot_runner.environments import cuda, nightlies, sources
-from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.environments.provide import provide
+from reprobot_runner.errors import Unavailable
 from reprobot_runner.sandboxes import gpus
 from reprobot_runner.sandboxes.choose import choose
 from tests.support.wheel_index import TORCHVISION, torch_wheel, wheel

@@ -3,7 +3,7 @@
 import pytest
 
 from reprobot_core.plan import Cell
-from tests.support.pipeline import MIDDLE, NEW, OLD, lab, script
+from tests.support.pipeline import MIDDLE, NEW, OLD, runner, script
 
 HEADER = "import functools, os, torch; eager = functools.partial(torch.compile, backend='eager'); x = torch.ones(3)\n"
 BREAK, SKIP = "graph-break", "skipped-frame"
@@ -118,7 +118,7 @@ SCRIPTS = {
 
 @pytest.fixture(scope="module", params=[OLD, MIDDLE, "2.8.0", "2.10.0", NEW])
 def run(request):
-    with lab([script("", compiles=True)], [request.param]) as opened:
+    with runner([script("", compiles=True)], [request.param]) as opened:
 
         def run(source, **axes):
             whole = script(HEADER + script(source).source, compiles=True)
@@ -191,7 +191,7 @@ def test_recording_shows_in_no_counter_and_no_traceback(run):
 
 
 def test_a_torch_without_the_hooks_records_nothing():
-    with lab([script("")], [OLD]) as opened:
+    with runner([script("")], [OLD]) as opened:
         source = """
             import sys, types
             sys.modules["torch._dynamo"] = package = types.ModuleType("torch._dynamo")

@@ -3,7 +3,7 @@
 import pytest
 
 from reprobot_core.plan import Cell
-from tests.support.pipeline import NEW, OLD, lab, script
+from tests.support.pipeline import NEW, OLD, runner, script
 
 COMPILING = """
     import torch
@@ -30,7 +30,7 @@ STUBBORN = """
 
 @pytest.fixture(scope="module", params=[OLD, NEW])
 def run(request):
-    with lab([script("", compiles=True)], [request.param]) as opened:
+    with runner([script("", compiles=True)], [request.param]) as opened:
 
         def run(source, compiles=True, **axes):
             return opened.attempt(Cell(0, request.param, "cpu", **axes), script(source, compiles=compiles))

@@ -9,7 +9,7 @@ from reprobot.rendering.comment import render
 from reprobot_core.formats import plan_hash
 from reprobot_core.symptom import Symptom
 from reprobot_runner.investigations import investigate
-from tests.support.pipeline import MIDDLE, NEW, OLD, issue, lab, reprobot, script
+from tests.support.pipeline import MIDDLE, NEW, OLD, issue, reprobot, runner, script
 
 TRAINING = Path(__file__).with_name("training_script.txt").read_text()
 TRAINING_ERROR = "RuntimeError: view size is not compatible with input tensor's size and stride"
@@ -27,7 +27,7 @@ CHECKPOINT = script(
 
 
 def investigated(main, targets, **planned):
-    with lab([main], targets, **planned) as opened:
+    with runner([main], targets, **planned) as opened:
         opened.run(opened.plan.cells)
         investigate(opened)
     results = [replace(opened.results, plan=plan_hash(opened.plan))]

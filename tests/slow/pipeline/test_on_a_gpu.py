@@ -6,7 +6,7 @@ import pytest
 
 from reprobot_core.plan import Cell, Target
 from reprobot_runner.sandboxes.gpus import gpus
-from tests.support.pipeline import issue, lab, outcomes, reprobot, script
+from tests.support.pipeline import issue, outcomes, reprobot, runner, script
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not gpus(), reason="there is no CUDA device")]
 
@@ -61,14 +61,14 @@ def test_the_tf32_axis_reaches_inductors_convolution_template():
         print(*set(re.findall(r"ALLOW_TF32 : tl.constexpr = (True|False)", code)), is_rounded)
     """
     compiling = script(source, compiles=True)
-    with lab([compiling], [Target("here", sys.executable)], "cuda") as opened:
+    with runner([compiling], [Target("here", sys.executable)], "cuda") as opened:
         runs = [opened.attempt(Cell(0, "here", "cuda", tf32=tf32), compiling) for tf32 in ("on", "off")]
     assert [run.output.splitlines()[-1] for run in runs] == ["True True", "False False"]
 
 
 def test_a_device_side_assert_does_not_disturb_the_next_cell():
     cell = Cell(0, "here", "cuda")
-    with lab([script("")], [Target("here", sys.executable)], "cuda") as opened:
+    with runner([script("")], [Target("here", sys.executable)], "cuda") as opened:
         failed, after = (
             opened.attempt(
                 cell, script(f"import torch\nprint(torch.ones(2).cuda()[torch.tensor([{at}]).cuda()].item())")

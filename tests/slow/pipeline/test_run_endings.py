@@ -7,7 +7,7 @@ import pytest
 from reprobot_core.plan import Cell
 from reprobot_core.settings import Limits
 from tests.support.environments import CONDA_FORGE
-from tests.support.pipeline import NEW, lab, script
+from tests.support.pipeline import NEW, runner, script
 
 HEADER = "import contextlib, multiprocessing, os, sys, threading, time, torch, warnings\n"
 LIMITS = Limits(memory_mb=1500, processes=96, disk_mb=200, output_kb=16)
@@ -15,7 +15,7 @@ LIMITS = Limits(memory_mb=1500, processes=96, disk_mb=200, output_kb=16)
 
 @pytest.fixture(scope="module")
 def run():
-    with lab([script("")], [NEW], settings=replace(CONDA_FORGE, limits=LIMITS)) as opened:
+    with runner([script("")], [NEW], settings=replace(CONDA_FORGE, limits=LIMITS)) as opened:
 
         def run(source, compiles=False, **options):
             """The source's first line is line 2."""

@@ -3,12 +3,12 @@
 import pytest
 
 from reprobot_core.plan import Cell
-from tests.support.pipeline import NEW, OLD, lab, script
+from tests.support.pipeline import NEW, OLD, runner, script
 
 
 @pytest.fixture(scope="module", params=[OLD, NEW])
 def run(request):
-    with lab([script("")], [request.param]) as opened:
+    with runner([script("")], [request.param]) as opened:
 
         def run(source, seed=0):
             return opened.attempt(Cell(0, request.param, "cpu"), script(f"import torch, numpy as np\n{source}"), seed)

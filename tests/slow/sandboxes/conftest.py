@@ -8,7 +8,7 @@ import pytest
 
 from reprobot_core.plan import Target
 from reprobot_core.settings import Limits, RunnerSettings
-from reprobot_runner.cache import Cache
+from reprobot_runner.cache.store import Cache
 from reprobot_runner.environments.provide import provide
 from reprobot_runner.sandboxes.choose import choose
 from reprobot_runner.sandboxes.gpus import gpus

@@ -12,7 +12,7 @@ import pytest
 
 from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings
-from reprobot_runner.cache import Cache
+from reprobot_runner.cache.store import Cache
 from reprobot_runner.environments.provide import provide
 from tests.support.sandboxes import eventually, processes_with, snippet, succeeded
 from tests.support.wheel_index import make_venv, serving, torch_wheel, wheel

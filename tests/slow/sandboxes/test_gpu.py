@@ -8,7 +8,7 @@ import pytest
 
 from reprobot_core.errors import Fault
 from reprobot_core.settings import Limits
-from reprobot_runner.priming import prove
+from reprobot_runner.execution import smoke_test
 from reprobot_runner.sandboxes.gpus import gpus
 from tests.support.sandboxes import COMPILER, FORKED, FRESH, snippet, succeeded
 
@@ -34,7 +34,10 @@ print("@triton.jit" in code, result.sum().item())
 
 @pytest.fixture(scope="module")
 def gpu_sandbox(backend, spec, cache):
-    with prove(backend, replace(spec, limits=Limits()), cache, compiles=True) as primed, backend.open(primed) as opened:
+    with (
+        smoke_test.run(backend, replace(spec, limits=Limits()), cache, compiles=True) as primed,
+        backend.open(primed) as opened,
+    ):
         yield opened
 
 
@@ -66,5 +69,5 @@ def test_a_full_gpu_is_a_fault(backend, spec, cache):
     )
     with subprocess.Popen([sys.executable, "-c", hog], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
-        with pytest.raises(Fault, match="is busy"), prove(backend, spec, cache, compiles=False):
+        with pytest.raises(Fault, match="is busy"), smoke_test.run(backend, spec, cache, compiles=False):
             pass

@@ -18,18 +18,18 @@ import pytest
 from reprobot_core.errors import Fault
 from reprobot_core.plan import Cell, Target
 from reprobot_core.settings import RunnerSettings
-from reprobot_runner import priming
+from reprobot_runner.execution import smoke_test
 from reprobot_runner.sandboxes import bubblewrap, gpus, supervised
 from reprobot_runner.sandboxes import docker as docker_sandbox
 from reprobot_runner.sandboxes.choose import choose
 from reprobot_runner.sandboxes.docker import LABEL
-from tests.support.pipeline import lab, script
+from tests.support.pipeline import runner, script
 from tests.support.sandboxes import eventually, processes_with, program, snippet, succeeded
 
 HOST = """
 import pickle, sys
 from reprobot_core.settings import RunnerSettings
-from reprobot_runner.cache import Cache
+from reprobot_runner.cache.store import Cache
 from reprobot_runner.sandboxes.choose import choose
 name, spec, task = pickle.load(sys.stdin.buffer)
 with choose(RunnerSettings(sandbox=name), "cpu", Cache(), print).open(spec) as sandbox:
@@ -164,18 +164,18 @@ def test_a_gpu_host_fetches_bubblewrap_where_its_limits_hold(monkeypatch, cache,
 @pytest.mark.usefixtures("docker_on_a_gpu_host")
 @pytest.mark.parametrize("kind", ["auto", "docker"])
 def test_a_gpu_that_fails_in_docker_runs_in_bubblewrap_if_the_config_allows(monkeypatch, environment, kind):
-    attempt = priming._attempt
+    attempt = smoke_test._attempt
 
     def only_bubblewrap_passes(backend, spec, compiles):
         # Docker's proof really fails, for want of a GPU. bubblewrap's is made on the CPU.
         return attempt(backend, spec if backend.name == "docker" else replace(spec, device="cpu"), compiles)
 
-    monkeypatch.setattr(priming, "_attempt", only_bubblewrap_passes)
+    monkeypatch.setattr(smoke_test, "_attempt", only_bubblewrap_passes)
     monkeypatch.setattr(gpus, "_present", lambda: (gpus.Gpu(0, "GPU-a", "99", "A stand-in"),))
     monkeypatch.setattr(bubblewrap.Bubblewrap, "caveats", lambda self: ("Memory is polled.",))
-    monkeypatch.setattr("reprobot_runner.station.provide", lambda *arguments: nullcontext(environment))
+    monkeypatch.setattr("reprobot_runner.execution.worker.provide", lambda *arguments: nullcontext(environment))
     cell, source = Cell(0, "any", "cuda"), script("import os; print(os.path.exists('/.dockerenv'))")
-    with lab([source], [Target("any")], "cuda", RunnerSettings(sandbox=kind)) as opened:
+    with runner([source], [Target("any")], "cuda", RunnerSettings(sandbox=kind)) as opened:
         if kind == "docker":
             with pytest.raises(Fault, match="cannot use GPU 0 in the docker sandbox"):
                 opened.attempt(cell, source)

@@ -13,10 +13,10 @@ from packaging.version import Version
 
 from reprobot_core.errors import Fault
 from reprobot_core.text import shorten
-from reprobot_runner.cache import Cache
-from reprobot_runner.environments import pairing, programs
-from reprobot_runner.environments.environment import Unavailable
-from reprobot_runner.environments.installation import Installation
+from reprobot_runner.cache.store import Cache
+from reprobot_runner.errors import Unavailable, without_secrets
+from reprobot_runner.installers import compatibility, subprocesses
+from reprobot_runner.installers.installation import Installation
 
 # uv reports an index that refuses us like one that lacks the package, and adds a hint.
 _REFUSED = re.compile(r"401 Unauthorized|403 Forbidden|network was disabled")
@@ -29,7 +29,7 @@ _PROJECT = "project/pyproject.toml"
 Pins = dict[str, str]
 
 
-class Damaged(Fault):
+class DamagedDownload(Fault):
     """uv could not use what it had downloaded."""
 
 
@@ -47,7 +47,7 @@ def find_torch(wanted: str, pythons: Sequence[str], index: str, cache: Cache) ->
         if "==" in wanted:
             break
     if not found:
-        name = programs.without_secrets(index) or "PyPI"
+        name = without_secrets(index) or "PyPI"
         raise Unavailable(f"{name} has no wheel that fits this host", "Add a source that has one.")
     # A nightly index keeps stale wheels for a Python that torch has dropped.
     return max(found, key=lambda pair: Version(pair[0].public))
@@ -78,7 +78,7 @@ def install_apart(base: Installation, versions: Pins, folder: Path, index: str, 
     # Past the cache, since a damaged file there would look like a package that does not fit.
     command = ["install", "--no-cache", "--no-deps", *_interpreter(base), "--target", str(folder), "-r", _PROJECT]
     pins = [f"{name}=={version}" for name, version in versions.items()]
-    _pip(command, cache, {_PROJECT: _project(pins, pairing.COMPANIONS & versions.keys() if index else (), index)})
+    _pip(command, cache, {_PROJECT: _project(pins, compatibility.COMPANIONS & versions.keys() if index else (), index)})
 
 
 def _interpreter(base: Installation) -> list[str]:
@@ -127,7 +127,7 @@ def _changes(
     # uv ties only direct requirements to an index. So a first pass learns which of these are needed indirectly.
     needed = run(["--dry-run", "--index", index, "--index-strategy", "unsafe-best-match"], ())
     tritons = [name for name in needed if _TRITON.fullmatch(name) and _has(index, f"{name}=={needed[name]}", cache)]
-    return run([], [*sorted({"torch", *pairing.COMPANIONS} & needed.keys()), *tritons])
+    return run([], [*sorted({"torch", *compatibility.COMPANIONS} & needed.keys()), *tritons])
 
 
 def _has(index: str, pin: str, cache: Cache) -> bool:
@@ -168,14 +168,14 @@ def _pip(arguments: Sequence[str], cache: Cache, files: dict[str, str] | None = 
             Path(scratch, name).write_text(text)
         options = ["--only-binary", ":all:", "--no-python-downloads", "--link-mode", "hardlink", "--no-progress"]
         command = [uv.find_uv_bin(), "pip", arguments[0], "--cache-dir", str(downloads), *options, *arguments[1:]]
-        done = programs.run(command, Path(scratch), _variables())
+        done = subprocesses.run(command, Path(scratch), _variables())
     if done.returncode == 0:
         return done.stdout + done.stderr
-    errors = programs.without_secrets(done.stderr)
+    errors = without_secrets(done.stderr)
     said = shorten(errors[max(errors.find("error:"), errors.find("\N{MULTIPLICATION SIGN}"), 0) :], 600)
     if "No solution found" in errors and not _REFUSED.search(errors):
         raise Unavailable(f"No wheels fit: {said}", "Add a source that has them.")
-    raise (Damaged if _DAMAGED.search(errors) else Fault)(
+    raise (DamagedDownload if _DAMAGED.search(errors) else Fault)(
         f"Fetching wheels failed: {said}",
         "Check the index's address and credentials and this host's network, and run again.",
     )

@@ -76,7 +76,7 @@ def _storable(value: object) -> object:
     return value
 
 
-def _sorted_out(events: Iterable[dict[str, Any]]) -> dict[str, list[Any]]:
+def _by_kind(events: Iterable[dict[str, Any]]) -> dict[str, list[Any]]:
     found = defaultdict(list)
     for event in events:
         for kind in event.keys() & _KINDS.keys():
@@ -139,7 +139,7 @@ def observe(execution: Execution, seed: int) -> Run | None:
     began = any(event.keys().isdisjoint(_SUPERVISORS) for event in execution.events)
     if not began and execution.end in ("exited", "timeout"):
         return None
-    found = _sorted_out(execution.events)
+    found = _by_kind(execution.events)
     found["compiler_event"] = _merged(found["compiler_event"])
     kept = {kind: _kept(found[kind], most) for kind, most in _MOST.items()}
     complete = bool(found["unraised"] or found["tests"])

@@ -4,7 +4,7 @@ import pytest
 
 from reprobot_core.errors import Fault
 from reprobot_core.settings import Limits
-from reprobot_runner.priming import prove
+from reprobot_runner.execution import smoke_test
 from reprobot_runner.sandboxes.interface import Spec
 from tests.support.environments import real_torch
 from tests.support.sandboxes import COMPILER, FRESH, snippet, succeeded
@@ -27,18 +27,21 @@ class Unopenable:
 
 
 def test_a_primed_cache_leaves_only_the_new_kernel_to_build(backend, environment, cache):
-    with prove(backend, Spec(environment, "cpu", Limits()), cache, True) as primed, backend.open(primed) as sandbox:
+    with (
+        smoke_test.run(backend, Spec(environment, "cpu", Limits()), cache, True) as primed,
+        backend.open(primed) as sandbox,
+    ):
         runs = [succeeded(sandbox.run(snippet(NEW_KERNEL, how, 300))) for how in (COMPILER, FRESH)]
     assert [(run.output, run.events) for run in runs] == [(runs[0].output, runs[0].events)] * 2
     assert (runs[0].events[0]["kernels"], runs[0].events[0]["headers"]) == (1, 0)
-    with prove(Unopenable(backend), Spec(environment, "cpu", Limits()), cache, True) as again:
+    with smoke_test.run(Unopenable(backend), Spec(environment, "cpu", Limits()), cache, True) as again:
         assert again == primed
 
 
 def test_an_old_torch_runs_forked(backend, cache):
     with (
         real_torch("2.4.1") as old,
-        prove(backend, Spec(old, "cpu", Limits()), cache, False) as proved,
+        smoke_test.run(backend, Spec(old, "cpu", Limits()), cache, False) as proved,
         backend.open(proved) as sandbox,
     ):
         seen = sandbox.run(snippet("import torch; print(torch.__version__)", ("torch", "torch.absent")))
@@ -49,6 +52,6 @@ def test_a_missing_compiler_is_a_fault(backend, environment, cache):
     lacking = replace(environment, variables=(*environment.variables, ("CXX", "/absent/g++")))
     with (
         pytest.raises(Fault, match=r"cannot compile.*g\+\+"),
-        prove(backend, Spec(lacking, "cpu", Limits()), cache, True),
+        smoke_test.run(backend, Spec(lacking, "cpu", Limits()), cache, True),
     ):
         pass

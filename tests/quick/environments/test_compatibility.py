@@ -2,8 +2,8 @@ import pytest
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from reprobot_runner.environments import pairing
-from reprobot_runner.environments.programs import without_secrets
+from reprobot_runner.errors import without_secrets
+from reprobot_runner.installers import compatibility
 
 
 @pytest.mark.parametrize(
@@ -16,12 +16,12 @@ from reprobot_runner.environments.programs import without_secrets
     ],
 )
 def test_old_torch_gets_an_old_python_and_numpy(torch, python, numpy):
-    assert pairing.pythons(Version(torch))[0] == python
-    assert numpy in pairing.libraries(Version(torch))
+    assert compatibility.pythons(Version(torch))[0] == python
+    assert numpy in compatibility.libraries(Version(torch))
 
 
 def test_torchaudio_is_no_newer_than_torch():
-    bounds = SpecifierSet(pairing.companion_bounds(Version("2.8.0+cpu"))["torchaudio"])
+    bounds = SpecifierSet(compatibility.companion_bounds(Version("2.8.0+cpu"))["torchaudio"])
     assert list(bounds.filter(["2.8.0+cpu", "2.11.0"])) == ["2.8.0+cpu"]
 
 

@@ -1,7 +1,6 @@
 """Runs the trusted programs that provisioning needs."""
 
 import os
-import re
 import signal
 import subprocess
 import time
@@ -11,7 +10,8 @@ from pathlib import Path
 
 from reprobot_core.errors import Fault
 from reprobot_core.text import shorten
-from reprobot_runner import stopping
+from reprobot_runner import cancellation
+from reprobot_runner.errors import without_secrets
 
 DOWNLOAD_SECONDS = 1800
 
@@ -38,9 +38,9 @@ def run(
     with process:
         try:
             while time.monotonic() < deadline:
-                stopping.check()
+                cancellation.check()
                 with suppress(subprocess.TimeoutExpired):
-                    output, errors = process.communicate(timeout=stopping.LOOK_SECONDS)
+                    output, errors = process.communicate(timeout=cancellation.POLL_SECONDS)
                     return subprocess.CompletedProcess(command, process.returncode, output, errors)
         finally:
             if process.returncode is None:
@@ -48,12 +48,6 @@ def run(
     raise Fault(f"{command[0]} did not finish in {seconds} s", "Check this host's network and load, and run again.")
 
 
-def last_words(done: subprocess.CompletedProcess[str]) -> str:
+def last_error(done: subprocess.CompletedProcess[str]) -> str:
     lines = done.stderr.strip().splitlines()
     return shorten(without_secrets(lines[-1]), 300) if lines else f"exit code {done.returncode}"
-
-
-def without_secrets(text: str) -> str:
-    """Drop the credentials and the query from each URL: a fault may end up in a public comment."""
-    text = re.sub(r"(?<=://)[^/\s]*@", "", text)
-    return re.sub(r"(://[^\s?]*)\?[^\s`')]*", r"\1", text)

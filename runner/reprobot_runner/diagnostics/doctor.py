@@ -15,11 +15,11 @@ from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings
 from reprobot_core.vocabulary import Device
-from reprobot_runner import priming
-from reprobot_runner.cache import Cache
+from reprobot_runner.cache.store import Cache
 from reprobot_runner.environments import cuda, sources
-from reprobot_runner.environments.environment import Unavailable
 from reprobot_runner.environments.provide import provide
+from reprobot_runner.errors import Unavailable
+from reprobot_runner.execution import smoke_test
 from reprobot_runner.sandboxes import gpus
 from reprobot_runner.sandboxes.choose import choose
 from reprobot_runner.sandboxes.gpus import Gpu
@@ -31,7 +31,7 @@ Say = Callable[[str], None]
 _GB = 1 << 30
 # Room for one environment and its download.
 _LEAST_FREE_GB: dict[Device, int] = {"cpu": 3, "cuda": 8}
-_APPARMOR_PROFILE = Path(__file__).with_name("sandboxes") / "bwrap.apparmor"
+_APPARMOR_PROFILE = Path(__file__).parents[1] / "sandboxes/bwrap.apparmor"
 _INSTALLED_PROFILE = "/etc/apparmor.d/reprobot-bwrap"
 _SYSCTL_REMEDY = "Run `echo {}={} | sudo tee -a /etc/sysctl.d/99-reprobot.conf && sudo sysctl --system`."
 # Each kernel setting, the value that keeps bubblewrap from working without root, and a mend that outlasts a reboot.
@@ -92,7 +92,7 @@ def examine(
             versions = versions and _fitting([*versions, *map(Target, reversed(releases))], settings, gpu)
     if backend:
         interpreters = [target for target in targets if target.python]
-        yield from _Trial(backend, settings, device, cache, say).of_all([*interpreters, *versions[:1]])
+        yield from _TorchCheck(backend, settings, device, cache, say).of_all([*interpreters, *versions[:1]])
 
 
 def check_disk(cache: Cache, device: Device) -> Finding:
@@ -179,7 +179,7 @@ def check_sources(settings: RunnerSettings, device: Device, cache: Cache) -> tup
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _TorchCheck:
     backend: Backend
     settings: RunnerSettings
     device: Device
@@ -214,7 +214,7 @@ class _Trial:
         # With an empty cache, since an earlier proof says nothing of the host today.
         with TemporaryDirectory() as root:
             cache = Cache(root=Path(root))
-            with priming.prove_or_fall_back(self.backend, spec, cache, compiles, self.settings, self.say) as (used, _):
+            with smoke_test.run_or_fall_back(self.backend, spec, cache, compiles, self.settings, self.say) as (used, _):
                 return used
 
 

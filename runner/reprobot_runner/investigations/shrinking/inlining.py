@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from functools import partial
 
-from reprobot_runner.shrinking.trees import Edit, blocks, reads, substitute
+from reprobot_runner.investigations.shrinking.syntax_trees import Edit, blocks, reads, substitute
 
 
 def inline_functions(tree: ast.Module) -> Iterator[Edit]:

@@ -5,23 +5,20 @@ import json
 import tempfile
 import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from reprobot_core.errors import Fault
 from reprobot_core.results import Build
 from reprobot_core.settings import Limits
 from reprobot_core.text import shorten
-from reprobot_runner import inventory
-from reprobot_runner.environments import programs
-from reprobot_runner.environments.environment import Environment
+from reprobot_runner.cache import manifest
+from reprobot_runner.installers import subprocesses
+from reprobot_runner.installers.installation import Facts, Installation, Variables, conda_variables
 from reprobot_runner.sandboxes.gpus import Gpu
-from reprobot_runner.sandboxes.interface import Backend, Spec, Task
+from reprobot_runner.sandboxes.interface import Backend, Environment, Spec, Task
 
-Variables = tuple[tuple[str, str], ...]
-
-_RECORD = "reprobot.json"
 _SECONDS = 600
 _MOST_BYTECODE_KB = 512 * 1024
 _REMEDY = "Mend that installation, or put another source first in the config."
@@ -37,45 +34,19 @@ emit({"answer": globals()[payload["task"]](*payload["arguments"])})
 """
 
 
-class Unproved(Fault):
+class VerificationFailed(Fault):
     """An installation failed its trivial script."""
 
 
 @dataclass(frozen=True)
-class Facts:
-    source: str
-    torch: str
-    python: str
-    cuda: str
-    # Versions by canonical name.
-    distributions: dict[str, str]
-    torch_requires: list[str]
-    # The packages and shared libraries that the proof loaded.
-    loaded: list[str]
-    # The GPUs that it has code for, such as `sm_90` and `compute_120`. Empty for a CPU build, or if unknown.
-    architectures: list[str] = field(default_factory=list)
-    format: Literal[1] = 1
-
-    def save(self, folder: Path) -> None:
-        record = asdict(self)
-        if not self.architectures:
-            del record["architectures"]
-        (folder / _RECORD).write_text(json.dumps(record))
-
-    @staticmethod
-    def read(folder: Path) -> "Facts":
-        return Facts(**json.loads((folder / _RECORD).read_bytes()))
-
-
-@dataclass(frozen=True)
-class Prover:
+class Verifier:
     """Runs the probe in a sandbox. All that a report can cause to be installed or imported is proved this way."""
 
     # Called on first need, since a cached environment opens without a sandbox.
     backend: Callable[[], Backend]
     gpu: Gpu | None
 
-    def prove_prefix(self, prefix: Path, source: str, extras: Iterable[str] = ()) -> None:
+    def verify_prefix(self, prefix: Path, source: str, extras: Iterable[str] = ()) -> None:
         """Prove a prefix that has just been built, and record what it is."""
         build = Build("", "", "", source)
         environment = Environment(build, "", prefix / "bin/python", (prefix,), conda_variables(prefix))
@@ -84,7 +55,7 @@ class Prover:
     def ask(self, environment: Environment, task: str, arguments: Iterable[str], folder: Path) -> dict[str, Any]:
         """Run a function of the probe. `folder` is the cache entry being built, and gets the bytecode of its files."""
         # The sandbox's user is not the one who installed it.
-        inventory.publish(folder)
+        manifest.publish(folder)
         spec = Spec(environment, "cuda" if self.gpu else "cpu", Limits(), gpu=self.gpu.index if self.gpu else 0)
         payload = {"source": _probe() + _CALL_IN_SANDBOX, "task": task, "arguments": list(arguments)}
         with self.backend().open(spec) as sandbox:
@@ -94,9 +65,18 @@ class Prover:
         answers = [event["answer"] for event in run.events if "answer" in event]
         if run.exit_code or not answers:
             said = run.signal or shorten(run.output.strip().rpartition("\n")[2], 300) or f"exit code {run.exit_code}"
-            raise Unproved(f"a trivial script ends in {said}", _REMEDY)
+            raise VerificationFailed(f"a trivial script ends in {said}", _REMEDY)
         _save_bytecode(run.events, folder)
         return dict(answers[-1])
+
+
+def as_environment(installation: Installation, target: str = "") -> Environment:
+    """Return the installation as a sandbox needs it, under the name of `target`."""
+    facts = installation.facts
+    build = Build(target, facts.torch, facts.python, facts.source, facts.cuda)
+    return Environment(
+        build, installation.key, installation.python, installation.folders, installation.variables, installation.hidden
+    )
 
 
 def _save_bytecode(events: Iterable[dict[str, Any]], folder: Path) -> None:
@@ -115,17 +95,12 @@ def ask_on_host(python: Path, variables: Variables, task: str, arguments: Iterab
     command = [str(python), "-c", _probe() + _CALL_ON_HOST, task, *arguments]
     with tempfile.TemporaryDirectory(prefix="reprobot-") as scratch:
         bare = {"PATH": f"{python.parent}:/usr/bin:/bin", "HOME": scratch, "TMPDIR": scratch, "USER": "reprobot"}
-        done = programs.run(command, Path(scratch), bare | dict(variables), _SECONDS)
+        done = subprocesses.run(command, Path(scratch), bare | dict(variables), _SECONDS)
     answers = [line for line in done.stdout.splitlines() if line.startswith('{"')]
     if done.returncode or not answers:
-        raise Unproved(f"a trivial script ends in {programs.last_words(done)}", _REMEDY)
+        raise VerificationFailed(f"a trivial script ends in {subprocesses.last_error(done)}", _REMEDY)
     return dict(json.loads(answers[-1]))
 
 
 def _probe() -> str:
     return Path(__file__).with_name("probe.py").read_text()
-
-
-def conda_variables(prefix: Path) -> Variables:
-    # Without it, some of conda-forge's builds fail every Inductor compile.
-    return (("CONDA_PREFIX", str(prefix)),) if (prefix / "conda-meta").is_dir() else ()

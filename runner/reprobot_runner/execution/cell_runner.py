@@ -16,14 +16,14 @@ from reprobot_core.report import Script
 from reprobot_core.results import CellResult, Results
 from reprobot_core.text import quote
 from reprobot_core.versions import public
-from reprobot_runner import stopping, tasks
-from reprobot_runner.environments.environment import Unavailable
-from reprobot_runner.faults import as_problem
-from reprobot_runner.observations import observe
+from reprobot_runner import cancellation
+from reprobot_runner.errors import Unavailable, as_problem
+from reprobot_runner.execution import tasks
+from reprobot_runner.execution.observations import observe
+from reprobot_runner.execution.worker import JobContext, Worker
 from reprobot_runner.sandboxes import cgroups
 from reprobot_runner.sandboxes.gpus import gpus
 from reprobot_runner.sandboxes.interface import Execution, Task
-from reprobot_runner.station import Site, Station
 
 # Each open sandbox holds an imported torch, some hundreds of megabytes.
 MOST_WARM = 6
@@ -33,35 +33,35 @@ class OutOfTime(Exception):
     """The investigations' budget is spent."""
 
 
-class Lab:
-    def __init__(self, site: Site, results: Results, publish: Callable[[Results], None]) -> None:
-        self.plan, self.say = site.plan, site.say
+class CellRunner:
+    def __init__(self, context: JobContext, results: Results, publish: Callable[[Results], None]) -> None:
+        self.plan, self.say = context.plan, context.say
         self.results = results
         # No run starts after this moment on the monotonic clock.
         self.deadline = float("inf")
-        self._site, self._publish = site, publish
-        self._gpus = [(index, threading.Lock()) for index in gpus()] if site.device == "cuda" else []
-        self._stations: dict[str, Station] = {}
+        self._context, self._publish = context, publish
+        self._gpus = [(index, threading.Lock()) for index in gpus()] if context.device == "cuda" else []
+        self._workers: dict[str, Worker] = {}
         self._cells: dict[Cell, CellResult] = {}
         self._judged: tuple[tuple[CellResult, ...], Matrix] = (), Matrix()
         self._lock = threading.RLock()
         # A hang is told by the clock, which a busy neighbour would bend.
         self._alone = any(script.symptom.kind == "hang" for script in self.plan.report.scripts)
-        self.workers = 1 if self._alone else self._workers()
+        self.parallel = 1 if self._alone else self._parallelism()
 
-    def _workers(self) -> int:
+    def _parallelism(self) -> int:
         settings = self.plan.settings
         fitting = cgroups.memory_bytes() // (settings.limits.memory_mb << 20)
         able = min(cgroups.cores(), fitting, len(self._gpus) or MOST_WARM)
         return settings.parallel or max(1, able)
 
-    def station(self, name: str) -> Station:
+    def worker(self, name: str) -> Worker:
         with self._lock:
-            if name not in self._stations:
+            if name not in self._workers:
                 target = self.plan.target(name)
-                gpu, turn = self._gpus[len(self._stations) % len(self._gpus)] if self._gpus else (0, nullcontext())
-                self._stations[name] = Station(self._site, target, gpu, turn)
-            return self._stations[name]
+                gpu, turn = self._gpus[len(self._workers) % len(self._gpus)] if self._gpus else (0, nullcontext())
+                self._workers[name] = Worker(self._context, target, gpu, turn)
+            return self._workers[name]
 
     @property
     def matrix(self) -> Matrix:
@@ -77,33 +77,33 @@ class Lab:
     def record(self, **changes: Any) -> None:
         """Change these fields of the results, and publish them."""
         with self._lock:
-            builds = tuple(station.build for station in self._stations.values() if station.build)
+            builds = tuple(worker.build for worker in self._workers.values() if worker.build)
             self.results = replace(self.results, builds=builds, cells=tuple(self._cells.values()), **changes)
             self._publish(self.results)
 
     def execute(self, cell: Cell, task: Task) -> Execution:
         """Run any task in the cell's sandbox. Nothing is recorded."""
-        stopping.check()
+        cancellation.check()
         if time.monotonic() > self.deadline:
             raise OutOfTime
-        return self.station(cell.torch).execute(task)
+        return self.worker(cell.torch).execute(task)
 
     def attempt(self, cell: Cell, script: Script, seed: int = 0, fork: bool = True, timeout: float = 0) -> Run:
         """Run any script under the cell's settings. Nothing is recorded."""
-        station = self.station(cell.torch)
-        station.prepare()
+        worker = self.worker(cell.torch)
+        worker.prepare()
         with self._lock:
-            if new := [caveat for caveat in station.caveats if caveat not in self.results.caveats]:
+            if new := [caveat for caveat in worker.caveats if caveat not in self.results.caveats]:
                 self.record(caveats=(*self.results.caveats, *new))
-        if script.oldest_python and station.build and minor_of(station.build.python) < minor_of(script.oldest_python):
+        if script.oldest_python and worker.build and minor_of(worker.build.python) < minor_of(script.oldest_python):
             raise Unavailable(f"The script's syntax needs Python {script.oldest_python}", "This torch has none.")
         task = tasks.task(self.plan, script, cell, seed, fork)
         execution = self.execute(cell, replace(task, timeout=timeout or task.timeout))
         run = observe(execution, seed)
         if run is None:
-            last_words = quote(execution.output[-300:].strip() or execution.end, 300)
+            last_error = quote(execution.output[-300:].strip() or execution.end, 300)
             raise Fault(
-                f"The harness did not start, or its sandbox fell silent: {last_words}",
+                f"The harness did not start, or its sandbox fell silent: {last_error}",
                 "Run `reprobot doctor` on the runner.",
             )
         # Needed only while the predicate does not read "output-cap" from `run.interference`.
@@ -120,12 +120,12 @@ class Lab:
         by_torch: dict[str, list[Cell]] = {}
         for cell in had:
             by_torch.setdefault(cell.torch, []).append(cell)
-        stations = [self.station(name) for name in by_torch]
-        turns = threading.Semaphore(self.workers)
-        crowded = len(stations) > 1 and not self._alone
-        # One thread more than there are workers builds the next environment meanwhile.
-        with stopping.pool(self.workers + crowded) as pool:
-            pool.submit(self._prepare, stations[self.workers :] if crowded else [])
+        workers = [self.worker(name) for name in by_torch]
+        turns = threading.Semaphore(self.parallel)
+        crowded = len(workers) > 1 and not self._alone
+        # One thread more than may run at once builds the next environment meanwhile.
+        with cancellation.pool(self.parallel + crowded) as pool:
+            pool.submit(self._prepare, workers[self.parallel :] if crowded else [])
             for done in [pool.submit(self._run_group, group, times, turns) for group in by_torch.values()]:
                 done.result()
         if crowded:
@@ -134,19 +134,19 @@ class Lab:
     def _known(self, cell: Cell) -> CellResult:
         return self._cells.get(cell, CellResult(cell))
 
-    def _prepare(self, stations: list[Station]) -> None:
-        for station in stations:
-            stopping.check()
+    def _prepare(self, workers: list[Worker]) -> None:
+        for worker in workers:
+            cancellation.check()
             if time.monotonic() < self.deadline:
                 with suppress(Fault):  # its cells will meet the same fault, and report it
-                    station.prepare()
+                    worker.prepare()
 
     def _run_group(self, cells: list[Cell], times: int, turns: threading.Semaphore) -> None:
         with turns:
             for cell in cells:
                 self._run_cell(cell, times)
-            if len(self._stations) > MOST_WARM:
-                self.station(cells[0].torch).rest()
+            if len(self._workers) > MOST_WARM:
+                self.worker(cells[0].torch).close_sandbox()
 
     def _run_cell(self, cell: Cell, times: int) -> None:
         known = self._known(cell)
@@ -182,5 +182,5 @@ class Lab:
 
     def close(self) -> None:
         with ExitStack() as closing:
-            for station in self._stations.values():
-                closing.callback(station.close)
+            for worker in self._workers.values():
+                closing.callback(worker.close)

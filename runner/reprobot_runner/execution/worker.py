@@ -9,17 +9,17 @@ from reprobot_core.errors import Fault
 from reprobot_core.plan import Plan, Target
 from reprobot_core.results import Build
 from reprobot_core.vocabulary import Device
-from reprobot_runner.cache import Cache
+from reprobot_runner.cache.store import Cache
 from reprobot_runner.environments.provide import provide
-from reprobot_runner.environments.trees import provide_tree
-from reprobot_runner.faults import as_fault
-from reprobot_runner.priming import prove_or_fall_back
+from reprobot_runner.environments.test_trees import provide_tree
+from reprobot_runner.errors import as_fault
+from reprobot_runner.execution import smoke_test
 from reprobot_runner.sandboxes.interface import Backend, Execution, Sandbox, Spec, Task
 
 
 @dataclass(frozen=True)
-class Site:
-    """What all of a job's stations share."""
+class JobContext:
+    """What all of a job's workers share."""
 
     plan: Plan
     device: Device
@@ -28,14 +28,14 @@ class Site:
     say: Callable[[str], None]
 
 
-class Station:
-    def __init__(self, site: Site, target: Target, gpu: int, turn: AbstractContextManager[object]) -> None:
-        """`turn` is held while a task runs: stations that share a GPU share it."""
+class Worker:
+    def __init__(self, context: JobContext, target: Target, gpu: int, turn: AbstractContextManager[object]) -> None:
+        """`turn` is held while a task runs: workers that share a GPU share it."""
         self.build: Build | None = None
         # What the results must add, if this torch had to take another sandbox than the job's.
         self.caveats: tuple[str, ...] = ()
-        self._backend = site.backend
-        self._site, self._target, self._gpu, self._turn = site, target, gpu, turn
+        self._backend = context.backend
+        self._context, self._target, self._gpu, self._turn = context, target, gpu, turn
         self._lock = threading.RLock()
         self._held, self._opened = ExitStack(), ExitStack()
         self._spec: Spec | None = None
@@ -56,22 +56,24 @@ class Station:
             return self._spec
 
     def _provision(self) -> Spec:
-        site, plan = self._site, self._site.plan
+        context, plan = self._context, self._context.plan
         scripts, settings = plan.report.scripts, plan.settings
         tree = settings.test_tree if any(script.test_command for script in scripts) else None
         packages = (*plan.packages, *(tree.packages if tree else ()))
         environment = self._held.enter_context(
-            provide(self._target, site.device, settings, site.cache, packages, site.say, site.backend, self._gpu)
+            provide(
+                self._target, context.device, settings, context.cache, packages, context.say, context.backend, self._gpu
+            )
         )
         self.build = environment.build
-        folder = self._held.enter_context(provide_tree(tree, self.build.version, site.cache)) if tree else None
+        folder = self._held.enter_context(provide_tree(tree, self.build.version, context.cache)) if tree else None
         compiles = any(script.compiles for script in scripts) or any(cell.compile == "inductor" for cell in plan.cells)
-        spec = Spec(environment, site.device, settings.limits, test_tree=folder, gpu=self._gpu)
+        spec = Spec(environment, context.device, settings.limits, test_tree=folder, gpu=self._gpu)
         with self._turn:
-            proof = prove_or_fall_back(site.backend, spec, site.cache, compiles, settings, site.say)
-            self._backend, spec = self._held.enter_context(proof)
-        if self._backend is not site.backend:
-            moved = f"Runs that could not use the GPU in {site.backend.name} ran in {self._backend.name}."
+            tested = smoke_test.run_or_fall_back(context.backend, spec, context.cache, compiles, settings, context.say)
+            self._backend, spec = self._held.enter_context(tested)
+        if self._backend is not context.backend:
+            moved = f"Runs that could not use the GPU in {context.backend.name} ran in {self._backend.name}."
             self.caveats = (moved, *self._backend.caveats())
         return spec
 
@@ -83,7 +85,7 @@ class Station:
             with self._turn:
                 return self._sandbox.run(task)
 
-    def rest(self) -> None:
+    def close_sandbox(self) -> None:
         """Free the sandbox's memory. The next task opens a new one."""
         with self._lock:
             self._sandbox = None
@@ -91,4 +93,4 @@ class Station:
 
     def close(self) -> None:
         with self._lock, self._held:
-            self.rest()
+            self.close_sandbox()

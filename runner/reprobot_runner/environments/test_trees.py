@@ -11,13 +11,13 @@ from packaging.version import InvalidVersion, Version
 from reprobot_core.errors import Fault
 from reprobot_core.settings import TestTree
 from reprobot_core.text import shorten
-from reprobot_runner.cache import Cache
-from reprobot_runner.environments import programs
-from reprobot_runner.environments.environment import Unavailable
-from reprobot_runner.environments.installation import digest
+from reprobot_runner.cache.store import Cache
+from reprobot_runner.errors import Unavailable, without_secrets
+from reprobot_runner.installers import subprocesses
+from reprobot_runner.installers.installation import digest
 
 # In PyTorch's repository: the sources of what is installed, which would shadow it, and bulk that no test reads.
-_SHADOWS = ("torch", "torchgen", "functorch")
+_TORCH_SOURCES = ("torch", "torchgen", "functorch")
 _BULK = ("third_party", "caffe2", "c10", "android", "ios", "docs", "build")
 
 
@@ -77,7 +77,7 @@ def _check_out(url: str, tag: str, folder: Path) -> None:
     url = os.path.abspath(url) if os.path.isdir(url) else url
     refs = _git(folder, "ls-remote", "--", url, f"refs/tags/{tag}", f"refs/heads/{tag}").split()[1::2]
     if not refs:
-        where = programs.without_secrets(url)
+        where = without_secrets(url)
         raise Unavailable(f"{where} has no tag {tag}", "Check the test tree's `tag`, or test a release.")
     _git(folder, "init", "--quiet")
     _git(folder, "fetch", "--quiet", "--depth=1", "--no-tags", "--", url, refs[-1])
@@ -89,15 +89,15 @@ def _check_out(url: str, tag: str, folder: Path) -> None:
 
 
 def _left_out(names: Collection[str]) -> tuple[str, ...]:
-    return (*_SHADOWS, *_BULK) if "torch" in names else ()
+    return (*_TORCH_SOURCES, *_BULK) if "torch" in names else ()
 
 
 def _git(folder: Path, *arguments: str) -> str:
     variables = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
-    done = programs.run(["git", *arguments], folder, variables | {"GIT_TERMINAL_PROMPT": "0"})
+    done = subprocesses.run(["git", *arguments], folder, variables | {"GIT_TERMINAL_PROMPT": "0"})
     if done.returncode:
         raise Fault(
-            f"Fetching the test tree failed: {shorten(programs.without_secrets(done.stderr), 400)}",
+            f"Fetching the test tree failed: {shorten(without_secrets(done.stderr), 400)}",
             "Check the test tree's `git` address and this host's network.",
         )
     return done.stdout

@@ -14,7 +14,7 @@ from pathlib import Path
 from reprobot_core.errors import Fault
 from reprobot_core.settings import Limits, RunnerSettings
 from reprobot_core.text import shorten
-from reprobot_runner.cache import Cache
+from reprobot_runner.cache.store import Cache
 from reprobot_runner.sandboxes import gpus, layout
 from reprobot_runner.sandboxes.choose import other_than
 from reprobot_runner.sandboxes.interface import Backend, Execution, Spec, Task
@@ -29,40 +29,40 @@ _BUSY_REMEDY = "End what else runs on it (`nvidia-smi` lists that), or give the 
 
 
 @contextmanager
-def prove(backend: Backend, spec: Spec, cache: Cache, compiles: bool) -> Iterator[Spec]:
+def run(backend: Backend, spec: Spec, cache: Cache, compiles: bool) -> Iterator[Spec]:
     """Yields `spec`, with a primed compile cache if `compiles`. Raises `Fault` if the environment cannot be trusted."""
-    proved = False
+    tested = False
 
     def build(folder: Path) -> None:
-        nonlocal proved
+        nonlocal tested
         _keep(_attempt(backend, spec, compiles), folder)
-        proved = True
+        tested = True
 
     with cache.entry(_key(backend, spec, compiles), build) as folder:
         # A GPU that was free yesterday may be full today.
-        if spec.device == "cuda" and not proved:
+        if spec.device == "cuda" and not tested:
             _attempt(backend, spec, compiles=False)
         yield replace(spec, compile_cache=folder) if compiles else spec
 
 
 @contextmanager
-def prove_or_fall_back(
+def run_or_fall_back(
     backend: Backend, spec: Spec, cache: Cache, compiles: bool, settings: RunnerSettings, say: Callable[[str], None]
 ) -> Iterator[tuple[Backend, Spec]]:
-    """Like `prove`, but a GPU that fails in `backend` is tried in the other sandbox. Yields the one that passed."""
+    """Like `run`, but a GPU that fails in `backend` is tried in the other sandbox. Yields the one that passed."""
     with ExitStack() as held:
         try:
-            proved = held.enter_context(prove(backend, spec, cache, compiles))
+            tested = held.enter_context(run(backend, spec, cache, compiles))
         except Fault as fault:
             if spec.device != "cuda" or fault.remedy == _BUSY_REMEDY:
                 raise
             try:
                 backend = other_than(backend, settings, spec.device, cache, say)
                 say(f"{fault.cause.rstrip('.')}. Trying {backend.name}")
-                proved = held.enter_context(prove(backend, spec, cache, compiles))
+                tested = held.enter_context(run(backend, spec, cache, compiles))
             except Fault:
                 raise fault from None
-        yield backend, proved
+        yield backend, tested
 
 
 @once

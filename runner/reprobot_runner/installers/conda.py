@@ -12,9 +12,9 @@ from packaging.version import Version
 from reprobot_core.errors import Fault
 from reprobot_core.text import shorten
 from reprobot_core.vocabulary import Device
-from reprobot_runner.cache import Cache
-from reprobot_runner.environments import pairing, programs
-from reprobot_runner.environments.environment import Unavailable
+from reprobot_runner.cache.store import Cache
+from reprobot_runner.errors import Unavailable, without_secrets
+from reprobot_runner.installers import compatibility, subprocesses
 
 CHANNEL = "conda-forge"
 
@@ -33,7 +33,7 @@ def create_torch(
 ) -> str:
     """Install torch with the first of `pythons` that it has a build for, and return the build's name."""
     choices = [
-        [f"pytorch =={version} {build}", f"python {python}.*", *pairing.libraries(version)]
+        [f"pytorch =={version} {build}", f"python {python}.*", *compatibility.libraries(version)]
         for build in _BUILDS[device]
         for python in pythons
     ]
@@ -65,12 +65,14 @@ def _install(prefix: Path, choices: Sequence[Sequence[str]], cache: Cache, chann
         raise Unavailable("conda-forge has no build that fits this host", "Add a source that has one.")
 
 
-def _rattler(task: str, cache: Cache, seconds: int = programs.DOWNLOAD_SECONDS, **arguments: Any) -> Any:
-    script = Path(__file__).with_name("conda_installer.py")
+def _rattler(task: str, cache: Cache, seconds: int = subprocesses.DOWNLOAD_SECONDS, **arguments: Any) -> Any:
+    script = Path(__file__).with_name("rattler_script.py")
     with cache.downloads("conda") as downloads:
-        done = programs.run([sys.executable, "-P", script, task, json.dumps(arguments)], downloads, os.environ, seconds)
+        done = subprocesses.run(
+            [sys.executable, "-P", script, task, json.dumps(arguments)], downloads, os.environ, seconds
+        )
     if done.returncode:
-        said = shorten(programs.without_secrets(done.stderr), 500) or f"exit code {done.returncode}"
+        said = shorten(without_secrets(done.stderr), 500) or f"exit code {done.returncode}"
         raise Fault(
             f"Fetching from conda-forge failed: {said}",
             "Check this host's network, proxy and certificates, and run again.",

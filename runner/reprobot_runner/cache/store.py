@@ -22,7 +22,8 @@ from pathlib import Path
 import platformdirs
 
 from reprobot_core.errors import Fault
-from reprobot_runner import inventory, stopping
+from reprobot_runner import cancellation
+from reprobot_runner.cache import manifest
 
 _LAYOUT = "v1"
 _NEARLY_FULL = 4 << 20
@@ -37,7 +38,7 @@ class CacheFault(Fault):
 class _Seal:
     copy: str
     # A download folder keeps changing, and has none.
-    files: inventory.Listing | None
+    files: manifest.Listing | None
 
 
 def default_root() -> Path:
@@ -99,7 +100,7 @@ class Cache:
                 path.unlink(missing_ok=True)
 
     def size(self) -> int:
-        return inventory.total(self._usages().values())
+        return manifest.total(self._usages().values())
 
     def evict(self) -> None:
         """Remove what killed builders left, then the longest unused folders until the rest fit the cap."""
@@ -108,12 +109,12 @@ class Cache:
                 _sweep(slot)
         usages = self._usages()
         for slot in sorted(usages, key=_last_used):
-            if inventory.total(usages.values()) <= self.limit:
+            if manifest.total(usages.values()) <= self.limit:
                 return
             if _remove_if_idle(slot):
                 del usages[slot]
 
-    def _usages(self) -> dict[Path, inventory.Usage]:
+    def _usages(self) -> dict[Path, manifest.Usage]:
         return {slot: usage for slot in self._slots.glob("*/") if (usage := _usage(slot))}
 
     def _slot(self, key: str) -> Path:
@@ -149,7 +150,7 @@ class Cache:
         if seal is None:
             return None
         folder = slot / seal.copy
-        if not inventory.is_intact(folder, seal.files or {}):
+        if not manifest.is_intact(folder, seal.files or {}):
             (slot / "seal.json").unlink(missing_ok=True)
             # Entries are hard-linked to the downloads, which therefore share the damage.
             self.forget_downloads()
@@ -164,7 +165,7 @@ class Cache:
         folder = _new_copy(slot, held)
         try:
             build(folder)
-            _write_seal(slot, _Seal(folder.name, inventory.publish(folder)))
+            _write_seal(slot, _Seal(folder.name, manifest.publish(folder)))
         except BaseException as error:
             is_full = "No space left on device" in str(error) or shutil.disk_usage(slot).free < _NEARLY_FULL
             held.close()
@@ -182,7 +183,7 @@ def _locked(path: Path, mode: int) -> Iterator[None]:
     # flock has a shared mode, tells threads apart, and ends with its process however that dies.
     with open(path, "a+b") as file:
         while not _try_lock(file.fileno(), mode):
-            stopping.check()
+            cancellation.check()
             time.sleep(_RETRY_SECONDS)
         yield
 
@@ -223,15 +224,15 @@ def _write_seal(slot: Path, seal: _Seal) -> None:
     (slot / "seal.new").replace(slot / "seal.json")
 
 
-def _usage(slot: Path) -> inventory.Usage | None:
+def _usage(slot: Path) -> manifest.Usage | None:
     """That of the sealed copy. It is measured once and kept beside it, since a walk takes seconds."""
     for path in slot.glob("*.usage"):
         with suppress(OSError, ValueError, TypeError):
-            return inventory.Usage(**json.loads(path.read_bytes()))
+            return manifest.Usage(**json.loads(path.read_bytes()))
     seal = _read_seal(slot)
     if seal is None:
         return None
-    usage = inventory.measure(slot / seal.copy)
+    usage = manifest.measure(slot / seal.copy)
     with suppress(OSError):
         (slot / f"{seal.copy}.usage").write_text(json.dumps(asdict(usage)))
     return usage

@@ -5,8 +5,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reprobot_runner.cache import Cache
-from reprobot_runner.environments.proof import Prover
+from reprobot_runner.cache.store import Cache
+from reprobot_runner.environments.verification import Verifier
 
 
 class NotCached(Exception):
@@ -14,16 +14,16 @@ class NotCached(Exception):
 
 
 @dataclass(frozen=True)
-class Stock:
+class Leases:
     cache: Cache
     held: ExitStack
     say: Callable[[str], None]
-    prover: Prover
+    verifier: Verifier
     may_build: bool = True
 
-    def take(self, key: str, news: str, build: Callable[[Path], None]) -> Path:
+    def acquire(self, key: str, message: str, build: Callable[[Path], None]) -> Path:
         def announce_and_build(folder: Path) -> None:
-            self.say(news)
+            self.say(message)
             build(folder)
 
         if self.may_build:
@@ -33,7 +33,7 @@ class Stock:
         raise NotCached
 
     @contextmanager
-    def attempt(self, may_build: bool = True) -> Iterator["Stock"]:
+    def attempt(self, may_build: bool = True) -> Iterator["Leases"]:
         """What the block takes stays held only if it succeeds."""
         with ExitStack() as held:
             yield replace(self, held=held, may_build=may_build)

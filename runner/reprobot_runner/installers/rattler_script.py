@@ -1,4 +1,4 @@
-"""py-rattler as a program, `conda_installer.py TASK JSON`, run in the download folder. It prints its answer as JSON.
+"""py-rattler as a program, `rattler_script.py TASK JSON`, run in the download folder. It prints its answer as JSON.
 
 After a failure rattler's other downloads go on, and only the end of their process stops them.
 """

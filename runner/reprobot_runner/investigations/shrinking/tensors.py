@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from reprobot_core.observation import Printed
-from reprobot_runner.shrinking.trees import Edit, splice
+from reprobot_runner.investigations.shrinking.syntax_trees import Edit, splice
 
 _SHOWN = re.compile(r"\((\w+), (\d{1,6})\)\[0\]")
 _LAYOUT = re.compile(r"((?:b?float|u?int|complex)\d{1,3}|bool)(\[(?:\d{1,9}(?:, \d{1,9})*)?\])")

@@ -1,16 +1,25 @@
 """Whatever goes wrong on a runner ends as a cause and a remedy."""
 
 import errno
+import re
 
 from reprobot_core.errors import Fault
 from reprobot_core.results import Problem
 from reprobot_core.text import shorten
-from reprobot_runner.environments.environment import Unavailable
-from reprobot_runner.environments.programs import without_secrets
 
 # What a comment shows of a reason.
 _MOST_REASON = 600
 _MOST_REMEDY = 400
+
+
+class Unavailable(Fault):
+    """No source has what was asked for. Nothing is broken, so its cells are `skipped` and not `error`."""
+
+
+def without_secrets(text: str) -> str:
+    """Drop the credentials and the query from each URL: a fault may end up in a public comment."""
+    text = re.sub(r"(?<=://)[^/\s]*@", "", text)
+    return re.sub(r"(://[^\s?]*)\?[^\s`')]*", r"\1", text)
 
 
 def as_fault(error: Exception) -> Fault:

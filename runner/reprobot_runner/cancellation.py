@@ -8,19 +8,19 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 # The longest that a worker waits between two checks.
-LOOK_SECONDS = 0.1
+POLL_SECONDS = 0.1
 
 _ENDINGS = (signal.SIGTERM, signal.SIGHUP)
 _asked = threading.Event()
 
 
-class Stopped(BaseException):
+class Cancelled(BaseException):
     """Unwinds a worker. It is no `Exception`, so nothing takes it for a fault of the machine."""
 
 
 def check() -> None:
     if _asked.is_set():
-        raise Stopped
+        raise Cancelled
 
 
 @contextmanager

@@ -17,10 +17,10 @@ from reprobot_core.results import Results
 from reprobot_core.settings import RunnerSettings
 from reprobot_core.text import shorten
 from reprobot_core.vocabulary import Device
-from reprobot_runner.cache import Cache
-from reprobot_runner.lab import Lab
+from reprobot_runner.cache.store import Cache
+from reprobot_runner.execution.cell_runner import CellRunner
+from reprobot_runner.execution.worker import JobContext
 from reprobot_runner.sandboxes.choose import choose
-from reprobot_runner.station import Site
 
 EAGER = "import torch\nx = torch.ones(64, 64, device='{device}')\nprint((x @ x + {new}).sum().item())\n"
 # The constant is written into the kernel, so no cache has it.
@@ -69,17 +69,17 @@ def further_run(source: str, target: Target, device: Device, settings: RunnerSet
     cell = Cell(0, target.name, device)
     plan = Plan(Report("runnable", (script,)), (target,), (cell,), settings=settings)
     cache = Cache(settings.cache_gb)
-    site = Site(plan, device, choose(settings, device, cache, lambda _: None), cache, lambda _: None)
+    context = JobContext(plan, device, choose(settings, device, cache, lambda _: None), cache, lambda _: None)
 
     def once() -> float:
         started = time.perf_counter()
-        run = lab.attempt(cell, replace(script, source=source.format(device=device, new=next(_CONSTANTS))))
+        run = runner.attempt(cell, replace(script, source=source.format(device=device, new=next(_CONSTANTS))))
         if not run.finished:
             raise Fault(f"The benchmark's script failed: {shorten(run.output[-300:], 300)}", "Run `reprobot doctor`.")
         return time.perf_counter() - started
 
-    with closing(Lab(site, Results("", device), lambda _: None)) as lab:
-        lab.station(target.name).prepare()
+    with closing(CellRunner(context, Results("", device), lambda _: None)) as runner:
+        runner.worker(target.name).prepare()
         # Sampling memory takes time of its own, so it is done on the runs that are not timed.
         with measured() as cost:
             once()

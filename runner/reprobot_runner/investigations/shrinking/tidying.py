@@ -2,7 +2,7 @@
 
 import ast
 
-from reprobot_runner.shrinking.trees import blocks
+from reprobot_runner.investigations.shrinking.syntax_trees import blocks
 
 
 def fill_empty_blocks(tree: ast.Module) -> None:

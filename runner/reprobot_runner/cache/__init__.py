@@ -1,0 +1,1 @@
+"""Keeps built folders on disk, shared between jobs and capped in size."""

@@ -1,0 +1,1 @@
+"""Checks and measures a host, for `reprobot doctor` and `reprobot benchmark`."""

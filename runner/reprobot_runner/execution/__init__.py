@@ -1,0 +1,1 @@
+"""Runs cells in sandboxes and records their results."""

@@ -1,0 +1,1 @@
+"""Installs packages from conda-forge and from wheel indexes."""

@@ -1,0 +1,67 @@
+"""A proved torch installation, before it is given the name of a target."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+Variables = tuple[tuple[str, str], ...]
+
+_RECORD = "reprobot.json"
+
+
+@dataclass(frozen=True)
+class Facts:
+    source: str
+    torch: str
+    python: str
+    cuda: str
+    # Versions by canonical name.
+    distributions: dict[str, str]
+    torch_requires: list[str]
+    # The packages and shared libraries that the proof loaded.
+    loaded: list[str]
+    # The GPUs that it has code for, such as `sm_90` and `compute_120`. Empty for a CPU build, or if unknown.
+    architectures: list[str] = field(default_factory=list)
+    format: Literal[1] = 1
+
+    def save(self, folder: Path) -> None:
+        record = asdict(self)
+        if not self.architectures:
+            del record["architectures"]
+        (folder / _RECORD).write_text(json.dumps(record))
+
+    @staticmethod
+    def read(folder: Path) -> "Facts":
+        return Facts(**json.loads((folder / _RECORD).read_bytes()))
+
+
+@dataclass(frozen=True)
+class Installation:
+    facts: Facts
+    key: str
+    python: Path
+    folders: tuple[Path, ...]
+    variables: Variables
+    # Its `site-packages` folders.
+    sites: tuple[Path, ...]
+    hidden: tuple[Path, ...] = ()
+    # Whether the host's owner named it. Any other Python loads downloaded code as it starts, so only a sandbox runs it.
+    is_existing: bool = False
+
+    @staticmethod
+    def of_prefix(prefix: Path) -> "Installation":
+        facts = Facts.read(prefix)
+        key = f"torch-{facts.torch}-{digest(prefix)}"
+        sites = tuple(prefix.glob("lib/python3*/site-packages"))
+        return Installation(facts, key, prefix / "bin/python", (prefix,), conda_variables(prefix), sites)
+
+
+def conda_variables(prefix: Path) -> Variables:
+    # Without it, some of conda-forge's builds fail every Inductor compile.
+    return (("CONDA_PREFIX", str(prefix)),) if (prefix / "conda-meta").is_dir() else ()
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(str(value).encode()).hexdigest()[:12]
