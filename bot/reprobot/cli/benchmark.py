@@ -1,11 +1,11 @@
-"""`reprobot benchmark`: what forking saves on this machine."""
+"""`reprobot benchmark`: measures what forking saves on this machine."""
 
 import argparse
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
+import timeit
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -79,12 +79,7 @@ def _triage(target: Target, report: Path, fork: bool, repeat: int) -> Cost:
 
 
 def _median(command: tuple[str, ...]) -> float:
-    def once() -> float:
-        started = time.perf_counter()
-        _call(command)
-        return time.perf_counter() - started
-
-    return statistics.median(once() for _ in range(15))
+    return statistics.median(timeit.repeat(lambda: _call(command), number=1, repeat=15))
 
 
 def _call(command: tuple[str, ...]) -> None:

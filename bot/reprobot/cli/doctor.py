@@ -1,4 +1,4 @@
-"""`reprobot doctor`: can this machine be a runner, and if not, how is it mended?"""
+"""`reprobot doctor`: checks that this machine can be a runner, and gives the remedy for each fault."""
 
 import argparse
 import sys

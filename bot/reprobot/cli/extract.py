@@ -1,4 +1,4 @@
-"""`reprobot extract`: what a report holds, without running any of it."""
+"""`reprobot extract`: shows what a report holds, without running any of it."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""What the commands that run a report on this machine share: their flags, and the way from a source to results."""
+"""Parses the flags of the commands that run a report on this machine, and plans and runs it."""
 
 import argparse
 import re
@@ -11,11 +11,13 @@ from typing import get_args
 from reprobot import config as configuration
 from reprobot.cli.progress import Progress
 from reprobot.config import Config
+from reprobot.planning.defaults import Defaults
 from reprobot.planning.options import Options
 from reprobot.planning.planner import plan as make_plan
 from reprobot.planning.releases import known_releases
 from reprobot.reading import read
 from reprobot.source import load
+from reprobot.thread import Thread
 from reprobot_core.matrix import LETTERS
 from reprobot_core.plan import Plan
 from reprobot_core.results import Results
@@ -82,10 +84,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def prepare(arguments: argparse.Namespace, options: Options) -> tuple[Config, Plan]:
     config = configuration.load(arguments.config)
-    report = read(load(arguments.source))
     defaults = config.defaults()
     settings = replace(defaults.settings, sandbox=arguments.sandbox or defaults.settings.sandbox)
-    devices: tuple[Device, ...] = arguments.device or (("cpu", "cuda") if gpus() else ("cpu",))
     options = replace(
         options,
         torch=arguments.torch,
@@ -93,8 +93,15 @@ def prepare(arguments: argparse.Namespace, options: Options) -> tuple[Config, Pl
         timeout=arguments.timeout,
         symptom=arguments.symptom,
     )
-    releases = known_releases(settings.cpu_sources) if report.status == "runnable" else ()
-    return config, make_plan(report, replace(defaults, devices=devices, settings=settings), options, releases)
+    return config, plan_here(load(arguments.source), replace(defaults, settings=settings), options, arguments.device)
+
+
+def plan_here(thread: Thread, defaults: Defaults, options: Options, devices: tuple[Device, ...] | None = None) -> Plan:
+    """Read an issue and plan its run on `devices`, or else on all that this machine has."""
+    report = read(thread)
+    devices = devices or (("cpu", "cuda") if gpus() else ("cpu",))
+    releases = known_releases(defaults.settings.cpu_sources) if report.status == "runnable" else ()
+    return make_plan(report, replace(defaults, devices=devices), options, releases)
 
 
 def execute(plan: Plan) -> list[Results]:

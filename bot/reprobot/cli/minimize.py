@@ -1,4 +1,4 @@
-"""`reprobot minimize`: the smallest script that still shows a report's symptom."""
+"""`reprobot minimize`: finds the smallest script that still shows a report's symptom."""
 
 import argparse
 import json
@@ -12,9 +12,7 @@ from reprobot.planning.options import Options
 from reprobot_core.errors import Fault
 from reprobot_core.text import printable
 
-
-def configure(parser: argparse.ArgumentParser) -> None:
-    local.configure(parser)
+configure = local.configure
 
 
 def run(arguments: argparse.Namespace) -> int:

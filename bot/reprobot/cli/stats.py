@@ -1,4 +1,4 @@
-"""`reprobot stats`: the bot's verdicts against maintainers' outcomes."""
+"""`reprobot stats`: compares the bot's verdicts with maintainers' outcomes."""
 
 import argparse
 import os

@@ -1,10 +1,9 @@
-"""`reprobot sweep`: a dry run over a repository's open issues, on this machine. It posts nothing."""
+"""`reprobot sweep`: tries the bot on a repository's open issues, on this machine. It posts nothing."""
 
 import argparse
 import json
 import sys
 from collections import Counter
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -16,14 +15,10 @@ from reprobot.github.repository import Gone, Repository
 from reprobot.github_source import complete_thread, connect
 from reprobot.judging.judge import judge
 from reprobot.planning.options import Options
-from reprobot.planning.planner import plan
-from reprobot.planning.releases import known_releases
-from reprobot.reading import read
 from reprobot.rendering.comment import render
 from reprobot.rendering.markdown import code
 from reprobot_core.errors import Fault
 from reprobot_core.text import printable
-from reprobot_runner.sandboxes.gpus import gpus
 
 _FORMAT = 1
 
@@ -57,12 +52,9 @@ def run(arguments: argparse.Namespace) -> int:
 def _try(repository: Repository, issue: Issue, config: Config, folder: Path) -> None:
     print(printable(f"#{issue.number} {issue.title}"), file=sys.stderr)
     try:
-        report = read(complete_thread(repository, issue))
+        planned = local.plan_here(complete_thread(repository, issue), config.defaults(), Options())
     except Gone:
         return
-    defaults = replace(config.defaults(), devices=("cpu", "cuda") if gpus() else ("cpu",))
-    releases = known_releases(defaults.settings.cpu_sources) if report.status == "runnable" else ()
-    planned = plan(report, defaults, Options(), releases)
     results = local.execute(planned)
     verdict = judge(planned, results)
     if comment := render(planned, results, verdict):
@@ -72,7 +64,7 @@ def _try(repository: Repository, issue: Issue, config: Config, folder: Path) -> 
 
 
 def _answers(folder: Path) -> dict[int, dict[str, str]]:
-    """A file that an interrupted sweep left unfinished counts as absent."""
+    """Return the saved answers by issue, without any file that an interrupted sweep left unfinished."""
     answers = {}
     for path in folder.glob("*.json"):
         try:

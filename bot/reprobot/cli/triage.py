@@ -1,4 +1,4 @@
-"""`reprobot triage`: the whole pipeline in one process."""
+"""`reprobot triage`: reads, runs and judges one report, and prints the comment."""
 
 import argparse
 import json
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def answer(verdict: Verdict, comment: str) -> dict[str, object]:
-    """Return the verdict as `--json` prints it, but for the labels."""
+    """Return the verdict as `--json` prints it, without the labels."""
     return {
         "verdict": verdict.name,
         "causes": verdict.causes,

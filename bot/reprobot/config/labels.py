@@ -1,4 +1,4 @@
-"""Which labels stand for which findings."""
+"""Maps verdicts, causes and maintainers' outcomes to labels."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Literal, get_args

@@ -1,4 +1,4 @@
-"""From the bytes of a config file to a `Config`."""
+"""Parses the bytes of a config file into a `Config`."""
 
 from pathlib import Path
 
@@ -25,7 +25,7 @@ def load(path: Path | None) -> Config:
 
 
 def parse(data: bytes, name: str) -> Config:
-    """`name` says in an error which file it is."""
+    """Return the config in `data`. Errors call the file `name`."""
     lines: dict[Place, int] = {}
     try:
         text = Reader(data).prefix(len(data)).removesuffix("\0")
@@ -52,7 +52,7 @@ def parse(data: bytes, name: str) -> Config:
 
 
 def _values(node: yaml.Node, place: Place, lines: dict[Place, int], name: str) -> object:
-    """Scalars stay text until a key's type says what they are, so `2.10` is not 2.1 and `off` is not false."""
+    """Return a node's values with scalars as text, so that `2.10` is not 2.1 and `off` is not false."""
     lines.setdefault(place, node.start_mark.line + 1)
     if isinstance(node, yaml.SequenceNode):
         return [_values(item, (*place, index), lines, name) for index, item in enumerate(node.value)]

@@ -70,7 +70,7 @@ def _nearest(given: str, valid: Sequence[str]) -> str:
 
 
 def keys(annotation: Any = Config, place: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    """The path of every valid key."""
+    """Yield the path of every valid key."""
     if isinstance(annotation, type) and issubclass(annotation, Section):
         for field in annotation.model_fields.values():
             key = (*place, str(field.alias))

@@ -65,7 +65,7 @@ class Runners(Section):
         return ("cpu", "cuda") if self.cuda else ("cpu",)
 
 
-class Source(Section):
+class SourceSection(Section):
     """A place that torch builds come from."""
 
     kind: Literal["conda-forge", "pypi", "index"]
@@ -82,9 +82,9 @@ class Source(Section):
 
 
 class Sources(Section):
-    cpu: Several[Source] = tuple(Source(kind=source.kind) for source in _SETTINGS.cpu_sources)
+    cpu: Several[SourceSection] = tuple(SourceSection(kind=source.kind) for source in _SETTINGS.cpu_sources)
     """Tried in order."""
-    cuda: Several[Source] = tuple(Source(kind=source.kind) for source in _SETTINGS.cuda_sources)
+    cuda: Several[SourceSection] = tuple(SourceSection(kind=source.kind) for source in _SETTINGS.cuda_sources)
     """Tried in order."""
 
 
@@ -108,7 +108,7 @@ class Torch(Section):
         return self
 
 
-class Run(Section):
+class RunSection(Section):
     timeout: int = Field(default=_DEFAULTS.timeout, ge=1)
     """Seconds for one run of a script."""
     repeat: int = Field(default=_DEFAULTS.repeat, ge=1)
@@ -127,7 +127,7 @@ class Run(Section):
     """Runs side by side; 0 takes what the machine allows."""
 
 
-class Sandbox(Section):
+class SandboxSection(Section):
     kind: settings.SandboxName = _SETTINGS.sandbox
     docker_image: str = _SETTINGS.docker_image
     """An image to use in place of the one built from reprobot's Dockerfile."""
@@ -139,7 +139,7 @@ class Sandbox(Section):
     output_kb: int = Field(default=_SETTINGS.limits.output_kb, ge=1)
 
 
-class TestTree(Section):
+class TestTreeSection(Section):
     """Where test commands run."""
 
     git: str = ""
@@ -189,9 +189,9 @@ class Config(Section):
     torch: Torch = Torch()
     packages: dict[Text, Requirement | None] = Field(default_factory=dict)
     """Changes to the allowlist: an import name, and its distribution, or null to take it off the list."""
-    run: Run = Run()
-    sandbox: Sandbox = Sandbox()
-    test_tree: TestTree | None = None
+    run: RunSection = RunSection()
+    sandbox: SandboxSection = SandboxSection()
+    test_tree: TestTreeSection | None = None
     commands: Commands = Commands()
     labels: Labels = Labels()
     sweep: Sweep = Sweep()

@@ -1,4 +1,4 @@
-"""The config's JSON Schema. `python -m reprobot.config.schema > reprobot.schema.json` writes it."""
+"""Generates the config's JSON Schema: `python -m reprobot.config.schema > reprobot.schema.json`."""
 
 import json
 from typing import Any

@@ -1,4 +1,4 @@
-"""What all sections of the config have in common."""
+"""The base class of the config's sections, and lists that may be written as one item."""
 
 from typing import Annotated, Any, TypeVar
 
@@ -37,7 +37,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _skip_empty_keys(cls, data: Any) -> Any:
-        """A key whose lines are all commented out keeps its default."""
+        """Drop the keys that have no value, so that a block that is all commented out keeps its default."""
         if not isinstance(data, dict):
             return data
         known = {field.alias for field in cls.model_fields.values()}
