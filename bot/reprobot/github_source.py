@@ -1,4 +1,4 @@
-"""An issue's text for the command line."""
+"""Fetches an issue's text from GitHub for the command line."""
 
 import os
 
@@ -13,7 +13,7 @@ from reprobot_core.errors import Fault
 
 
 def connect(repository: str) -> Repository:
-    """With GITHUB_TOKEN and GITHUB_API_URL, where they are set."""
+    """Return the repository, reached with GITHUB_TOKEN and GITHUB_API_URL where they are set."""
     return Repository(Transport.from_environment(os.environ), repository)
 
 

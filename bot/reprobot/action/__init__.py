@@ -1,1 +1,1 @@
-"""The hosted stages of the action. `plan` turns an event into tickets, and `report` turns results into the comment."""
+"""The stages of the action that run on GitHub's machines: `plan` before the runners, and `report` after them."""

@@ -1,19 +1,22 @@
-"""The files that pass between jobs. Runner jobs can write any of them, so each is checked on the way in."""
+"""Reads and writes the files that pass between jobs. Runner jobs can write any of them, so each is checked."""
 
 import os
 import re
 import stat
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
-from reprobot.issues.work_items import WorkItem, ticket_of
+from reprobot.issues.work_items import RetestItem, RunItem, WorkItem, ticket_of
 from reprobot_core import formats
 from reprobot_core.errors import Fault
 from reprobot_core.plan import Plan
 from reprobot_core.results import Results
 from reprobot_core.vocabulary import Device
+
+_WORK_ITEM: TypeAdapter[WorkItem] = TypeAdapter(Annotated[WorkItem, Field(discriminator="kind")])
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,10 @@ def read_work(folder: Path, name: str) -> PlannedWork:
     if ticket_of(name.partition("-")[0], dumped) != name:
         raise tampered
     try:
-        item = WorkItem.model_validate_json(dumped)
+        item = _WORK_ITEM.validate_json(dumped)
     except ValidationError:
         raise Fault(f"Ticket {name} is from another reprobot", "Use the same release in every job.") from None
-    if not item.plan:
+    if not isinstance(item, RunItem | RetestItem):
         return PlannedWork(item)
     plan = formats.load(Plan, _read(folder, Path("plans", name, "plan.json")), "plan.json")
     if formats.plan_hash(plan) != item.plan:
@@ -49,8 +52,8 @@ def read_work(folder: Path, name: str) -> PlannedWork:
     return PlannedWork(item, plan)
 
 
-def read_results(folder: Path, item: WorkItem, device: Device) -> Results | None:
-    """The file must be for its own folder's device. The judge drops what it says of any other."""
+def read_results(folder: Path, item: RunItem | RetestItem, device: Device) -> Results | None:
+    """Return a device's results, or None if there are none. Raise if they are another plan's or device's."""
     path = Path("results", device, "results.json")
     if not os.path.lexists(folder / path):
         return None
@@ -61,7 +64,7 @@ def read_results(folder: Path, item: WorkItem, device: Device) -> Results | None
 
 
 def _read(folder: Path, relative: Path) -> bytes:
-    """One byte past the cap at most, which `formats.load` then refuses."""
+    """Return a plain file's bytes, up to one past the cap so that `formats.load` refuses a longer file."""
     path = folder.resolve() / relative
     try:
         if os.path.realpath(path) != str(path) or not stat.S_ISREG(path.lstat().st_mode):

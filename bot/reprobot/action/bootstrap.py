@@ -46,17 +46,8 @@ def provide(side: str, cache: Path) -> Path:
         if not finished.exists():
             _run([sys.executable, "-m", "venv", "--clear", str(venv)], "Install Python's venv module (python3-venv).")
             pinned = ["--require-hashes", "--only-binary=:all:", "--no-deps", "--requirement", str(requirements)]
-            install = [
-                str(python),
-                "-m",
-                "pip",
-                "install",
-                "--quiet",
-                "--no-compile",
-                "--disable-pip-version-check",
-                *pinned,
-            ]
-            _run(install, "Check that this machine reaches a package index, or set PIP_INDEX_URL.")
+            install = [str(python), "-m", "pip", "install", "--quiet", "--no-compile", "--disable-pip-version-check"]
+            _run([*install, *pinned], "Check that this machine reaches a package index, or set PIP_INDEX_URL.")
             finished.touch()
     return python
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -43,7 +44,8 @@ class ActionsJob:
     def payload(self) -> Any:
         return json.loads(Path(self.required("GITHUB_EVENT_PATH")).read_bytes())
 
-    def connect(self) -> Repository:
+    @cached_property
+    def repository(self) -> Repository:
         return Repository(Transport.from_environment(self.environment, self.sleep), self.required("GITHUB_REPOSITORY"))
 
     def say(self, text: str) -> None:
@@ -57,5 +59,5 @@ class ActionsJob:
             print(f"{name}={' '.join(value.splitlines())}", file=outputs)
 
     def summarise(self, markdown: str) -> None:
-        """In place of whatever this step has said so far."""
+        """Replace this step's summary."""
         Path(self.required("GITHUB_STEP_SUMMARY")).write_text(f"{markdown}\n", encoding="utf-8")

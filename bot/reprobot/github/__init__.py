@@ -1,1 +1,1 @@
-"""GitHub's API, as far as the bot needs it. Every request is explicit, so that each one can be counted."""
+"""The client for GitHub's API. Every request is explicit, so that each one can be counted."""

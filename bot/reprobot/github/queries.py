@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from reprobot.github.records import GHOST, Comment, Issue, Reactions, User
+from pydantic.alias_generators import to_snake
+
+from reprobot.github.records import GHOST, Comment, Issue, User
 from reprobot.github.repository import Gone, Repository
 from reprobot.github.transport import PAUSES, GitHubUnavailable
 
@@ -49,8 +51,6 @@ fragment text on Issue {
 
 # Pages in a row that must succeed before a page size that was halved is doubled again.
 _RECOVERY = 10
-
-WithComments = tuple[Issue, tuple[Comment, ...]]
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def list_issues(repository: Repository, *, open_only: bool) -> Iterator[ListedIs
             page = data["issues"]["pageInfo"]
 
 
-def fetch_issues(repository: Repository, numbers: Sequence[int]) -> Iterator[WithComments]:
+def fetch_issues(repository: Repository, numbers: Sequence[int]) -> Iterator[tuple[Issue, tuple[Comment, ...]]]:
     """Yield these issues with their comments, at one request for each 25. Those that are gone are left out."""
     pager = _Pager(repository, 25)
     while batch := numbers[: pager.size]:
@@ -136,24 +136,17 @@ def fetch_issues(repository: Repository, numbers: Sequence[int]) -> Iterator[Wit
 def _listed(node: Any) -> ListedIssue:
     comments = node["comments"]
     commenters = frozenset(_user(comment["author"]) for comment in filter(None, comments["nodes"]))
-    return ListedIssue(
-        node["number"], _user(node["author"]), node["locked"], commenters, comments["pageInfo"]["hasNextPage"]
-    )
+    has_more = comments["pageInfo"]["hasNextPage"]
+    return ListedIssue(node["number"], _user(node["author"]), node["locked"], commenters, has_more)
+
+
+def _as_rest(node: Any, **overrides: object) -> dict[str, object]:
+    """Return an issue's or a comment's fields under the names that REST gives them."""
+    return {to_snake(name): value for name, value in node.items()} | {"user": _user(node["author"]), **overrides}
 
 
 def _issue(node: Any) -> Issue:
-    return Issue(
-        number=node["number"],
-        title=node["title"],
-        body=node["body"],
-        user=_user(node["author"]),
-        author_association=node["authorAssociation"],
-        labels=node["labels"]["nodes"],
-        state=node["state"].lower(),
-        locked=node["locked"],
-        created_at=node["createdAt"],
-        updated_at=node["updatedAt"],
-    )
+    return Issue.model_validate(_as_rest(node, labels=node["labels"]["nodes"], state=node["state"].lower(), comments=0))
 
 
 def _comments(repository: Repository, node: Any) -> tuple[Comment, ...]:
@@ -164,15 +157,8 @@ def _comments(repository: Repository, node: Any) -> tuple[Comment, ...]:
 
 def _comment(node: Any) -> Comment:
     counts = {group["content"]: group["reactors"]["totalCount"] for group in node["reactionGroups"] or ()}
-    return Comment(
-        id=node["fullDatabaseId"],
-        user=_user(node["author"]),
-        body=node["body"],
-        created_at=node["createdAt"],
-        updated_at=node["updatedAt"],
-        author_association=node["authorAssociation"],
-        reactions=Reactions.model_validate({"eyes": counts.get("EYES", 0), "+1": counts.get("THUMBS_UP", 0)}),
-    )
+    reactions = {"eyes": counts.get("EYES", 0), "+1": counts.get("THUMBS_UP", 0)}
+    return Comment.model_validate(_as_rest(node, id=node["fullDatabaseId"], reactions=reactions))
 
 
 def _user(author: Any) -> User:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AliasPath, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 
 
 class Record(BaseModel):
@@ -19,7 +19,7 @@ class User(Record):
         return self.type == "Bot"
 
     def is_called(self, login: str) -> bool:
-        """All deleted accounts share one name, so that name is nobody's."""
+        """Return whether this user has that login. Deleted accounts all share one, so they match none."""
         return self != GHOST and self.login.casefold() == login.casefold()
 
 
@@ -27,18 +27,14 @@ GHOST = User(login="ghost")
 
 
 def _text(value: Any) -> Any:
-    """JSON can carry half of a surrogate pair, which no file or request can."""
+    """Return the text without lone surrogates, which JSON can carry but no file or request can."""
     return value.encode(errors="replace").decode() if isinstance(value, str) else value or ""
 
 
 Text = Annotated[str, BeforeValidator(_text)]
+OptionalText = Annotated[str | None, BeforeValidator(_text)]
 Someone = Annotated[User, BeforeValidator(lambda user: user or GHOST)]
 LabelName = Annotated[str, BeforeValidator(lambda label: label["name"] if isinstance(label, dict) else label or "")]
-
-
-class Reactions(Record):
-    eyes: int = 0
-    thumbs_up: int = Field(default=0, alias="+1")
 
 
 class Comment(Record):
@@ -49,7 +45,8 @@ class Comment(Record):
     updated_at: AwareDatetime
     html_url: str = ""
     author_association: str = "NONE"
-    reactions: Reactions = Reactions()
+    eyes: int = Field(default=0, validation_alias=AliasPath("reactions", "eyes"))
+    thumbs_up: int = Field(default=0, validation_alias=AliasPath("reactions", "+1"))
 
 
 class Issue(Record):
@@ -84,7 +81,7 @@ TIMELINE_EVENTS = ("labeled", "unlabeled", "reopened", "renamed", "locked", "unl
 
 @dataclass(frozen=True)
 class Timeline:
-    """Both oldest first."""
+    """An issue's comments and other events, each oldest first."""
 
     comments: tuple[Comment, ...] = ()
     events: tuple[TimelineEvent, ...] = ()
@@ -95,18 +92,13 @@ class Timeline:
     def without(self, comment: Comment) -> "Timeline":
         return Timeline(tuple(one for one in self.comments if one.id != comment.id), self.events)
 
+    def including(self, comment: Comment) -> "Timeline":
+        """Return the timeline with this comment, in place of any that has its id."""
+        return Timeline(tuple(sorted((*self.without(comment).comments, comment), key=lambda one: one.id)), self.events)
+
     @property
     def locked(self) -> bool:
         return [one.event for one in self.of_kind("locked", "unlocked")][-1:] == ["locked"]
-
-
-class PreviousText(Record):
-    text: Text = Field(alias="from")
-
-
-class Changes(Record):
-    title: PreviousText | None = None
-    body: PreviousText | None = None
 
 
 class Event(Record):
@@ -117,4 +109,6 @@ class Event(Record):
     sender: Someone
     comment: Comment | None = None
     label: LabelName = ""
-    changes: Changes = Changes()
+    # For an edit, the text that it replaced. None if that part was not edited.
+    previous_title: OptionalText = Field(default=None, validation_alias=AliasPath("changes", "title", "from"))
+    previous_body: OptionalText = Field(default=None, validation_alias=AliasPath("changes", "body", "from"))

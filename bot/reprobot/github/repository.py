@@ -1,4 +1,4 @@
-"""What the bot reads and writes in one repository, through the REST API."""
+"""Reads and writes one repository through the REST API."""
 
 import base64
 import re
@@ -17,7 +17,7 @@ _MAINTAINING_ROLES = ("triage", "write", "maintain", "admin")
 
 
 class Gone(Fault):
-    """The issue can no longer be answered here, which is nobody's mistake."""
+    """The issue has been deleted, moved or locked. That is a warning, and does not fail the job."""
 
 
 class Repository:
@@ -29,7 +29,7 @@ class Repository:
         self._root = f"/repos/{name}"
 
     def file(self, path: str) -> bytes | None:
-        """From the default branch, whatever ref the workflow runs on."""
+        """Return a file from the default branch, whatever ref the workflow runs on, or None if it is absent."""
         with _tolerating(404):
             found = self.transport.send("GET", f"{self._root}/contents/{path}")
             if not isinstance(found, dict) or found.get("encoding") != "base64":
@@ -47,7 +47,7 @@ class Repository:
         return issue
 
     def open_issues(self) -> Iterator[Issue]:
-        """Newest first."""
+        """Return the open issues, newest first."""
         listed = map(Issue.model_validate, self.transport.pages(f"{self._root}/issues?state=open"))
         return (issue for issue in listed if not issue.is_pull_request)
 
@@ -68,7 +68,7 @@ class Repository:
         return False
 
     def post(self, number: int, body: str, author: str) -> Comment:
-        """A POST that failed may have arrived, so look for its first line before sending it again."""
+        """Post a comment once. A failed POST may have arrived, so look for it before sending it again."""
         pauses = iter(PAUSES)
         while True:
             try:
@@ -83,7 +83,7 @@ class Repository:
                     return comment
 
     def edit(self, comment: int, body: str) -> Comment | None:
-        """None if the comment has been deleted."""
+        """Replace a comment's text and return the comment, or None if it has been deleted."""
         with _tolerating(404):
             edited = self.transport.send("PATCH", f"{self._root}/issues/comments/{comment}", {"body": body})
             return Comment.model_validate(edited)
@@ -98,7 +98,7 @@ class Repository:
             self.transport.send("POST", f"{self._root}/issues/comments/{comment}/reactions", {"content": reaction})
 
     def add_labels(self, number: int, labels: Sequence[str]) -> None:
-        """GitHub makes an unknown label as it adds it, but does not promise to. Where it has not, we do."""
+        """Add labels to an issue, and create any that GitHub does not create by itself."""
         path = f"{self._root}/issues/{number}/labels"
         present = set()
         with _tolerating(404, 422):

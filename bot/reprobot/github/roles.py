@@ -1,4 +1,4 @@
-"""Who is a maintainer. `author_association` is no permission, so this asks the permission endpoint."""
+"""Looks up who is a maintainer. It asks the permission endpoint, since `author_association` is no permission."""
 
 from reprobot.github.repository import Repository
 from reprobot_core.errors import Fault

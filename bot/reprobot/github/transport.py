@@ -1,9 +1,10 @@
-"""Requests through PyGithub, with our own retries: its own repeat a POST, and wait on a rate limit without bound."""
+"""Sends requests through PyGithub. The retries are ours, since its own repeat a POST and wait without bound."""
 
 import json
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import requests
@@ -58,8 +59,8 @@ class Transport:
         return cls(api_url, environment.get("GITHUB_TOKEN", "").strip(), sleep)
 
     def send(self, verb: str, path: str, body: object = None) -> Any:
-        """For a request that does no harm if it arrives twice."""
-        return self._persist(verb, path, body)[1]
+        """Send a request, trying again if GitHub fails. It must do no harm if it arrives twice."""
+        return self._retry(lambda: self.send_once(verb, path, body))
 
     def send_once(self, verb: str, path: str, body: object) -> Any:
         return self._exchange(verb, path, body)[1]
@@ -67,7 +68,7 @@ class Transport:
     def pages(self, path: str) -> Iterator[Any]:
         url: str | None = f"{path}{'&' if '?' in path else '?'}per_page=100"
         while url:
-            headers, items = self._persist("GET", url, None)
+            headers, items = self._retry(partial(self._exchange, "GET", url, None))
             yield from items
             links = parse_header_links(headers.get("link", ""))
             url = next((link["url"] for link in links if link.get("rel") == "next"), None)
@@ -87,9 +88,6 @@ class Transport:
                 remedy = "Check the repository's name and the token's permissions."
                 raise Fault(f"GitHub refused a query: {said}", remedy)
         return answer["data"]
-
-    def _persist(self, verb: str, path: str, body: object) -> tuple[Mapping[str, str], Any]:
-        return self._retry(lambda: self._exchange(verb, path, body))
 
     def _retry(self, request: Callable[[], _Answer]) -> _Answer:
         for pause in PAUSES:

@@ -1,1 +1,1 @@
-"""The bot's manners over an issue's life, as pure functions of the issue, its timeline and the config."""
+"""How the bot answers on an issue, as pure functions of the issue, its timeline and the config."""

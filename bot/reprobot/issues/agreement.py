@@ -1,4 +1,4 @@
-"""How the bot's verdicts compare with maintainers' outcomes."""
+"""Compares the bot's verdicts with maintainers' outcomes, for `reprobot stats`."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ class AnsweredIssue:
     stated: SymptomStatement | None = None
 
     def difference(self, labels: Labels) -> str:
-        """What a maintainer did that goes against the verdict; empty if nothing."""
+        """Return what a maintainer did that goes against the verdict, or "" if nothing does."""
         own = {label.casefold() for label in labels.of_finding(self.verdict)}
         if self.triage.decision in _CONTRADICTIONS.get(self.verdict, ()):
             return f"said {self.triage.decision}"
@@ -41,7 +41,7 @@ class AnsweredIssue:
 
 
 def tabulate(answers: Sequence[AnsweredIssue], labels: Labels) -> str:
-    """As Markdown."""
+    """Return Markdown that counts verdicts by outcome, and lists the disagreements and stated symptoms."""
     counts = Counter((answer.verdict, answer.triage.decision) for answer in answers)
     columns = (*DECISIONS, None)
     rows = [["verdict", *(column or "no outcome" for column in columns)]]

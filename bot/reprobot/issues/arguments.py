@@ -1,4 +1,4 @@
-"""What a command's words ask for. No value is a URL, a path or a package."""
+"""Parses the words after a slash command. No value may be a URL, a path or a package."""
 
 import difflib
 import re
@@ -49,7 +49,7 @@ _SET_BY_OPTION = {
 
 
 class UsageError(Exception):
-    """Its message is Markdown that is safe to post."""
+    """A command's words are not valid. The message is Markdown that is safe to post."""
 
 
 def options_of(command: Command, limits: Commands) -> Options:
@@ -83,7 +83,7 @@ def original_of(command: Command) -> str:
 
 
 def is_well_formed(command: Command, limits: Commands) -> bool:
-    """Return whether it asks for a run and could be granted."""
+    """Return whether the command asks for a run with valid options."""
     try:
         return command.runs and options_of(command, limits) is not None
     except UsageError:

@@ -1,4 +1,4 @@
-"""The layout of the bot's one comment: its state, its own notes, the code that awaits approval, and the result.
+"""Writes and parses the bot's one comment: its state, its notes, the code that awaits approval, and the result.
 
 Only the last two hold a stranger's text. The code ends at a marker with its own digest, which it cannot contain, and
 the result comes last, so nothing in either can pass for the state or for a note.
@@ -84,7 +84,7 @@ def _is_in_code(above: str) -> bool:
 
 
 def _sections(text: str, state: State) -> tuple[str, str]:
-    """Return the listing and the result."""
+    """Return the code listing and the result from the text after the marker."""
     listing = ""
     if _LISTING in text.partition(_DIVIDER)[0]:
         listing, _, text = text.partition(_LISTING)[2].partition(_end_of_listing(state))
@@ -109,5 +109,5 @@ def _state(encoded: str, issue: int) -> State:
     try:
         return State.model_validate_json(base64.b64decode(encoded))
     except ValueError:
-        # It is still our comment, and the next run writes it afresh.
+        # A damaged state is still our comment, and the next run writes it afresh.
         return State(issue=issue)

@@ -40,7 +40,7 @@ class Command:
 
     @property
     def acts(self) -> bool:
-        """Whether it asks for more than a reply."""
+        """Return whether the command asks for more than a reply."""
         return not self.typo and self.name != "help"
 
     @property

@@ -1,4 +1,4 @@
-"""What an issue says, and digests that tell a real change from a typo fix."""
+"""Collects an issue's text, and computes the digests that tell a real change from a typo fix."""
 
 import hashlib
 import json
@@ -57,6 +57,14 @@ def code_digest(report: Report) -> str:
             for s in report.scripts
         ]
     )
+
+
+def code_parts(report: Report) -> set[object]:
+    """Return the sources, files, variables and command lines that `code_digest` covers, each by itself."""
+    of_scripts = (
+        (s.source, *s.files, *s.variables, (s.name, s.arguments, s.test_command, s.torchrun)) for s in report.scripts
+    )
+    return {part for parts in of_scripts for part in parts}
 
 
 def variables_digest(report: Report, variables: Iterable[tuple[str, str]]) -> str:

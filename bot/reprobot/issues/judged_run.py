@@ -1,4 +1,4 @@
-"""A run's results so far, joined with the cells of earlier runs, and the words for them."""
+"""Judges a workflow run's results together with the cells of earlier runs, and renders them."""
 
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -8,7 +8,7 @@ from reprobot.issues import letters, stored_cells, wording
 from reprobot.issues.bot_comment import RESERVE
 from reprobot.issues.content import claim_digest, digest
 from reprobot.issues.state import CurrentVerdict, HistoryEntry, Letters
-from reprobot.issues.work_items import WorkItem
+from reprobot.issues.work_items import RetestItem, RunItem
 from reprobot.judging.judge import judge
 from reprobot.judging.verdict import Verdict
 from reprobot.rendering.comment import CommentExtras, render
@@ -22,7 +22,7 @@ from reprobot_core.vocabulary import Device
 
 @dataclass(frozen=True)
 class JudgedRun:
-    item: WorkItem
+    item: RunItem | RetestItem
     plan: Plan
     results: tuple[Results, ...]
     # Devices whose job is known to be over, with or without results.
@@ -37,27 +37,31 @@ class JudgedRun:
 
     @property
     def running(self) -> tuple[Device, ...]:
-        """A job uploads its results as its last step, so one that has is over."""
+        """Return the devices whose job is not over. Uploading its results is a job's last step."""
         return tuple(device for device in self.item.devices if device not in self.ended | self.reported)
 
     @property
     def meaning(self) -> str:
-        """A digest of the scripts and of the symptom, read or stated. Runs with the same one share a matrix."""
+        """Return a digest of the scripts and the symptom. Runs with the same digest share a matrix."""
         return digest([self.item.meaning, asdict(self.plan.stated)]) if self.plan.stated else self.item.meaning
 
     @cached_property
     def earlier(self) -> tuple[JudgedCell, ...]:
-        """The cells of earlier runs that belong in one matrix with this run's, being judged by the same claim."""
+        """Return the cells of earlier runs, if they were judged by the same claim as this run."""
         return self._stored if self.current and self.current.claim == claim_of(self.own_verdict) else ()
 
     @cached_property
     def own_verdict(self) -> Verdict:
-        """The verdict of this run alone."""
-        return judge(self.plan, self.results, self._pending, (), self._settled) if self._settled else self._unbound
+        """Return the verdict of this run's cells alone."""
+        return (
+            judge(self.plan, self.results, self._pending, (), self._earlier_claim)
+            if self._earlier_claim
+            else self._free_verdict
+        )
 
     @property
     def verdict(self) -> Verdict:
-        """The verdict of the whole matrix, with the letters that the comment shows."""
+        """Return the verdict of the whole matrix, with the letters that the comment shows."""
         return self._lettered[0]
 
     @property
@@ -66,38 +70,38 @@ class JudgedRun:
 
     @cached_property
     def _stored(self) -> tuple[JudgedCell, ...]:
-        if not self.current or self.current.meaning != self.meaning or self.item.experiment:
+        if not self.current or self.current.meaning != self.meaning or self._is_experiment:
             return ()
         return stored_cells.unpack(self.current.cells)
 
     @cached_property
-    def _unbound(self) -> Verdict:
-        """The verdict under the claim that this run would choose by itself."""
+    def _free_verdict(self) -> Verdict:
+        """Return the verdict under the claim that this run would choose by itself."""
         return judge(self.plan, self.results, self._pending)
 
     @cached_property
-    def _settled(self) -> Symptom | None:
-        """The earlier runs' claim, where this run would choose another and bears out no stronger one."""
-        own = self._unbound.matrix
-        if not self.current or not self._stored or not own.claims or self.current.claim == claim_of(self._unbound):
+    def _earlier_claim(self) -> Symptom | None:
+        """Return the earlier runs' claim if this run would choose another, unless it reproduces a stronger one."""
+        own = self._free_verdict.matrix
+        if not self.current or not self._stored or not own.claims or self.current.claim == claim_of(self._free_verdict):
             return None
         possible = (*self.plan.report.scripts[0].claims, *SELF_EVIDENT)
         earlier = next((claim for claim in possible if claim_digest(claim) == self.current.claim), None)
-        is_outranked = earlier and (not _shows(self._stored) or own.claims[0].rank < earlier.rank)
-        return None if is_outranked and _shows(own.cells) else earlier
+        is_outranked = earlier and (not _has_reproduced(self._stored) or own.claims[0].rank < earlier.rank)
+        return None if is_outranked and _has_reproduced(own.cells) else earlier
 
     @cached_property
     def _lettered(self) -> tuple[Verdict, Letters]:
-        verdict = self._joined()
+        verdict = self._joined_verdict()
         # `/symptom` runs without an experiment's settings, and so could not find its behaviours again.
-        offered = replace(verdict, behaviours=()) if self.item.experiment else verdict
+        offered = replace(verdict, behaviours=()) if self._is_experiment else verdict
         return letters.assign(offered, self.earlier_choices, self.item.code)
 
-    def _joined(self) -> Verdict:
+    def _joined_verdict(self) -> Verdict:
         """Judge this run's cells with the earlier ones. A run that failed is reported as failed, whatever they say."""
         if not self.current or not self.earlier or self.own_verdict.name == "error":
             return self.own_verdict
-        verdict = judge(self.plan, self.results, self._pending, self.earlier, self._settled)
+        verdict = judge(self.plan, self.results, self._pending, self.earlier, self._earlier_claim)
         if not _rests_on_earlier_run(verdict):
             return verdict
         # Investigations of the newest reproducing cell were part of its run, so their conclusions carry over.
@@ -109,26 +113,25 @@ class JudgedRun:
 
     @property
     def traits(self) -> tuple[Trait, ...]:
-        """What the reproducing runs show, such as a crash, including runs that are no longer at hand."""
+        """Return what the reproducing runs show, such as a crash, including the earlier runs."""
         known = self.current.traits if self.current and _rests_on_earlier_run(self.verdict) else ()
         return tuple(dict.fromkeys((*known, *traits_of(self.verdict))))
 
     def text(self, notes: tuple[str, ...] = (), history: tuple[HistoryEntry, ...] = (), reserve: int = 0) -> str:
         """Return the result as Markdown, leaving `reserve` bytes of the comment free beyond the usual ones."""
-        item = self.item
-        if item.command_url:
-            notes = (wording.asked(item.reason, item.command_url), *notes)
-        notes += item.notes
-        if item.held:
-            notes += (wording.held(item.held, item.labels.run, item.variables),)
+        notes = (*self.item.notes, *notes) if isinstance(self.item, RunItem) else notes
         folds = (wording.history(history),) if len(history) > 1 else ()
         paragraphs = (" ".join(notes),) if notes else ()
-        frame = CommentExtras(notes=paragraphs, folds=folds, run_url=item.run_url, reserve=RESERVE + reserve)
+        frame = CommentExtras(notes=paragraphs, folds=folds, run_url=self.item.run_url, reserve=RESERVE + reserve)
         return render(self.plan, self.results, self.verdict, frame).strip()
 
     @property
     def _pending(self) -> tuple[Device, ...]:
-        return tuple(sorted({*self.running, *self.item.held}))
+        return tuple(sorted({*self.running, *(self.item.held if isinstance(self.item, RunItem) else ())}))
+
+    @property
+    def _is_experiment(self) -> bool:
+        return isinstance(self.item, RunItem) and self.item.experiment
 
 
 def claim_of(verdict: Verdict) -> str:
@@ -136,7 +139,7 @@ def claim_of(verdict: Verdict) -> str:
     return claim_digest(verdict.matrix.claims[0]) if verdict.matrix.claims else ""
 
 
-def _shows(cells: tuple[JudgedCell, ...]) -> bool:
+def _has_reproduced(cells: tuple[JudgedCell, ...]) -> bool:
     return any(one.outcome == "reproduced" and one.cell.script == 0 and one.cell.compile != "off" for one in cells)
 
 

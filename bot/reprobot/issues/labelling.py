@@ -1,6 +1,4 @@
-"""Which labels to add and remove. A label that anyone else touched last is theirs."""
-
-from dataclasses import dataclass
+"""Chooses the labels to add and remove. The bot leaves alone a label that somebody else changed last."""
 
 from reprobot.config.labels import OWN_NAMES, Labels
 from reprobot.github.records import Timeline
@@ -8,13 +6,8 @@ from reprobot.issues.state import State
 from reprobot.issues.triage_decisions import decision_labels, verdict_labels
 
 
-@dataclass(frozen=True)
-class Relabelling:
-    add: tuple[str, ...]
-    remove: tuple[str, ...]
-
-
-def relabel(state: State, timeline: Timeline, labels: Labels, bot: str) -> Relabelling:
+def relabel(state: State, timeline: Timeline, labels: Labels, bot: str) -> tuple[list[str], list[str]]:
+    """Return the labels to add, and the labels to remove."""
     latest = {change.label.casefold(): change for change in timeline.of_kind("labeled", "unlabeled")}
     present = {key for key, change in latest.items() if change.event == "labeled"}
     theirs = {key for key, change in latest.items() if not change.actor.is_called(bot)}
@@ -26,14 +19,12 @@ def relabel(state: State, timeline: Timeline, labels: Labels, bot: str) -> Relab
         # A maintainer asked for this one, even if it was once removed.
         decided = labels.of_decision(state.triage.decision)
         wanted[decided.casefold()] = decided
-    return Relabelling(
-        add=tuple(label for key, label in wanted.items() if key not in present),
-        remove=tuple(latest[key].label for key in sorted((present & ours) - theirs - wanted.keys())),
-    )
+    add = [label for key, label in wanted.items() if key not in present]
+    return add, [latest[key].label for key in sorted((present & ours) - theirs - wanted.keys())]
 
 
 def _of_verdict(state: State, labels: Labels) -> list[str]:
-    """The standing verdict's labels, less those that would contradict a maintainer."""
+    """Return the current verdict's labels, without those that would contradict a maintainer."""
     overruled: set[str] = set()
     if state.triage.added:
         overruled |= verdict_labels(labels)

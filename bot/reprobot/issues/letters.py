@@ -1,19 +1,19 @@
-"""Letters the behaviours for the comment. People answer what they read earlier, so a letter keeps its meaning."""
+"""Gives each behaviour a letter. People answer what they read earlier, so a letter keeps its meaning."""
 
 from dataclasses import replace
 from string import ascii_uppercase
 
-from reprobot.issues.state import LetteredBehaviour, Letters
+from reprobot.issues.state import Letters, OfferedBehaviour
 from reprobot.judging.verdict import Verdict
 
 
-def offered_for(choices: Letters | None, code_digest: str) -> tuple[LetteredBehaviour, ...]:
+def offered_for(choices: Letters | None, code_digest: str) -> tuple[OfferedBehaviour, ...]:
     """Return the behaviours that have been lettered for this code."""
     return choices.offered if choices and choices.code == code_digest else ()
 
 
 def assign(verdict: Verdict, before: Letters | None, code_digest: str) -> tuple[Verdict, Letters]:
-    """Return the verdict with the letters to show, and the choices to store.
+    """Return the verdict with the letters to show, and the letters to store.
 
     A behaviour that has had a letter keeps it. A new one gets an unused letter, or after Z the longest forgotten.
     """
@@ -36,11 +36,11 @@ def assign(verdict: Verdict, before: Letters | None, code_digest: str) -> tuple[
     return replace(verdict, behaviours=tuple(sorted(behaviours, key=lambda one: one.letter))), choices
 
 
-def _candidates(verdict: Verdict, letter: str) -> list[LetteredBehaviour]:
-    """Return a choice for each cell that behaves this way, newest first. Nightly moves on, so it comes last."""
+def _candidates(verdict: Verdict, letter: str) -> list[OfferedBehaviour]:
+    """Return an entry for each cell with this behaviour, newest first. Nightly changes daily, so it comes last."""
     cells = sorted(verdict.matrix.behaviours[letter], key=lambda found: found.cell.torch != "nightly")
     return [
-        LetteredBehaviour(letter=letter, key=verdict.matrix.key_of(found.first_run), target=found.cell.torch)
+        OfferedBehaviour(letter=letter, key=verdict.matrix.key_of(found.first_run), target=found.cell.torch)
         for found in reversed(cells)
         if found.first_run
     ]

@@ -30,5 +30,6 @@ def by_maintainers(
 
 
 def _may_have_role(comment: Comment) -> bool:
-    """A private member of an organisation looks like a stranger, except for the bot's reaction to their command."""
-    return comment.author_association in INSIDERS or bool(comment.reactions.eyes or comment.reactions.thumbs_up)
+    """Return whether the author is an insider, or has the reaction that the bot gives an accepted command."""
+    # Only that reaction tells a private member of an organisation from a stranger.
+    return comment.author_association in INSIDERS or bool(comment.eyes or comment.thumbs_up)

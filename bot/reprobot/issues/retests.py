@@ -1,4 +1,4 @@
-"""Which answered issues a sweep runs again, and on what."""
+"""Chooses which answered issues a sweep runs again, and on which versions."""
 
 from collections.abc import Sequence
 
@@ -10,14 +10,14 @@ _OPEN_VERDICTS = ("reproduced", "regression")
 
 
 def control_of(verdict: Verdict) -> str:
-    """The newest release that showed the bug. Nightly moves on, so it serves only if nothing else did."""
+    """Return the newest release that showed the bug, or nightly if no release did."""
     showing = [one for one in verdict.matrix.history() if one.outcome == "reproduced"]
     newest = max(showing, key=lambda one: (one.cell.torch != "nightly", order(one.version)), default=None)
     return newest.cell.torch if newest else ""
 
 
 def due_targets(state: State, candidates: Sequence[str]) -> tuple[str, ...]:
-    """Those of `candidates` that the issue should now be run on."""
+    """Return those of `candidates` on which the issue should now be re-tested."""
     current = state.current
     if not current or current.verdict not in _OPEN_VERDICTS or not current.control:
         return ()
@@ -27,7 +27,7 @@ def due_targets(state: State, candidates: Sequence[str]) -> tuple[str, ...]:
 
 
 def runs_for(current: CurrentVerdict) -> int:
-    """How many clean runs it takes to say that a bug is gone."""
+    """Return how many clean runs it takes to say that a bug is gone."""
     return 30 if "flaky" in current.causes else 3
 
 
@@ -36,5 +36,5 @@ def is_gone(current: CurrentVerdict, verdict: Verdict) -> bool:
 
 
 def _is_new(name: str, current: CurrentVerdict) -> bool:
-    """An existing interpreter's name tells no age, so any other target may be newer."""
+    """Return whether a target is untested and may be newer than the control. An interpreter's age is unknown."""
     return name not in current.tested and (not is_version(current.control) or order(name) > order(current.control))

@@ -21,7 +21,7 @@ class StoredModel(BaseModel):
 
 
 class HistoryEntry(StoredModel):
-    """A line of the history."""
+    """One run in the comment's history."""
 
     ticket: str
     at: AwareDatetime
@@ -31,7 +31,7 @@ class HistoryEntry(StoredModel):
 
 
 class CurrentVerdict(StoredModel):
-    """The verdict that the labels stand for. It comes from all runs since the script or the symptom last changed."""
+    """The verdict that the labels show, from all runs since the script or the symptom last changed."""
 
     ticket: str
     verdict: VerdictName
@@ -70,7 +70,7 @@ class Notice(StoredModel):
 
 
 class TriageDecision(StoredModel):
-    """What maintainers have said."""
+    """The outcome that maintainers have decided on, and the labels that they have changed."""
 
     decision: Decision | None = None
     by: str = ""
@@ -84,7 +84,7 @@ class TriageDecision(StoredModel):
 
 
 class SymptomStatement(StoredModel):
-    """A `/symptom`. It holds for the code with the digest `code`."""
+    """What a `/symptom` command stated. It holds for the code with the digest `code`."""
 
     # None after `/symptom reset`.
     symptom: StatedSymptom | None = None
@@ -97,7 +97,7 @@ class SymptomStatement(StoredModel):
     order: Order
 
 
-class LetteredBehaviour(StoredModel):
+class OfferedBehaviour(StoredModel):
     """A lettered behaviour, with a torch target whose run has its key."""
 
     letter: str
@@ -109,7 +109,7 @@ class Letters(StoredModel):
     """The behaviours that the comment has lettered for the code with the digest `code`."""
 
     code: str
-    offered: tuple[LetteredBehaviour, ...] = ()
+    offered: tuple[OfferedBehaviour, ...] = ()
     # The letters that the comment shows now.
     shown: str = ""
     # Every letter that it has shown, for any code, starting with the one that it showed longest ago.

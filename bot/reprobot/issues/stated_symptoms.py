@@ -1,4 +1,4 @@
-"""`/symptom`: a person says what the bug is, and that holds until the script changes."""
+"""Handles `/symptom`, by which a person says what the bug is. That holds until the script changes."""
 
 import re
 
@@ -6,7 +6,6 @@ from reprobot.issues.arguments import UsageError
 from reprobot.issues.commands import Command
 from reprobot.issues.letters import offered_for
 from reprobot.issues.state import State, SymptomStatement
-from reprobot.issues.work_items import WorkItem
 from reprobot.rendering.markdown import code, listed
 from reprobot_core.symptom import StatedSymptom
 
@@ -32,25 +31,18 @@ def symptom_of(command: Command, state: State | None, code_digest: str) -> tuple
     raise UsageError(f"The present script has no behaviour `{word.upper()}`. Choose {letters}.")
 
 
-def statement_on(state: State | None, code_digest: str) -> SymptomStatement | None:
+def statement_on(state: State, code_digest: str) -> SymptomStatement | None:
     """Return the `/symptom` that was last recorded for this code."""
-    return state.stated if state and state.stated and state.stated.code == code_digest else None
-
-
-def in_force(state: State | None, code_digest: str) -> StatedSymptom | None:
-    """Return the symptom that a run of this code must look for, or None to read it from the report."""
-    stated = statement_on(state, code_digest)
-    return stated.symptom if stated else None
+    return state.stated if state.stated and state.stated.code == code_digest else None
 
 
 def is_final(stated: SymptomStatement | None) -> bool:
-    """Return whether it is a maintainer's answer, which the reporter cannot change."""
+    """Return whether the statement is a maintainer's, which the reporter cannot change."""
     return bool(stated and stated.by_maintainer and stated.symptom)
 
 
-def prevailing(state: State, item: WorkItem) -> SymptomStatement | None:
+def prevailing(old: SymptomStatement | None, new: SymptomStatement | None) -> SymptomStatement | None:
     """Return the statement to keep: a maintainer's answer over the reporter's, and otherwise the later one."""
-    old, new = state.stated, item.stated
     if not old or not new:
         return old or new
     if old.code == new.code and old.by_maintainer != new.by_maintainer and (is_final(old) or is_final(new)):
@@ -58,7 +50,7 @@ def prevailing(state: State, item: WorkItem) -> SymptomStatement | None:
     return max(old, new, key=lambda stated: stated.order)
 
 
-def controls(state: State | None, stated: SymptomStatement | None, code_digest: str) -> tuple[str, ...]:
+def controls(stated: SymptomStatement | None, state: State | None, code_digest: str) -> tuple[str, ...]:
     """Return the torch targets that a run must include, since a behaviour is known only by comparing runs."""
     if stated and stated.target:
         return (stated.target,)

@@ -1,4 +1,4 @@
-"""What maintainers have decided, read from the timeline."""
+"""Reads maintainers' triage decisions from an issue's labels and `/triage` commands."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -24,7 +24,7 @@ class _DecisionEvent(NamedTuple):
 
 
 def decision_labels(labels: Labels) -> dict[str, Decision]:
-    """Keyed in lower case, as GitHub compares labels."""
+    """Return the decision for each outcome label, keyed in lower case as GitHub compares labels."""
     return {labels.of_decision(decision).casefold(): decision for decision in DECISIONS}
 
 
@@ -66,7 +66,7 @@ def triage_decision_of(timeline: Timeline, item: WorkItem, state: State, is_main
 
 
 def _by_maintainer(change: TimelineEvent, reporter: str, bot: str, is_maintainer: IsMaintainer) -> bool:
-    """Labelling takes the triage role, except that an issue form's labels are set in the reporter's name."""
+    """Return whether a maintainer changed a label. An issue form sets labels in the reporter's name."""
     if change.actor.is_bot or change.actor.is_called(bot):
         return False
     return not change.actor.is_called(reporter) or is_maintainer(reporter)

@@ -1,4 +1,4 @@
-"""What an event asks of the bot, as far as its payload alone can tell."""
+"""Tells from an event's payload alone what the event asks of the bot."""
 
 from datetime import datetime, timedelta
 from typing import Literal

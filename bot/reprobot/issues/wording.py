@@ -1,6 +1,6 @@
-"""What the bot says in its own voice. Nothing here takes a stranger's text unquoted."""
+"""The bot's own sentences on an issue. None of them holds a stranger's text unquoted."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from reprobot.issues.state import CurrentVerdict, HistoryEntry, TriageDecision
 from reprobot.rendering import names
@@ -60,9 +60,10 @@ def unapproved(run_label: str, variables: Variables, *, doubted: bool) -> str:
     )
 
 
-def held(devices: Sequence[Device], run_label: str, variables: Variables) -> str:
-    waiting = listed([device.upper() for device in devices])
-    return f"{waiting} runs need a maintainer's approval. {_how_to_approve(run_label, variables)}"
+def held(devices: Sequence[Device], run_label: str, variables: Variables) -> Iterator[str]:
+    if devices:
+        waiting = listed([device.upper() for device in devices])
+        yield f"{waiting} runs need a maintainer's approval. {_how_to_approve(run_label, variables)}"
 
 
 def did_you_mean(typo: str, name: str) -> str:

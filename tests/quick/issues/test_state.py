@@ -14,9 +14,9 @@ from reprobot.issues.state import (
     CurrentVerdict,
     DisplayedRun,
     HistoryEntry,
-    LetteredBehaviour,
     Letters,
     Notice,
+    OfferedBehaviour,
     State,
     SymptomStatement,
     TriageDecision,
@@ -98,7 +98,7 @@ def test_the_fullest_state_fits_its_reserve():
         update={"cells": "c" * stored_cells.MOST_CHARACTERS, "code": "c" * 64, "claim": "c" * 16}
     )
     symptom = StatedSymptom("error", '"' * stated_symptoms.MOST_TEXT_BYTES)
-    choices = (LetteredBehaviour(letter="A", key="k" * 12, target="t" * 40),) * 26
+    choices = (OfferedBehaviour(letter="A", key="k" * 12, target="t" * 40),) * 26
     triage = TriageDecision(decision="bug", by="b" * 39, added=labels[:13], removed=labels[:13])
     fields = {
         "history": (entry,) * 8,

@@ -323,3 +323,12 @@ def test_a_failed_lookup_stops_the_run_and_does_not_bring_back_an_older_script(g
     run = bot.start(github.comment(issue, "/rerun"))
     assert (run.issues, run.planned.code) == ([], 1)
     assert "maintainer's role is unknown" in run.planned.log
+
+
+def test_a_maintainers_script_does_not_bring_back_variables_that_the_comment_does_not_show(github, bot):
+    launch = "\nRun it with:\n```\nOMP_NUM_THREADS={} python bug.py\n```\n"
+    issue = answered(bot, report() + launch.format(7))
+    bot.play(github.comment(issue, report(3) + launch.format(2)))
+    assert "OMP_NUM_THREADS=7" not in shown(issue)
+    assert bot.play(github.comment(issue, f"/rerun\n{code(8)}", "maintainer")).devices == []
+    assert "OMP_NUM_THREADS=7 python" in shown(issue)

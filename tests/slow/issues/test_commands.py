@@ -40,7 +40,7 @@ def test_every_option_reaches_the_plan(github, bot):
 
 def test_bisect_and_minimize_ask_for_their_investigations(github, bot, monkeypatch):
     releases = tuple(Release(f"2.{minor}.0", datetime.date(2020 + minor, 1, 1)) for minor in range(3, 14))
-    monkeypatch.setattr("reprobot.action.plan.admission.known_releases", lambda sources: releases)
+    monkeypatch.setattr("reprobot.action.plan.context.known_releases", lambda sources: releases)
     issue = answered(bot)
     plan = bot.start(github.comment(issue, "/bisect 2.7..2.9")).plan()
     assert (plan.requested, plan.releases) == (("bisect",), ("2.7.0", "2.8.0", "2.9.0"))

@@ -152,3 +152,21 @@ def test_a_verdict_that_was_stored_without_cells_stands_through_a_narrowed_rerun
         bot.play(github.comment(issue, "/rerun torch=2.4.1"))
     assert "The earlier verdict, **reproduced**, and its labels stand." in shown(issue)
     assert issue.labels == ["repro: reproduced"]
+
+
+def test_a_rerun_with_less_time_replaces_no_cell(github, bot):
+    issue = answered(bot, failing=(NEW,))
+    bot.play(github.comment(issue, "/rerun timeout=1"), lambda cell: Run(end="timeout"))
+    assert issue.labels == ["repro: regression"]
+
+
+def test_a_flaky_bug_is_not_called_fixed_after_one_clean_run(github, bot):
+    issue = github.add_issue(report())
+    run = bot.start(github.opened(issue))
+    failed, clean = (observe(run.plan(), "cpu", failing) for failing in ((OLD, NEW), ()))
+    cells = [replace(a, runs=a.runs * 2 + b.runs * 8) for a, b in zip(failed.cells, clean.cells, strict=True)]
+    run.results_file("cpu").write_bytes(formats.dump(replace(failed, cells=tuple(cells))))
+    run.report("cpu")
+    bot.play(github.comment(issue, f"/rerun torch={NEW} repeat=1"), failing=())
+    assert issue.labels == ["repro: reproduced", "cause: flaky"]
+    assert bot.start(github.comment(issue, f"/rerun torch={NEW}")).plan().repeat == 30

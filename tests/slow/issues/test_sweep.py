@@ -4,7 +4,7 @@ import datetime
 
 import pytest
 
-from reprobot.action.plan import admission
+from reprobot.action.plan import context
 from reprobot.planning.releases import Release
 from tests.support.workflow import INCOMPLETE, NEW, OLD, answered, configure, report, shown
 
@@ -36,7 +36,7 @@ def test_a_fix_is_announced_after_repeated_runs_beside_a_control(github, bot):
 
 def test_the_index_tells_of_a_new_release(github, bot, monkeypatch):
     releases = [Release(OLD, datetime.date(2025, 1, 1)), Release(NEW, datetime.date(2026, 1, 1))]
-    monkeypatch.setattr(admission, "known_releases", lambda sources: tuple(releases))
+    monkeypatch.setattr(context, "known_releases", lambda sources: tuple(releases))
     configure(github, versions=(), torch={"pick-versions": True})
     answered(bot)
     assert bot.play(github.schedule()).issues == []
@@ -178,3 +178,12 @@ def test_the_late_half_of_the_first_run_does_not_undo_a_fix(github, bot):
     first.run("cuda").report("cuda")
     assert f"no longer reproduces on {NEXT}" in shown(issue)
     assert issue.labels == ["repro: fixed"]
+
+
+def test_other_code_that_is_clean_on_nightly_is_no_fix(github, bot):
+    configure(github, versions=("nightly",), torch=NIGHTLY, sweep={"nightly": True})
+    issue = answered(bot, failing=("nightly",))
+    assert bot.start(github.schedule()).issues == [issue.number]
+    github.edit(issue, report(size=3))
+    bot.play(github.schedule(), failing=())
+    assert issue.labels == ["repro: reproduced"]

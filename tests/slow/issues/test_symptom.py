@@ -193,3 +193,13 @@ def test_stats_counts_it(github, bot, monkeypatch, capsys):
         "The symptom was stated with /symptom on 1 of 2 issues.",
         "- #1: the reporter stated the error",
     ]
+
+
+def test_it_outlasts_the_late_report_of_an_older_script(github, bot):
+    configure(github, cpu="approved")
+    issue = answered(bot)
+    older = bot.start(github.comment(issue, "/rerun", "maintainer"))
+    bot.play(github.edit(issue, report(3)))
+    bot.play(github.comment(issue, f"/symptom error {TEXT}", "maintainer"))
+    older.finish()
+    assert stated(github, bot, issue, "/rerun", "maintainer") == ERROR

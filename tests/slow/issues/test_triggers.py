@@ -130,7 +130,7 @@ def test_a_config_mistake_fails_the_plan_job_and_says_where(github, bot):
 
 
 def test_without_a_config_a_strangers_code_does_not_run(github, bot, monkeypatch):
-    monkeypatch.setattr("reprobot.action.plan.admission.known_releases", lambda sources: ())
+    monkeypatch.setattr("reprobot.action.plan.context.known_releases", lambda sources: ())
     github.files.clear()
     issue = github.add_issue(report() + "\n### Versions\n\nPyTorch version: 2.6.0\n")
     run = bot.play(github.opened(issue))

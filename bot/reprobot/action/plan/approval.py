@@ -13,19 +13,18 @@ from reprobot_core.report import Report
 
 @dataclass(frozen=True)
 class Approval:
-    """A maintainer's act at `at`. GitHub stamps whole seconds, so whatever shares that second counts as later."""
+    """A maintainer's approval at `at`. GitHub stamps whole seconds, so anything in that second counts as later."""
 
     repository: Repository
-    # As the event carried it.
+    # The issue is as the event carried it, and the timeline is as it is now.
     issue: Issue
-    # As it is now.
     timeline: Timeline
     posted: PostedComment | None
     at: datetime
     command: Comment | None = None
 
     def covers(self, report: Report) -> bool:
-        """Return whether the maintainer had this very code before them."""
+        """Return whether the maintainer could see exactly this code when they approved."""
         if not self.posted or self.posted.comment.created_at >= self.at:
             return self._thread_is_unchanged()
         state, digest = self.posted.content.state, code_digest(report)
@@ -37,14 +36,14 @@ class Approval:
         return bool(state.current and state.current.code == digest and self.posted.comment.updated_at < self.at)
 
     def _thread_is_unchanged(self) -> bool:
-        """Return whether the thread still reads as it did just before the act. It is all the maintainer could see."""
+        """Return whether the thread still reads as it did just before the approval."""
         timeline = self.timeline.without(self.command) if self.command else self.timeline
         if reporter_wrote_since(self.at, self.issue, timeline) or self._may_have_lost_comment(timeline.comments):
             return False
         return unedited_since(self.repository, self.issue, self.at)
 
     def _may_have_lost_comment(self, others: tuple[Comment, ...]) -> bool:
-        """A deleted reply uncovers an older script, and shows only in the event's count of comments."""
+        """Return whether a comment may have been deleted since the event, which could uncover an older script."""
         earlier = sum(one.created_at < self.at for one in others) + bool(self.command)
         if earlier >= self.issue.comment_count:
             return False

@@ -5,16 +5,18 @@ from dataclasses import dataclass, replace
 
 from reprobot.action.artifacts import PlannedWork
 from reprobot.action.job import ActionsJob
-from reprobot.action.plan.admission import PlanContext, RunRequest
+from reprobot.action.plan.admission import RunRequest, admit
+from reprobot.action.plan.context import PlanContext
 from reprobot.github.records import Comment, Event, Issue, Timeline
-from reprobot.github.repository import Reaction, Repository
+from reprobot.github.repository import Reaction
 from reprobot.github.roles import Roles, RoleUnknown
 from reprobot.issues import stated_symptoms, wording
 from reprobot.issues.arguments import USAGE, UsageError, decision_of, options_of
 from reprobot.issues.commands import Command, find_command
 from reprobot.issues.content import code_digest, meaning_digest
-from reprobot.issues.replies import reply_to
+from reprobot.issues.policy import reply_to
 from reprobot.issues.state import SymptomStatement
+from reprobot.issues.work_items import TriageItem, WaitItem
 from reprobot.rendering.markdown import code
 from reprobot_core.errors import Fault
 from reprobot_core.report import Report
@@ -22,7 +24,7 @@ from reprobot_core.report import Report
 _ERROR_LINE = re.compile(r"(?m)^[ >]{0,8}((?:\w{1,40}\.){0,6}\w{0,60}(?:Error|Exception|Warning|Unsupported): .+)")
 
 
-def is_worth_answering(job: ActionsJob, repository: Repository, roles: Roles, event: Event) -> bool:
+def is_worth_answering(job: ActionsJob, roles: Roles, event: Event) -> bool:
     """Return whether an event is worth any more requests. A stranger's command costs a lookup and a reaction."""
     if not event.comment:
         return True
@@ -38,16 +40,16 @@ def is_worth_answering(job: ActionsJob, repository: Repository, roles: Roles, ev
         job.annotate("warning", f"Refused, because {fault}")
     # No reply, so that nobody can make the bot talk. A near miss or `/help` may be meant for another bot.
     if command.acts:
-        _react(job, repository, event.comment, "-1")
+        _react(job, event.comment, "-1")
     return False
 
 
 def answer_command(context: PlanContext, event: Event, timeline: Timeline) -> PlannedWork | None:
-    """Answer a command that has been admitted."""
+    """Carry out or decline a command from a maintainer or the reporter."""
     if not event.comment or not (command := find_command(event.comment.body)):
         return None
     by_maintainer = context.roles.is_maintainer(event.comment.user.login)
-    return _CommandHandler(context, event.issue, timeline, event.comment, command, by_maintainer).settle()
+    return _CommandHandler(context, event.issue, timeline, event.comment, command, by_maintainer).handle()
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class _CommandHandler:
     command: Command
     by_maintainer: bool
 
-    def settle(self) -> PlannedWork | None:
+    def handle(self) -> PlannedWork | None:
         command = self.command
         if command.typo:
             self._decline("confused", wording.did_you_mean(command.typo, command.name))
@@ -74,8 +76,8 @@ class _CommandHandler:
 
     def _triage(self) -> PlannedWork:
         decision_of(self.command)
-        at, key = self.comment.created_at, self.comment.id
-        return PlannedWork(self.context.item(self.issue, at, kind="ruling", command_id=key, accepted=(key,)))
+        fields = self.context.item_fields(self.issue, self.comment.created_at)
+        return PlannedWork(TriageItem(**fields, command_id=self.comment.id))
 
     def _run(self) -> PlannedWork | None:
         context, at, command = self.context, self.comment.created_at, self.command
@@ -96,17 +98,17 @@ class _CommandHandler:
         else:
             return None
         try:
-            work = context.grant(request, report)
+            work = admit(context, request, report)
         except RoleUnknown:
             raise
         except Fault as fault:
             self._decline("confused", f"Not run: {code(str(fault), 300)}")
             return None
-        if work.item.kind == "wait":
-            self._decline("-1", work.item.reason)
+        if isinstance(work.item, WaitItem):
+            self._decline("-1", work.item.notice)
             # The next approval needs the comment to show this code.
             return work if work.item.waiting else None
-        _react(context.job, context.repository, self.comment, "eyes")
+        _react(context.job, self.comment, "eyes")
         return work
 
     def _statement(self, report: Report) -> SymptomStatement | None:
@@ -143,7 +145,7 @@ class _CommandHandler:
 
     def _decline(self, reaction: Reaction, text: str) -> None:
         self.context.job.say(f"Declined: {text}")
-        _react(self.context.job, self.context.repository, self.comment, reaction)
+        _react(self.context.job, self.comment, reaction)
         self._reply(text)
 
     def _reply(self, text: str) -> None:
@@ -155,8 +157,8 @@ class _CommandHandler:
             self.context.repository.edit(reply.replaces.id, reply.body)
 
 
-def _react(job: ActionsJob, repository: Repository, comment: Comment, reaction: Reaction) -> None:
+def _react(job: ActionsJob, comment: Comment, reaction: Reaction) -> None:
     try:
-        repository.react(comment.id, reaction)
+        job.repository.react(comment.id, reaction)
     except Fault as fault:
         job.annotate("warning", f"The command got no reaction. {fault}")

@@ -1,13 +1,15 @@
-"""What each event on an issue leads to."""
+"""Turns an event on an issue into work: a run, a notice or a triage decision."""
 
 from dataclasses import replace
 
 from reprobot.action.artifacts import PlannedWork
-from reprobot.action.plan.admission import PlanContext, RunRequest
+from reprobot.action.plan.admission import RunRequest, admit
 from reprobot.action.plan.commands import answer_command
+from reprobot.action.plan.context import PlanContext
 from reprobot.github.records import Event, Timeline
 from reprobot.issues.content import meaning_digest
 from reprobot.issues.triggers import Trigger, moment_of, recorded_at, trigger_of
+from reprobot.issues.work_items import TriageItem
 from reprobot_core.report import Report
 
 _REASONS = {"opened": "opened", "reopened": "reopened", "edit": "an edit", "reply": "a reply", "run-label": "a label"}
@@ -18,11 +20,14 @@ def answer(context: PlanContext, event: Event) -> PlannedWork | None:
     if trigger is None:
         return None
     if trigger == "outcome-label":
-        return PlannedWork(context.item(issue, at, kind="ruling"))
+        return PlannedWork(TriageItem(**context.item_fields(issue, at)))
     if trigger == "run-label" and not context.roles.is_maintainer(event.sender.login):
         context.job.say("Not run: whoever added the label is not a maintainer.")
         return None
-    timeline = Timeline() if trigger == "opened" else _timeline(context, event)
+    timeline = Timeline() if trigger == "opened" else context.repository.timeline(issue.number)
+    if event.comment:
+        # The comment may have been edited or deleted since, and this event is about its text at the time.
+        timeline = timeline.including(event.comment)
     if trigger == "command":
         return answer_command(context, event, timeline)
     if trigger in ("reopened", "run-label"):
@@ -31,19 +36,8 @@ def answer(context: PlanContext, event: Event) -> PlannedWork | None:
     if report.status == "not-applicable" or not _is_new(context, trigger, event, timeline, report):
         return None
     by_reporter = trigger != "opened" and event.sender.is_called(issue.user.login)
-    request = RunRequest(
-        issue, timeline, at, _REASONS[trigger], approves=trigger == "run-label", by_reporter=by_reporter
-    )
-    return context.grant(request, report)
-
-
-def _timeline(context: PlanContext, event: Event) -> Timeline:
-    """With the event's own comment as it was then, though it may have been edited or deleted since."""
-    timeline = context.repository.timeline(event.issue.number)
-    if not event.comment:
-        return timeline
-    comments = {one.id: one for one in (*timeline.comments, event.comment)}
-    return replace(timeline, comments=tuple(comments[key] for key in sorted(comments)))
+    request = RunRequest(issue, timeline, at, _REASONS[trigger], by_reporter=by_reporter)
+    return admit(context, replace(request, approves=trigger == "run-label"), report)
 
 
 def _is_new(context: PlanContext, trigger: Trigger, event: Event, timeline: Timeline, report: Report) -> bool:
@@ -55,15 +49,16 @@ def _is_new(context: PlanContext, trigger: Trigger, event: Event, timeline: Time
         return True
     # A fragment in a reply is worth an answer only where the reporter has been asked for code.
     state = context.state(event.issue, timeline)
-    return bool(state and "needs-repro" in (state.current and state.current.verdict, state.triage.decision))
+    return "needs-repro" in (state.current and state.current.verdict, state.triage.decision)
 
 
 def _before(context: PlanContext, event: Event, timeline: Timeline) -> Report:
-    issue, changes, at = event.issue, event.changes, moment_of(event)
+    """Return the report as it read just before the event."""
+    issue, at = event.issue, moment_of(event)
     if not event.comment:
-        title = changes.title.text if changes.title else issue.title
-        body = changes.body.text if changes.body else issue.body
-        return context.read(issue.model_copy(update={"title": title, "body": body}), timeline, at)
-    former = event.comment.model_copy(update={"body": changes.body.text if changes.body else ""})
-    comments = tuple(former if one.id == former.id else one for one in timeline.comments)
-    return context.read(issue, replace(timeline, comments=comments), at)
+        changed = {"title": event.previous_title, "body": event.previous_body}
+        issue = issue.model_copy(update={field: text for field, text in changed.items() if text is not None})
+        return context.read(issue, timeline, at)
+    return context.read(
+        issue, timeline.including(event.comment.model_copy(update={"body": event.previous_body or ""})), at
+    )

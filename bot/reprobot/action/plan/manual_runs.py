@@ -1,13 +1,16 @@
-"""A maintainer starts the workflow by hand, with issue numbers."""
+"""Plans the issues that a maintainer lists when starting the workflow by hand."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import timedelta
 
 from reprobot.action.artifacts import PlannedWork
-from reprobot.action.plan.admission import PlanContext, RunRequest
+from reprobot.action.plan.admission import RunRequest, admit
+from reprobot.action.plan.approval import reporter_wrote_since
+from reprobot.action.plan.context import PlanContext
 from reprobot.config.model import MOST_ISSUES
+from reprobot.github.queries import unedited_since
+from reprobot.github.records import Issue, Timeline
 from reprobot.github.repository import Gone
 from reprobot.issues.content import code_digest
 from reprobot_core.errors import Fault
@@ -17,7 +20,7 @@ from reprobot_core.report import Report
 _SETTLED = timedelta(minutes=5)
 
 
-def dispatch(context: PlanContext, listed: str) -> Iterator[PlannedWork]:
+def run_listed(context: PlanContext, listed: str) -> Iterator[PlannedWork]:
     for number in _numbers(listed):
         try:
             if work := _work_for(context, number):
@@ -46,13 +49,24 @@ def _work_for(context: PlanContext, number: int) -> PlannedWork | None:
     if report.status == "not-applicable":
         context.job.annotate("warning", f"#{number} does not read as a report of a bug at run time, and was left out.")
         return None
-    request = RunRequest(issue, timeline, now, "a manual run")
-    return context.grant(replace(request, approves=_is_settled(context, request, report)), report)
+    approves = _is_settled(context, issue, timeline, report)
+    return admit(context, RunRequest(issue, timeline, now, "a manual run", approves=approves), report)
 
 
-def _is_settled(context: PlanContext, request: RunRequest, report: Report) -> bool:
-    state = context.state(request.issue, request.timeline)
-    # Deleting a reply changes the script without an edit.
-    if report.status != "runnable" or (state and state.waiting not in ("", code_digest(report))):
+def _is_settled(context: PlanContext, issue: Issue, timeline: Timeline, report: Report) -> bool:
+    """Return whether the issue has held just this code for the last few minutes."""
+    moment, digest = context.job.now - _SETTLED, code_digest(report)
+    if report.status != "runnable" or reporter_wrote_since(moment, issue, timeline):
         return False
-    return context.stood_at(request.at - _SETTLED, request.issue, request.timeline, report)
+    # Deleting a reply changes the script without an edit. With no comment of ours, only `updated_at` shows it.
+    if context.state(issue, timeline).waiting not in ("", digest):
+        return False
+    if not context.has_answered(issue, timeline) and issue.updated_at >= moment:
+        return False
+    if code_digest(context.read(issue, timeline, moment)) != digest:
+        return False
+    try:
+        return unedited_since(context.repository, issue, moment)
+    except Fault as fault:
+        context.job.annotate("warning", f"Cannot tell whether the issue has been edited. {fault}")
+        return False

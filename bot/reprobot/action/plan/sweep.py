@@ -1,4 +1,4 @@
-"""Picks the open issues that a sweep runs: re-tests on what is new, and the backlog."""
+"""Picks the open issues that a sweep runs: re-tests on new versions, and the unanswered backlog."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,17 +8,18 @@ from time import monotonic
 from typing import NamedTuple, TypeVar
 
 from reprobot.action.artifacts import PlannedWork
-from reprobot.action.plan.admission import PlanContext
+from reprobot.action.plan.context import PlanContext, plan_fields
 from reprobot.config.labels import OWN_NAMES
 from reprobot.github.queries import fetch_issues, list_issues
 from reprobot.github.records import Issue, Timeline
-from reprobot.issues import policy
-from reprobot.issues.content import code_digest, meaning_digest
+from reprobot.issues import policy, stated_symptoms, wording
+from reprobot.issues.code_listing import listing_of
+from reprobot.issues.content import code_digest
 from reprobot.issues.retests import due_targets, runs_for
 from reprobot.issues.state import State
+from reprobot.issues.work_items import RetestItem, RunItem
 from reprobot.planning.options import Options
 from reprobot_core.errors import Fault
-from reprobot_core.formats import plan_hash
 from reprobot_core.plan import Target
 from reprobot_core.report import Report, Script
 from reprobot_core.vocabulary import Device
@@ -39,7 +40,8 @@ _Item = TypeVar("_Item")
 class _FetchedIssue(NamedTuple):
     issue: Issue
     timeline: Timeline
-    state: State | None
+    state: State
+    answered: bool
 
 
 class _Budget:
@@ -68,11 +70,11 @@ def sweep(context: PlanContext) -> list[PlannedWork]:
     wanted = [issue for issue in listed if not issue.locked and not issue.user.is_bot]
     commented = [issue.number for issue in wanted if issue.may_have_comment_by(context.config.bot_login)]
     reading = _Budget(context, requests=150, minutes=4)
-    answered = [one for one in reading.limit(_fetch(context, commented), _READ_PART) if one.state]
+    answered = [one for one in reading.limit(_fetch(context, commented), _READ_PART) if one.answered]
     known = {one.issue.number for one in answered}
     has_backlog = context.config.sweep.backlog or context.dry_run
     unanswered = [issue.number for issue in wanted if issue.number not in known] if has_backlog else []
-    # In turns, so that nightly re-tests, which are always due, leave room for the backlog.
+    # They take turns, so that nightly re-tests, which are always due, leave room for the backlog.
     turns = zip_longest(_retests(context, answered), _backlog(context, unanswered))
     picking = _Budget(context, requests=200, minutes=4)
     picked = filter(None, picking.limit(chain.from_iterable(turns), _PICKED_PART))
@@ -94,27 +96,26 @@ def _fetch(context: PlanContext, numbers: list[int]) -> Iterator[_FetchedIssue]:
             continue
         timeline = Timeline(comments)
         try:
-            yield _FetchedIssue(issue, timeline, context.state(issue, timeline))
+            yield _FetchedIssue(issue, timeline, context.state(issue, timeline), context.has_answered(issue, timeline))
         except Fault as fault:
             context.job.annotate("warning", str(fault))
 
 
-def _retests(context: PlanContext, fetched: list[_FetchedIssue]) -> Iterator[PlannedWork | None]:
+def _retests(context: PlanContext, answered: list[_FetchedIssue]) -> Iterator[PlannedWork | None]:
     """Yield a re-test, or None, for each issue that is due, starting with the one that was swept longest ago."""
-    answered = [(one, one.state) for one in fetched if one.state and not one.state.notice]
+    answered = [one for one in answered if not one.state.notice]
     candidates = _candidates(context) if answered else {}
-    for one, state in sorted(answered, key=lambda pair: pair[1].swept or _NEVER):
-        due = tuple(candidates[name] for name in due_targets(state, list(candidates)))
+    for one in sorted(answered, key=lambda one: one.state.swept or _NEVER):
         try:
-            if due:
-                yield _retest(context, one, state, due)
+            if due := tuple(candidates[name] for name in due_targets(one.state, list(candidates))):
+                yield _retest(context, one, due)
         except Fault as fault:
             context.job.annotate("warning", f"#{one.issue.number} cannot be re-tested. {fault}")
             yield None
 
 
 def _candidates(context: PlanContext) -> dict[str, Target]:
-    """The configured targets, the latest release and nightly, under the names that the planner gives them."""
+    """Return the configured targets, the latest release and nightly, under the planner's names for them."""
     defaults = context.config.defaults()
     extra = ("latest",) * defaults.pick_versions + ("nightly",) * context.config.sweep.nightly
     named = replace(defaults, targets=(*defaults.targets, *map(Target, extra)), pick_versions=False)
@@ -122,28 +123,26 @@ def _candidates(context: PlanContext) -> dict[str, Target]:
     return {target.name: target for target in planned.targets}
 
 
-def _retest(context: PlanContext, fetched: _FetchedIssue, state: State, due: tuple[Target, ...]) -> PlannedWork | None:
-    issue, current, defaults = fetched.issue, state.current, context.config.defaults()
+def _retest(context: PlanContext, fetched: _FetchedIssue, due: tuple[Target, ...]) -> PlannedWork | None:
+    issue, state, current, defaults = fetched.issue, fetched.state, fetched.state.current, context.config.defaults()
     report = context.read(issue, fetched.timeline, context.job.now)
     if not current or report.status != "runnable":
         return None
-    devices = (report.scripts[0].device,)
-    if state.approved != code_digest(report) and _held(context, issue, devices):
+    devices, digest = (report.scripts[0].device,), code_digest(report)
+    if state.approved != digest and _held(context, issue, devices):
+        return None
+    # No release shows that the script can still fail, so a clean run of other code would pass for a fix.
+    if current.control == "nightly" and current.code not in ("", digest):
         return None
     control = next((one for one in defaults.targets if one.name == current.control), Target(current.control))
     named = replace(defaults, targets=tuple(dict.fromkeys((control, *due))), pick_versions=False)
-    options = Options(devices=devices, repeat=max(runs_for(current), defaults.repeat), investigate=False)
+    stated, repeat = stated_symptoms.statement_on(state, digest), max(runs_for(current), defaults.repeat)
+    options = Options(devices=devices, repeat=repeat, investigate=False, symptom=stated.symptom if stated else None)
     # The reporter's nightly is long gone, so a clean release does not contradict it.
-    planned = context.plan(replace(report, version="") if report.version == "nightly" else report, named, options)
-    item = context.item(
-        issue,
-        context.job.now,
-        kind="retest",
-        reason="a re-test",
-        plan=plan_hash(planned),
-        devices=planned.devices,
-        retests=current.ticket,
-    )
+    report = replace(report, version="") if report.version == "nightly" else report
+    planned = context.plan(report, named, options, stated_symptoms.controls(stated, None, digest))
+    fields = context.item_fields(issue, context.job.now) | plan_fields(planned, report)
+    item = RetestItem(**fields, devices=planned.devices, reason="a re-test", retests=current.ticket)
     return PlannedWork(item, planned) if planned.cells else None
 
 
@@ -161,7 +160,7 @@ def _first_run(context: PlanContext, fetched: _FetchedIssue) -> PlannedWork | No
     """Return the run for an issue of the backlog. Code that may not run gets no comment, since nobody has asked."""
     issue = fetched.issue
     # The bot's label without its comment means that a maintainer has deleted the comment.
-    if fetched.state or OWN_NAMES.intersection(issue.labels):
+    if fetched.answered or OWN_NAMES.intersection(issue.labels):
         return None
     report = context.read(issue, fetched.timeline, context.job.now)
     if report.status == "not-applicable":
@@ -171,18 +170,11 @@ def _first_run(context: PlanContext, fetched: _FetchedIssue) -> PlannedWork | No
     devices = tuple(device for device in planned.devices if device not in held)
     if held and (not devices or report.scripts[0].device in held):
         return None
-    item = context.item(
-        issue,
-        issue.updated_at,
-        kind="run",
-        reason="the backlog",
-        plan=plan_hash(planned),
-        devices=devices,
-        held=held,
-        waiting=code_digest(report) if held else "",
-        meaning=meaning_digest(report),
-        unasked=True,
-    )
+    fields = context.item_fields(issue, issue.updated_at) | plan_fields(planned, report)
+    if held:
+        fields |= {"waiting": code_digest(report), "listing": listing_of(report, folded=True)}
+    notes = tuple(wording.held(held, context.config.labels.run, ()))
+    item = RunItem(**fields, reason="the backlog", notes=notes, devices=devices, held=held, unasked=True)
     return PlannedWork(item, planned)
 
 

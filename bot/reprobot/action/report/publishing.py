@@ -1,4 +1,4 @@
-"""Brings an issue's comment and labels up to date with one ticket. Doing so twice changes nothing."""
+"""Brings an issue's comment and labels up to date with one work item. Doing so twice changes nothing."""
 
 from dataclasses import replace
 
@@ -10,39 +10,47 @@ from reprobot.issues import bot_comment, comment_updates
 from reprobot.issues.bot_comment import BotComment, PostedComment
 from reprobot.issues.judged_run import JudgedRun
 from reprobot.issues.labelling import relabel
-from reprobot.issues.state import State, TriageDecision
+from reprobot.issues.state import State
 from reprobot.issues.triage_decisions import decision_labels, triage_decision_of
-from reprobot.issues.work_items import WorkItem
+from reprobot.issues.work_items import RunItem, TriageItem, WaitItem, WorkItem
 
 
-def publish(
-    job: ActionsJob, repository: Repository, item: WorkItem, run: JudgedRun | None
-) -> tuple[str, JudgedRun | None]:
-    """Returns the comment's URL, and the evidence with what earlier reports knew."""
+def publish(job: ActionsJob, item: WorkItem, run: JudgedRun | None) -> tuple[str, JudgedRun | None]:
+    """Write the comment and the labels. Return the comment's URL, and the run joined with the earlier ones."""
+    repository = job.repository
     timeline = _open_timeline(repository, item)
     posted = bot_comment.find(timeline.comments, item.bot_login, item.issue)
     content = comment_updates.with_command(_content_of(posted, timeline, item), item)
     if run:
         run = comment_updates.with_earlier_reports(run, content.state)
         content = comment_updates.with_result(content, run)
-    elif item.kind == "wait":
+    elif isinstance(item, WaitItem):
         content = comment_updates.with_notice(content, item)
-    state = content.state.model_copy(
-        update={"triage": _triage_decision(job, repository, item, timeline, content.state)}
-    )
-    changes = relabel(state, timeline, item.labels, item.bot_login)
-    state = state.model_copy(update={"labelled": tuple(dict.fromkeys((*state.labelled, *changes.add)))})
-    url = _write(job, repository, item, posted, replace(content, state=state))
-    # Left by a POST that GitHub failed, and carried out only after we had looked for it.
+    state = content.state
+    try:
+        triage = triage_decision_of(timeline, item, state, Roles(repository).is_maintainer)
+        state = state.model_copy(update={"triage": triage})
+    except RoleUnknown as fault:
+        if isinstance(item, TriageItem):
+            raise
+        job.annotate("warning", f"The maintainer's outcome is left as it was, because {fault}")
+    add, remove = relabel(state, timeline, item.labels, item.bot_login)
+    state = state.model_copy(update={"labelled": tuple(dict.fromkeys((*state.labelled, *add)))})
+    url = _write(job, item, posted, replace(content, state=state))
+    # A POST that GitHub failed may still have been carried out, after we had looked for it and posted again.
     for other in bot_comment.find_all(timeline.comments, item.bot_login, item.issue):
         if other != posted and not other.displaced:
             repository.delete(other.comment.id)
-    # With the comment gone there is no standing verdict, which is no reason to take its labels away.
-    for label in changes.remove if content.result or content.state.notice else _outcomes_among(changes.remove, item):
-        repository.remove_label(item.issue, label)
-    if changes.add:
-        repository.add_labels(item.issue, changes.add)
-    _acknowledge(repository, item, run)
+    for label in remove:
+        # A deleted comment takes the verdict with it, which is no reason to remove the verdict's labels.
+        if content.result or content.state.notice or label.casefold() in decision_labels(item.labels):
+            repository.remove_label(item.issue, label)
+    if add:
+        repository.add_labels(item.issue, add)
+    if isinstance(item, TriageItem) and item.command_id:
+        repository.react(item.command_id, "+1")
+    elif isinstance(item, RunItem) and item.command_id and run and not run.running:
+        repository.react(item.command_id, "confused" if run.verdict.name == "error" else "rocket")
     return url, run
 
 
@@ -57,7 +65,7 @@ def _open_timeline(repository: Repository, item: WorkItem) -> Timeline:
 
 
 def _content_of(posted: PostedComment | None, timeline: Timeline, item: WorkItem) -> BotComment:
-    """Return the comment's page. A state that may be forged keeps only the labels that the issue already has."""
+    """Return the comment's content. A state that may be forged keeps only the labels that the issue already has."""
     if not posted:
         return BotComment(State(issue=item.issue))
     state = posted.content.state
@@ -69,33 +77,19 @@ def _content_of(posted: PostedComment | None, timeline: Timeline, item: WorkItem
     return replace(posted.content, state=state.model_copy(update={"current": current, "labelled": labels}))
 
 
-def _triage_decision(
-    job: ActionsJob, repository: Repository, item: WorkItem, timeline: Timeline, state: State
-) -> TriageDecision:
-    try:
-        return triage_decision_of(timeline, item, state, Roles(repository).is_maintainer)
-    except RoleUnknown as fault:
-        if item.kind == "ruling":
-            raise
-        job.annotate("warning", f"The maintainer's outcome is left as it was, because {fault}")
-        return state.triage
-
-
-def _write(
-    job: ActionsJob, repository: Repository, item: WorkItem, posted: PostedComment | None, content: BotComment
-) -> str:
+def _write(job: ActionsJob, item: WorkItem, posted: PostedComment | None, content: BotComment) -> str:
     if posted and posted.content == content and not posted.displaced:
         job.say("The comment is up to date.")
         return posted.comment.html_url
     if posted:
-        if edited := repository.edit(posted.comment.id, content.text):
+        if edited := job.repository.edit(posted.comment.id, content.text):
             job.say(f"Edited {edited.html_url}")
             return edited.html_url
         job.annotate("warning", f"The comment on #{item.issue} has been deleted, so it is posted anew.")
     if not (content.result or content.state.notice or content.state.triage.asked):
         job.say("There is no comment to write.")
         return ""
-    created = repository.post(item.issue, content.text, item.bot_login)
+    created = job.repository.post(item.issue, content.text, item.bot_login)
     job.say(f"Posted {created.html_url}")
     if not created.user.is_called(item.bot_login):
         job.annotate(
@@ -104,16 +98,3 @@ def _write(
             f'Put `bot-login: "{created.user.login}"` in the config.',
         )
     return created.html_url
-
-
-def _outcomes_among(labels: tuple[str, ...], item: WorkItem) -> list[str]:
-    return [label for label in labels if label.casefold() in decision_labels(item.labels)]
-
-
-def _acknowledge(repository: Repository, item: WorkItem, run: JudgedRun | None) -> None:
-    if not item.command_id or (run and run.running):
-        return
-    if run:
-        repository.react(item.command_id, "confused" if run.verdict.name == "error" else "rocket")
-    else:
-        repository.react(item.command_id, "+1")

@@ -1,4 +1,4 @@
-"""The report stage: from a ticket and the results so far to the summary, the comment and the labels."""
+"""Runs the report stage: judges the results so far, saves the summary, and publishes them."""
 
 import json
 from typing import get_args
@@ -7,7 +7,7 @@ from reprobot.action.artifacts import PlannedWork, read_results, read_work
 from reprobot.action.job import ActionsJob
 from reprobot.action.report.publishing import publish
 from reprobot.issues.judged_run import JudgedRun
-from reprobot.issues.work_items import WorkItem
+from reprobot.issues.work_items import RetestItem, RunItem, WaitItem, WorkItem
 from reprobot_core.errors import Fault
 from reprobot_core.vocabulary import Device
 
@@ -17,24 +17,23 @@ _SETTLING = 15
 
 def report(job: ActionsJob, *, serialised: bool) -> None:
     work = read_work(job.folder, job.required("REPROBOT_TICKET"))
-    item, run = work.item, _gather(job, work)
-    # Before any request, so that a failure of GitHub's loses nothing.
-    _keep(job, item, run)
+    item, run = work.item, _judge_results(job, work)
+    # Saved before any request, so that a failure of GitHub's loses nothing.
+    _save(job, item, run)
     if item.dry_run:
         job.say("This is a dry run: the result is in the summary and the artifact, and nothing was posted.")
         return
-    repository = job.connect()
-    url, latest = publish(job, repository, item, run)
+    url, latest = publish(job, item, run)
     if not serialised:
         job.sleep(_SETTLING)
-        url, latest = publish(job, repository, item, run)
+        url, latest = publish(job, item, run)
     if latest is not run:
-        _keep(job, item, latest)
+        _save(job, item, latest)
     job.output("comment-url", url)
 
 
-def _gather(job: ActionsJob, work: PlannedWork) -> JudgedRun | None:
-    if not work.plan:
+def _judge_results(job: ActionsJob, work: PlannedWork) -> JudgedRun | None:
+    if not work.plan or not isinstance(work.item, RunItem | RetestItem):
         return None
     after = job.required("REPROBOT_DEVICE")
     ended: set[Device] = {device for device in get_args(Device) if device == after}
@@ -51,9 +50,10 @@ def _gather(job: ActionsJob, work: PlannedWork) -> JudgedRun | None:
     return JudgedRun(work.item, work.plan, tuple(results), frozenset(ended))
 
 
-def _keep(job: ActionsJob, item: WorkItem, run: JudgedRun | None) -> None:
-    result = run.text() if run else item.reason
-    if text := "\n\n".join(filter(None, (result, item.listing))):
+def _save(job: ActionsJob, item: WorkItem, run: JudgedRun | None) -> None:
+    result = run.text() if run else item.notice if isinstance(item, WaitItem) else ""
+    listing = item.listing if isinstance(item, RunItem | WaitItem) else ""
+    if text := "\n\n".join(filter(None, (result, listing))):
         job.summarise(f"## Issue {item.issue}\n\n{text}")
         (job.folder / "comment.md").write_text(f"{text}\n", encoding="utf-8")
     if run:
