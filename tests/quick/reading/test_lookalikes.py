@@ -66,9 +66,10 @@ def test_every_discarded_result_is_shown():
     assert source.count("print(") == 2
 
 
-def test_a_script_compares_devices_even_if_the_report_names_only_one():
+@pytest.mark.parametrize("said", ["", fenced("AssertionError: Tensor-likes are not close!")])
+def test_a_script_compares_devices_even_if_the_report_names_only_one(said):
     code = "import torch\na = torch.rand(3)\ntorch.testing.assert_close(a.cuda().cumsum(0).cpu(), a.cumsum(0))"
-    assert script_of(fenced(code), title="wrong on my GPU").devices == ("cpu", "cuda")
+    assert script_of(fenced(code), said, title="wrong on my GPU").devices == ("cpu", "cuda")
 
 
 def test_each_script_has_the_values_that_follow_it():

@@ -1,6 +1,5 @@
 """Claims about what a script computes: wrong values, two results that disagree, NaN, or output that varies."""
 
-import ast
 import re
 from collections.abc import Iterator
 
@@ -21,13 +20,12 @@ from reprobot.reading.complaints import (
     WARNS,
 )
 from reprobot.reading.limits import MOST_OUTPUT_LINES
-from reprobot.reading.syntax.code import Code, walk
+from reprobot.reading.syntax import traits
 from reprobot.reading.wording import phrases
 from reprobot_core.output import parse_output
 from reprobot_core.predicate.tokens import NON_FINITE, lines_of, values_of
 from reprobot_core.symptom import Symptom
 
-_COMPARES = re.compile(r"(?m)(?:allclose|assert_close|assertEqual|isclose|\.equal|\.same|assert_array_\w+)$")
 _TAKES_MEASURES = re.compile(r"perf_counter|timeit|time\.time|Timer|elapsed_time|memory_(?!format)|\.rss|do_bench")
 _OTHER_KINDS = (WARNS, BREAKS, RECOMPILES)
 _VARIES = phrases(
@@ -57,7 +55,7 @@ def output(report: ReportText) -> Iterator[Symptom]:
     errors = [error for mention, error, _ in quoted_errors(report) if mention.basis == "output" and report.catches]
     facts = {
         "expected": () if expected == pasted else expected,
-        "disagreement": _compares(report.code) or (said is not None and _may_disagree(report)),
+        "disagreement": traits.compares(report.code) or (said is not None and _may_disagree(report)),
         "wanted": "Exception" if would_settle_for_an_error(report) else "",
         "alarms": self_checks.failure_words(report.code),
         "status": self_checks.status_in(report),
@@ -86,12 +84,6 @@ def _printed(*blocks: str) -> tuple[str, ...]:
     return tuple(line for line in lines if "NVIDIA" not in line and "Tesla" not in line)[:MOST_OUTPUT_LINES]
 
 
-def _compares(code: Code) -> bool:
-    """Whether the script checks two results against each other, or prints how far they are apart."""
-    printed = (node for name, call in code.calls if name == "print" for node in walk(call))
-    return bool(_COMPARES.search(code.mentions)) or any(isinstance(node, ast.Sub) for node in printed)
-
-
 def _may_disagree(report: ReportText) -> bool:
     """What differs from one version to the next does not differ within one run."""
     between_versions = all(report.versions.names_any(one.words) for one in report.saying(DISAGREES))
@@ -111,5 +103,5 @@ def non_finite(report: ReportText) -> Iterator[Symptom]:
 
 def varying_output(report: ReportText) -> Iterator[Symptom]:
     """A script that compares two of its own results needs no second run."""
-    if (mention := report.says(_VARIES)) and mention.basis == "title" and not _compares(report.code):
+    if (mention := report.says(_VARIES)) and mention.basis == "title" and not traits.compares(report.code):
         yield mention.claims("varying-output")

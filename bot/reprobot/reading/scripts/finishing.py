@@ -63,9 +63,8 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Post
     said = f"{context.title}\n{context.prose}"
     quoted = "\n".join(output.text for output in outputs)
     names_cpu = bool(_ON_CPU.search(f"{said}\n{quoted}"))
-    only_devices_differ = (
-        any(claim.disagreement for claim in claims) and traits.names_the_cpu(whole) and not traits.compiles(whole)
-    )
+    compares = traits.compares(whole) or any(claim.disagreement for claim in claims)
+    only_devices_differ = compares and traits.names_the_cpu(whole) and not traits.compiles(whole)
     script = Script(
         source=code.source.rstrip() + "\n",
         symptom=symptom,

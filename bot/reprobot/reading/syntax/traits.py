@@ -7,6 +7,7 @@ import sys
 from reprobot.reading.syntax.code import Code, Function, dotted, last_name, walk
 from reprobot_core.vocabulary import Device
 
+_COMPARES = re.compile(r"(?m)(?:allclose|assert_close|assertEqual|isclose|\.equal|\.same|assert_array_\w+)$")
 _COMPILES = re.compile(
     r"(?m)^torch\.compile$|\.compile$|_dynamo\.(?:optimize|export|explain)|^(?:torch)?dynamo\.optimize|aot_compile"
     r"|aoti_compile|compile_fx|run_repro"
@@ -174,3 +175,9 @@ def _repeats_a_call(code: Code) -> bool:
     makers = re.compile(r"print|repr|cuda|cpu|to|tensor|rand\w*|ones|zeros|empty|arange|device|item|manual_seed|clone")
     called = [name for _, call in code.calls if (name := last_name(call.func)) and not makers.fullmatch(name)]
     return len(called) > len(set(called))
+
+
+def compares(code: Code) -> bool:
+    """Whether the script checks two results against each other, or prints how far they are apart."""
+    printed = (node for name, call in code.calls if name == "print" for node in walk(call))
+    return bool(_COMPARES.search(code.mentions)) or any(isinstance(node, ast.Sub) for node in printed)
