@@ -58,8 +58,12 @@ def is_out_of_memory(error: Raised) -> bool:
 
 def line_of(error: Raised) -> int:
     """Return the script's innermost line, which Dynamo gives in its message and not in the traceback."""
+    return _traced_line(error) or (error.lines[-1] if error.lines else 0)
+
+
+def _traced_line(error: Raised) -> int:
     traced = re.findall(r'File "[^"\n]{0,200}?(?<![\w-])(?<!site-packages)/?repro\.py", line (\d{1,6})', error.message)
-    return int(traced[-1]) if traced else error.lines[-1] if error.lines else 0
+    return int(traced[-1]) if traced else 0
 
 
 def class_of(error: Raised) -> str:
@@ -125,14 +129,18 @@ def is_quoted_error(name: str, message: str, error: Raised) -> bool:
 
 
 def is_same_failure(one: Raised, other: Raised) -> bool:
-    """Whether two runs failed alike: at one line, with one class, and in related words or at one place in torch."""
-    if line_of(one) != line_of(other):
+    """Whether two runs failed alike: at one line, and in much the same words or with one class at one place."""
+    # Only some releases say which line they were compiling.
+    is_same_call = one.lines[-1:] == other.lines[-1:] and not (_traced_line(one) and _traced_line(other))
+    if line_of(one) != line_of(other) and not is_same_call:
         return False
     if words(gist(one.message)) and is_quoted_error(class_of(one), one.message, other):
         return True
     kind = category(one)
-    if class_of(one) != class_of(other) or kind != category(other):
+    if kind != category(other):
         return False
+    if class_of(one) != class_of(other):
+        return kind != "absent" and len(words(gist(one.message))) > 3 and resemblance(one.message, other.message) >= 0.7
     if kind == "own" or class_of(one) == "Unsupported" or one.message == other.message:
         return True
     same_place = kind in ("compiler", "other") and bool(one.frames) and one.frames[-1:] == other.frames[-1:]

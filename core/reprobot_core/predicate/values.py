@@ -42,7 +42,7 @@ def output(claim: Symptom, run: Run, context: Context) -> RunOutcome:
         or comparisons.against_compile_off(claim, run, context)
         or _against_reproducing(claim, run, context)
     )
-    lacks_its_pair = context.uncompiled is None and context.script.compiles
+    lacks_its_pair = context.script.compiles and (context.uncompiled is None or context.uncompiled.seed != run.seed)
     return found or RunOutcome(
         "inconclusive", "nothing that it prints tells whether it is wrong", abstains=lacks_its_pair
     )

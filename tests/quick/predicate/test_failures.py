@@ -241,3 +241,16 @@ def test_cut_output_casts_doubt_only_on_what_is_read_from_it():
 @pytest.mark.parametrize(("why", "expected"), [("leftover-thread", "inconclusive"), ("busy-compiling", "timeout")])
 def test_not_every_timeout_is_the_hang(why, expected):
     assert outcome(Symptom("hang"), ran(end="timeout", interference=(why,))) == expected
+
+
+def test_the_same_words_under_another_class_are_the_reproducing_runs_failure():
+    symptom = Symptom("exception", "ValueError", "no room for a wide wide row")
+    known = ran("", error("ValueError", symptom.message))
+    assert outcome(symptom, ran("", error(message="no room for a wide row")), reproducing=known) == "reproduced"
+    assert outcome(symptom, ran("", error(message="rows must be sorted")), reproducing=known) == "other-error"
+
+
+@pytest.mark.parametrize(("place", "expected"), [("", "reproduced"), ('File "repro.py", line 9', "other-error")])
+def test_only_some_releases_name_the_line_that_was_being_compiled(place, expected):
+    known, seen = (error("InductorError", f"cannot lower the fold\n{at}") for at in ('File "repro.py", line 7', place))
+    assert outcome(Symptom("exception", "InductorError"), ran("", seen), reproducing=ran("", known)) == expected

@@ -47,3 +47,8 @@ def test_a_process_may_hang_after_its_last_print():
 def test_values_printed_beside_the_reported_warning_rank_below_it():
     claims = claims_of(CHECKING, fenced("a.py:1: UserWarning: rows are slow\nrows agree: True"), title="ones warns")
     assert [(claim.kind, claim.basis) for claim in claims] == [("warning", "output"), ("output", "prose")]
+
+
+def test_a_warning_is_not_the_complaint_for_sharing_words_with_the_title():
+    warning = fenced("a.py:1: UserWarning: flip of a long view is not checked")
+    assert [claim.kind for claim in claims_of(CHECKING, warning, title="flip of a long view hangs")] == ["hang"]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reprobot.reading.claims.errors import quoted_errors
 from reprobot.reading.claims.missing_errors import warnings_wanted
 from reprobot.reading.claims.report_text import Mention, ReportText
-from reprobot.reading.complaints import BREAKS, HANGS, IS_WRONG, RECOMPILES, WARNS
+from reprobot.reading.complaints import BREAKS, CRASHES, HANGS, IS_WRONG, RECOMPILES, WARNS
 from reprobot.reading.wording import phrases
 from reprobot_core.predicate.messages import words
 from reprobot_core.symptom import Symptom
@@ -21,7 +21,8 @@ def warning(report: ReportText) -> Iterator[Symptom]:
     said, title = set(words(f"{report.title} {report.prose}")), set(words(report.title))
     if pasted := report.pasted.warnings[:50]:
         name, message = max(pasted, key=lambda one: (len(title & (own := set(words(" ".join(one))))), len(said & own)))
-        is_the_title = 2 * len(title & set(words(message))) > max(len(title), 4)
+        is_about_more = any(map(report.title_says, (HANGS, CRASHES, IS_WRONG)))
+        is_the_title = not is_about_more and 2 * len(title & set(words(message))) > len(title)
         is_all_it_shows = not (report.pasted.printed or report.title_says(IS_WRONG) or any(quoted_errors(report)))
         if report.title_says(WARNS) or is_the_title:
             yield Mention("output", message).claims("warning", name=name, message=message)
