@@ -23,7 +23,7 @@ def _nameless_file(name: str, flags: int) -> int:
     return descriptor
 
 
-class Monitor:
+class InterferenceMonitor:
     def __init__(self, request: dict[str, Any], setup: dict[str, Any]) -> None:
         self._request, self._setup = request, setup
         # An empty file stands for standard input. Any read of it, by any process, sets its access time.
@@ -43,12 +43,12 @@ class Monitor:
     def note_progress(self) -> None:
         self._progress = time.monotonic()
 
-    def look(self, census: usage.Census) -> None:
+    def look(self, snapshot: usage.ProcessSnapshot) -> None:
         # Inductor starts a C++ compiler for each kernel.
-        if census.pids - self._processes:
+        if snapshot.pids - self._processes:
             self.note_progress()
-        self._processes = census.pids
-        if census.threads >= _NEARLY * self._setup["processes"]:
+        self._processes = snapshot.pids
+        if snapshot.threads >= _NEARLY * self._setup["processes"]:
             self._met.add("process-cap")
         disk = os.statvfs("/tmp")
         if disk.f_bavail < (1 - _NEARLY) * disk.f_blocks or disk.f_favail < (1 - _NEARLY) * disk.f_files:
@@ -56,7 +56,7 @@ class Monitor:
 
     def last_look(self, pid: int, limit: str) -> None:
         """Call it before the task's processes are killed."""
-        self.look(usage.Census())
+        self.look(usage.ProcessSnapshot())
         if limit == "timeout":
             stacks.request(pid, self._stacks)
 

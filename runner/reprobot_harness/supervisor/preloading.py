@@ -6,14 +6,18 @@ import gc
 import importlib
 import sys
 import weakref
+from collections.abc import Sequence
 from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
+from types import CodeType
 
-from reprobot_harness.supervisor import bytecode
+import reprobot_harness
 from reprobot_harness.supervisor.scratch import Scratch
 
 # Questions that every compile asks, that no setting bears on, and whose answers torch remembers: hashes of its own
 # files, and which vector instructions the compiler can use. Their homes move between releases.
-_REMEMBERED = {
+_CACHED_CALLS = {
     "cpu": (
         ("torch._inductor.codecache", "torch_key"),
         ("torch._inductor.codecache", "valid_vec_isa_list"),
@@ -27,27 +31,52 @@ _REMEMBERED = {
 }
 
 
+_compiled: dict[str, CodeType | None] = {}
+
+
+class _PrecompiledLoader(SourceFileLoader):
+    def get_code(self, fullname: str) -> CodeType | None:
+        return _compiled[self.path]
+
+
+class _PrecompiledFinder:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name.startswith("reprobot_harness.") else None
+        if spec and spec.origin and spec.origin in _compiled:
+            spec.loader = _PrecompiledLoader(name, spec.origin)
+        return spec
+
+
+def _compile_harness() -> None:
+    """Nothing is imported, so no task finds another entry's modules loaded."""
+    for path in Path(reprobot_harness.__file__).parent.rglob("*.py"):
+        # A module that this Python cannot read fails only the task that imports it.
+        with suppress(SyntaxError):
+            _compiled[str(path)] = SourceFileLoader(path.stem, str(path)).get_code(path.stem)
+    sys.meta_path.insert(0, _PrecompiledFinder())
+
+
 def preload(modules: list[str], device: str, scratch: Scratch) -> None:
     """Only the first module is required: an old torch may lack the others, and the task meets any error itself."""
     gc.disable()
     if modules:
         importlib.import_module(modules[0])
-        bytecode.compile_harness()
+        _compile_harness()
     for name in modules[1:]:
         with suppress(Exception):
             importlib.import_module(name)
     if "torch._inductor.compile_fx" in modules:
-        for module, function in _REMEMBERED[device]:
+        for module, function in _CACHED_CALLS[device]:
             with suppress(Exception):
                 getattr(sys.modules[module], function)()
-    _spare_exit_work()
+    _skip_exit_finalizers()
     scratch.remember()
     # A collection in the child would touch, and so copy, every page of these objects.
     gc.freeze()
     gc.enable()
 
 
-def _spare_exit_work() -> None:
+def _skip_exit_finalizers() -> None:
     """At exit torch unregisters its own operators one by one, which takes longer than most scripts."""
     for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
         finalizer.atexit = False

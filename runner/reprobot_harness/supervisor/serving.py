@@ -7,7 +7,7 @@ import os
 import sys
 from typing import Any
 
-from reprobot_harness.supervisor import armour, preloading, watching
+from reprobot_harness.supervisor import hardening, preloading, run_task
 from reprobot_harness.supervisor.scratch import Scratch
 
 
@@ -22,14 +22,14 @@ class Host:
         os.close(nothing)
         os.dup2(2, 1)
 
-    def hear(self) -> dict[str, Any]:
+    def receive(self) -> dict[str, Any]:
         line = self.requests.readline()
         if not line.endswith(b"\n"):
             os._exit(0)
         request: dict[str, Any] = json.loads(line)
         return request
 
-    def tell(self, reply: dict[str, Any]) -> None:
+    def send(self, reply: dict[str, Any]) -> None:
         self.replies.write(json.dumps(reply).encode() + b"\n")
         self.replies.flush()
 
@@ -43,17 +43,17 @@ def serve() -> None:
     if os.getpid() != 1 or os.getuid() == 0:
         sys.exit("The supervisor runs only as the unprivileged first process of a sandbox.")
     host = Host()
-    setup = host.hear()
-    armour.put_on(setup)
+    setup = host.receive()
+    hardening.harden(setup)
     scratch = Scratch(setup)
     preloading.preload(setup["preload"], setup["device"], scratch)
-    posture = armour.posture()
+    inheritable_state = hardening.inheritable_state()
     while True:
-        host.tell({"kind": "ready"})
-        request = host.hear()
+        host.send({"kind": "ready"})
+        request = host.receive()
         scratch.add(request["files"])
-        host.tell(watching.run(request, setup, host.requests.fileno(), host.close))
+        host.send(run_task.run(request, setup, host.requests.fileno(), host.close))
         # What cannot be undone costs a new sandbox: the host starts one when this one has gone.
-        if armour.posture() != posture:
+        if hardening.inheritable_state() != inheritable_state:
             os._exit(0)
         scratch.reset()

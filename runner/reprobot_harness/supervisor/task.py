@@ -17,7 +17,7 @@ import threading
 from contextlib import suppress
 from typing import Any, Callable, NoReturn
 
-from reprobot_harness.supervisor import armour, preloading, stacks
+from reprobot_harness.supervisor import hardening, preloading, stacks
 
 # Pipes keep a write of up to 4096 bytes whole, whoever else is writing.
 _PIECE = 4000
@@ -35,7 +35,7 @@ def become(request: dict[str, Any], setup: dict[str, Any], output: int, events: 
     channel = fcntl.fcntl(events, fcntl.F_DUPFD_CLOEXEC, _HIGH_DESCRIPTOR)
     os.close(output)
     os.close(events)
-    armour.take_off()
+    hardening.relax()
     # When memory runs out, the kernel is to pick the task and not the supervisor.
     with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
         score.write("1000")
@@ -84,7 +84,7 @@ def _emitter(channel: int) -> Callable[[dict[str, Any]], None]:
 def _call(request: dict[str, Any], channel: int) -> int:
     stacks.dump_on_signals()
     try:
-        entry = importlib.import_module(f"reprobot_harness.{request['entry']}")
+        entry = importlib.import_module(f"reprobot_harness.entries.{request['entry']}")
         code = entry.main(request["payload"], _emitter(channel))
     except SystemExit as leaving:
         code = leaving.code
@@ -119,4 +119,4 @@ def flush() -> None:
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         with suppress(Exception):
             stream.flush()  # type: ignore[union-attr]
-    armour.libc.fflush(None)
+    hardening.libc.fflush(None)

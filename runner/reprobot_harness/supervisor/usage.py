@@ -57,7 +57,7 @@ def cpu_seconds() -> float:
     return sum(int(ticks) for four in times for ticks in four) / os.sysconf("SC_CLK_TCK")
 
 
-class Census:
+class ProcessSnapshot:
     """One look at every process. The supervisor counts too, since a new process would have imported torch itself."""
 
     def __init__(self) -> None:

@@ -91,7 +91,7 @@ def _key(backend: Backend, spec: Spec, compiles: bool) -> str:
 def _attempt(backend: Backend, spec: Spec, compiles: bool) -> Execution:
     payload = {"device": spec.device, "compiles": compiles}
     with backend.open(replace(spec, limits=Limits(), test_tree=None, compile_cache=None)) as sandbox:
-        execution = sandbox.run(Task("proof", payload, _SECONDS, preload=(), events_kb=_MOST_CACHE_KB))
+        execution = sandbox.run(Task("smoke_test", payload, _SECONDS, preload=(), events_kb=_MOST_CACHE_KB))
     if fault := diagnose(execution, spec, backend.name):
         raise fault
     return execution

@@ -33,7 +33,7 @@ class Environment:
 
 @dataclass(frozen=True)
 class Task:
-    """One run. The harness calls `reprobot_harness.<entry>.main(payload, emit)` in a process of its own.
+    """One run. The harness calls `reprobot_harness.entries.<entry>.main(payload, emit)` in a process of its own.
 
     `emit(event)` hands a JSON object to the host at once, so that it outlives a crash. What `main` returns is the
     exit code. The working folder is new, and holds only `files`.

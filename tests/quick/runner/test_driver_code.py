@@ -2,9 +2,9 @@ import ast
 
 import pytest
 
-from reprobot_harness.watching.driver import driver_functions, finite_loops
-from reprobot_harness.watching.instrument import WATCHER, instrument
-from reprobot_harness.watching.origins import Origins
+from reprobot_harness.instrumentation.driver_code import driver_functions, finite_loops
+from reprobot_harness.instrumentation.origins import Origins
+from reprobot_harness.instrumentation.rewriting import WATCHER, instrument
 
 SCRIPT = """
 def inner(x): print(x - x)

@@ -54,7 +54,7 @@ class Host:
 
         class Sandbox:
             def run(self, task):
-                if task.entry == "proof":
+                if task.entry == "smoke_test":
                     return host.proof
                 host.runs[version] += 1
                 return host.answer(version, task)

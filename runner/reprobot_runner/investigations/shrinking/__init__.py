@@ -11,8 +11,7 @@ from pyflakes.messages import UndefinedName
 from reprobot_core.errors import Fault
 from reprobot_core.observation import Printed
 from reprobot_runner.investigations.shrinking import cutting, inlining, tensors
-from reprobot_runner.investigations.shrinking.syntax_trees import Pass
-from reprobot_runner.investigations.shrinking.tidying import drop_unused, fill_empty_blocks
+from reprobot_runner.investigations.shrinking.syntax_trees import Pass, drop_unused, fill_empty_blocks
 
 # First those that flatten the script, since a tensor can stand in only for a value at its top level.
 _FLATTENING: tuple[Pass, ...] = (inlining.inline_functions, cutting.unwrap_blocks, inlining.inline_modules)

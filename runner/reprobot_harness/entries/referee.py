@@ -1,0 +1,34 @@
+"""The entry that measures a script's disagreeing values against float64. It only measures: the host judges.
+
+A plain run yields the compared values. A traced run, with compile off, yields what they should have been.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, Callable
+
+from reprobot_harness.numerics.child_process import Unmeasurable, in_child
+from reprobot_harness.numerics.plain_run import find_disagreements
+from reprobot_harness.numerics.traced_run import TraceOptions, trace
+
+
+def main(payload: dict[str, Any], emit: Callable[[dict[str, Any]], None]) -> int:
+    try:
+        emit({"measurements": _measure(payload)})
+    except Unmeasurable as why:
+        emit({"measurements": {"failure": str(why)}})
+    return 0
+
+
+def _measure(payload: dict[str, Any]) -> dict[str, Any]:
+    disagreements = in_child(functools.partial(find_disagreements, payload))
+    if disagreements.mismatch != "none" or not disagreements.pairs:
+        return {"mismatch": disagreements.mismatch}
+    # The cheapest trace comes first, and says itself whether a dearer one is needed.
+    options = TraceOptions(noise=payload["compiles"])
+    while True:
+        measurements, needed = in_child(functools.partial(trace, payload, disagreements, options))
+        if needed == options:
+            return dict(measurements)
+        options = needed

@@ -1,0 +1,1 @@
+"""Measures a script's disagreeing values against float64, in a plain run and a traced run."""
