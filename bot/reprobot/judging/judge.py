@@ -13,6 +13,7 @@ from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.matrix import Matrix
 from reprobot_core.plan import Plan
 from reprobot_core.predicate.behaviour import behave_alike
+from reprobot_core.predicate.messages import category
 from reprobot_core.report import Missing, Need
 from reprobot_core.results import Results
 from reprobot_core.symptom import Symptom
@@ -101,11 +102,14 @@ def misses_the_reporters_version(plan: Plan, matrix: Matrix) -> bool:
 
 
 def may_be_fixed(matrix: Matrix) -> bool:
-    """Whether the symptom shows on an older version, and the newest finishes otherwise in a way that proves nothing."""
+    """Whether the symptom shows on an older version, and the newest does something new that may be the fix."""
     newest = next((found for found in reversed(matrix.history()) if found.runs), None)
     decided = [found for found in matrix.history() if found.decided]
     if not (newest and newest.run and newest.shown and decided and decided[-1].outcome == "reproduced"):
         return False
+    if (reported := decided[-1].shown and decided[-1].shown.error) and (error := newest.run.uncaught):
+        # Another argument error at the same line may be a clearer message, or the old one in new words.
+        return newest.outcome == "other-error" and category(error) == "refusal" and error.lines == reported.lines
     is_new = not any(behave_alike(newest.run, found.run, by_notices=False) for found in matrix.showing if found.run)
     return newest.shown.outcome == "inconclusive" and newest.run.finished and is_new
 

@@ -63,9 +63,6 @@ def same(quoted: Token, seen: Token) -> bool:
     """Equal to the digits that were quoted. A short number such as 1.0 is exact: 0.99999994 may be the whole bug."""
     if quoted.number is None or seen.number is None:
         return quoted.text == seen.text
-    # Newer numpy prints 65504 in float16 as 6.55e+04.
-    if re.fullmatch(r"-?\d\.\d\d+e\+\d+", seen.text) and "e" not in quoted.text:
-        return f"{quoted.number:.{seen.text.lstrip('-').index('e') - 2}e}" == seen.text
     mantissa, _, exponent = quoted.text.partition("e")
     decimals = len(mantissa.partition(".")[2])
     if quoted.number == seen.number or decimals < 3 or not (quoted.is_fraction or exponent):

@@ -119,10 +119,6 @@ def _against_reproducing(claim: Symptom, run: Run, context: Context) -> RunOutco
         return RunOutcome("inconclusive", "its output is neither the reported one nor one known to be good")
     if not all(after.is_like(behaviour_of(again), tokens.same_but_for_draws) for again in context.repeats):
         return RunOutcome("inconclusive", "its output differs from the reported one, and from run to run")
-    changed_words = sum(was != now for was, now in zip(before.stream, after.stream, strict=False))
-    same_values = values_of(before.stream) == values_of(after.stream) and all(map(values_of, before.printed))
-    if same_values and changed_words > 1 and known.reached == run.reached:
-        return RunOutcome("inconclusive", "it prints the reported values, in other words")
     return RunOutcome("clean", "it no longer prints the reported values")
 
 
@@ -132,13 +128,10 @@ def _is_worse(before: tuple[Line, ...], after: tuple[Line, ...], context: Contex
     odd = [kind for kind in NON_FINITE if kind.lstrip("-") not in context.script.plants]
     if sum(token.text in odd for token in new) > sum(token.text in odd for token in old):
         return True
-    gaps = [comparisons.quoted_gap(Symptom(actual=tuple(map(_text, lines)))) for lines in (before, after)]
+    texts = (tuple(" ".join(token.text for token in line) for line in lines) for lines in (before, after))
+    gaps = [comparisons.quoted_gap(Symptom(actual=lines)) for lines in texts]
     largest = [max((abs(token.number or 0) for token in found), default=0) for found in (old, new)]
     return gaps[1] * comparisons.ALIKE > gaps[0] > 0 or largest[1] > 1000 * max(largest[0], 1)
-
-
-def _text(line: Line) -> str:
-    return " ".join(token.text for token in line)
 
 
 def non_finite(claim: Symptom, run: Run, context: Context) -> RunOutcome:

@@ -184,3 +184,9 @@ def test_a_missing_api_is_no_compiler_bug_for_being_wrapped_in_one():
     script = claiming(Symptom("graph-break", basis="title"), script=COMPILING)
     assert outcomes(judged({"2.8.0": wrapped, cell("2.8.0", **OFF): other()}, script)[0]) == ["other-error"]
     assert outcomes(judged({"2.8.0": wrapped, cell("2.8.0", **OFF): ran()}, script)[0]) == ["reproduced"]
+
+
+def test_another_argument_error_at_the_same_line_may_be_the_fix():
+    runs = {"2.4.1": bad(), "2.13.0": ran("", error(message="give each axis at most once"))}
+    assert judged(runs, FAILING)[0].name == "inconclusive"
+    assert judged({**runs, "2.13.0": other()}, FAILING)[0].name == "reproduced"

@@ -15,7 +15,6 @@ def compared(how, agree, gap, output="", *raised):
         ("tensor([2., 3.], grad_fn=<MulBackward0>)", "tensor([2.0000,\n  3.0000], device='cuda:0')", True),
         ("loss 1.2346", "loss 1.23458", True),
         ("1e-05", "0.00001", True),
-        ("array([65504.], dtype=float16)", "array([6.55e+04])", True),
         ("0.123456791", "0.123456784", True),
         ("0.99999994", "1.0", False),
         ("1.0", "0.99999994", False),

@@ -143,14 +143,12 @@ def test_under_fullgraph_a_break_is_an_exception():
     [
         (f"Expected:\n{fenced('1')}\nbut I got:\n{fenced('2')}", ("2",), ("1",)),
         (f"{fenced('2')}\n### Expected behavior\n`tensor(1)`", ("2",), ("tensor(1)",)),
-        (fenced("Expected: [1]\nActual: [2]"), ("[2]",), ("[1]",)),
         (f"On 2.4:\n{fenced('1')}\nOn 2.6:\n{fenced('2')}\n{environment()}", ("2",), ("1",)),
         (f"A colleague had a similar error:\n{fenced('KeyError: 1')}\nI get:\n{fenced('2')}", ("2",), ()),
         (fenced("W0101 10:00:00.000 a.py:1] hello\ntensor(2)"), ("tensor(2)",), ()),
         ("It prints `[2, 2]` instead of `[1, 1]`.", ("[2, 2]",), ("[1, 1]",)),
         ("I get 3, but the gradient should be 0.5.", ("3",), ("0.5",)),
         ("It should return `True` and it returns `False`.", ("False",), ("True",)),
-        (f"### Expected behavior\n{fenced('2')}\nAs you see, that is wrong.", (), ()),
         ("I see 2 and would expect 1.", ("2",), ("1",)),
         (f"### Expected behavior\n{fenced('1')}\nyet it gives:\n{fenced('2')}", ("2",), ("1",)),
         ("It does not return `True`.", (), ()),
@@ -246,7 +244,6 @@ def test_a_wish_for_a_warning(title, said, kind, enough):
         ("print('all finite:', False)", "It says `all finite: False`.", ("all finite: False",)),
         ("print('last loss %.2f' % 1)", 'I get "last loss 3.25" each time.', ("last loss 3.25",)),
         ("print('last loss {}'.format(1))", "I get `last loss 3.25` each time.", ("last loss 3.25",)),
-        ("print('a:', 1)\nprint('b:', 2)\n\n# Output:\n# a: 1\n# b: 3", "", ("a: 1", "b: 3")),
     ],
 )
 def test_output_that_is_quoted_with_the_script_s_own_label(printing, said, actual):

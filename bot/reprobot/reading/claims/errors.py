@@ -70,7 +70,7 @@ def quoted_errors(report: ReportText) -> list[tuple[Mention, PrintedError, int]]
     distinct = list({(one.name, one.lines[0]): one for one in pasted}.values())[:_MOST_ERRORS]
     found = [(Mention("output", f"{one.name}: {one.lines[0]}"), one, _line_of(one, code)) for one in distinct]
     found = found or [
-        (Mention("prose", comment), error, _statement_near(code, line))
+        (Mention("prose", comment), error, _statement_at(code, line))
         for line, comment in code.comments.items()
         if (error := _error_in(comment[:1000])) and error.message
     ]
@@ -116,7 +116,7 @@ def _wanted(report: ReportText, reported: str) -> str:
 def marked_line(code: Code) -> int:
     """Return the line that a transcript or a comment marks as the failing one, or 0."""
     commented = [line for line, comment in code.comments.items() if affirmed(_FAILS_HERE, comment[:200])]
-    return (failing_lines(code) or [_statement_near(code, commented[0]) if len(commented) == 1 else 0])[-1]
+    return (failing_lines(code) or [_statement_at(code, commented[0]) if len(commented) == 1 else 0])[-1]
 
 
 def _line_of(error: PrintedError, code: Code) -> int:
@@ -126,12 +126,6 @@ def _line_of(error: PrintedError, code: Code) -> int:
     return next((lines.index(text) + 1 for text in frames if text and lines.count(text) == 1), marked_line(code))
 
 
-def _statement_near(code: Code, line: int) -> int:
-    """Return the line that a comment is about, or 0 if it could be the one above or the one below."""
-
-    def is_code(number: int) -> bool:
-        return 0 < number <= len(code.lines) and code.lines[number - 1].strip()[:1] not in ("", "#")
-
-    if is_code(line):
-        return line
-    return 0 if is_code(line - 1) == is_code(line + 1) else line - 1 if is_code(line - 1) else line + 1
+def _statement_at(code: Code, line: int) -> int:
+    """Return a comment's line if a statement shares it. A comment on a line of its own could mean either side."""
+    return 0 if code.lines[line - 1].lstrip().startswith("#") else line

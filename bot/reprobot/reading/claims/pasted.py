@@ -3,12 +3,10 @@
 import re
 from typing import Literal
 
-from reprobot.reading.blocks.line_patterns import OUTPUT_LABEL
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.claims.quoted_values import Quoted
-from reprobot.reading.syntax.code import Code
 from reprobot.reading.versions import Versions
-from reprobot.reading.wording import clauses, phrases, says_it_fails, says_it_works, tells_of_earlier
+from reprobot.reading.wording import clauses, phrases, says_it_works, tells_of_earlier
 from reprobot_core.output import shows_failure
 
 _CUE = re.compile(
@@ -23,27 +21,15 @@ _SOMETHING_ELSE = phrases(
     r"someone|colleague|(?:docs?|documentation)\b.{0,200} (?:says?|states?|shows?)",
 )
 _RIGHTLY = phrases(r"as it should|rightly|correctly|expected (?:\w+ )?(?:error|exception)|should (?:raise|throw)")
-_SIDE_LABEL = re.compile(
-    r"(?i)\W{0,4}(?:(expected|should be)|actual|got|observed)(?: (?:output|result|value)s?)?\W{0,2}: *"
-)
-
-Side = Literal["actual", "expected", "neither"]
 
 
-def sort_outputs(outputs: list[Piece], code: Code, versions: Versions) -> Quoted:
+def sort_outputs(outputs: list[Piece], versions: Versions) -> Quoted:
     """Return the blocks' texts by side. Output of some other run is on neither."""
-    sides: dict[Side, list[str]] = {"actual": [], "expected": [], "neither": []}
-    # `assert_close`, numpy and many scripts label their own two sides in these words.
-    prints_labels = any(re.search(r"(?i)expected|actual", text) for text in code.strings)
-    for piece in outputs:
-        side = _side(piece, versions)
-        is_whole = prints_labels or shows_failure(piece.text)
-        for labelled, text in [(side, piece.text)] if is_whole else _sections(piece.text, side):
-            sides[labelled] += [text] if text.strip() else []
-    return Quoted(tuple(sides["actual"]), tuple(sides["expected"]))
+    sides = [(_side(piece, versions), piece.text) for piece in outputs if piece.text.strip()]
+    return Quoted(*(tuple(text for side, text in sides if side == wanted) for wanted in ("actual", "expected")))
 
 
-def _side(piece: Piece, versions: Versions) -> Side:
+def _side(piece: Piece, versions: Versions) -> Literal["actual", "expected", "neither"]:
     # What stands in parentheses is a remark on one of the values, and does not introduce the block.
     lead = (clauses(re.sub(r" \([^()]{1,60} is [^()]{1,60}\)", "", piece.lead)) or [""])[-1]
     # A sentence that ends in a full stop may be about the block before, or about the bug at large.
@@ -58,18 +44,5 @@ def _side(piece: Piece, versions: Versions) -> Side:
         return "expected"
     cues = list(_CUE.finditer(lead)) or list(_CUE.finditer(piece.heading))
     if cues and cues[-1]["expected"] and not re.search(r"(?i)\bvs\b|versus|actual and", lead):
-        # People also paste what they saw under "Expected behavior", and then say what is wrong with it.
-        is_called_wrong = piece.lead == piece.heading and says_it_fails(piece.trail) and not piece.trail.endswith(":")
-        return "neither" if is_called_wrong else "expected"
+        return "expected"
     return "neither" if says_it_works(lead) else "actual"
-
-
-def _sections(text: str, side: Side) -> list[tuple[Side, str]]:
-    """Split a block whose parts the reporter labelled with `Expected:` and `Actual:`."""
-    sections: list[tuple[Side, list[str]]] = [(side, [])]
-    for line in text.split("\n"):
-        if label := _SIDE_LABEL.match(line):
-            sections.append(("expected" if label[1] else "actual", [line[label.end() :]]))
-        elif len(line) > 60 or not OUTPUT_LABEL.fullmatch(line):
-            sections[-1][1].append(line)
-    return [(name, "\n".join(lines)) for name, lines in sections]

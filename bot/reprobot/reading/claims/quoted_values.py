@@ -32,7 +32,6 @@ _FILLER = re.compile(
     r"|about|around|close|with|ha(?:s|ve)|shape|dtype|gradient|behaviou?r|wrong|incorrect|equal|always|all|both)\b)*)"
 )
 _CALLED_GOOD = re.compile(rf"(?i),? \(?(?:(?:which |that )?(?:is|was) (?:what I |the )?)?(?:{_GOOD})(?=\W*$| result)")
-_ANNOUNCES = re.compile(r"(?i)(?:\w+ )?(?:outputs?|prints|results?|expected|actual)\b")
 _COUNTS = re.compile(r" ?(?:%|x\b|[kMG]i?B|(?!as\b|is\b)[a-z]{3,}s\b|of\b)")
 _OTHER_CASE = phrases(r"if|unless|without|otherwise|docs?|documentation|^(?:remov|drop|disabl|replac|switch|chang)\w+")
 
@@ -64,9 +63,6 @@ def _prints(statement: ast.Expr) -> bool:
 
 def _comments_at(code: Code, line: int) -> list[str]:
     found = [code.comments[line]] if line in code.comments else []
-    # Output may also follow as a block of comments, after a blank line.
-    if not "".join(code.lines[line : line + 1]).strip() and _ANNOUNCES.match(code.comments.get(line + 2, "")):
-        line += 1
     while line + 1 in code.comments and code.lines[line].lstrip().startswith("#") and len(found) < 40:
         line += 1
         is_open = bool(found) and found[-1].count("[") > found[-1].count("]")

@@ -1,9 +1,9 @@
 """Claims about what a script computes: wrong values, two results that disagree, NaN, or output that varies."""
 
+import ast
 import re
 from collections.abc import Iterator
 
-from reprobot.reading.claims import self_checks
 from reprobot.reading.claims.errors import quoted_errors
 from reprobot.reading.claims.missing_errors import would_settle_for_an_error
 from reprobot.reading.claims.report_text import Mention, ReportText
@@ -21,7 +21,9 @@ from reprobot.reading.complaints import (
 )
 from reprobot.reading.limits import MOST_OUTPUT_LINES
 from reprobot.reading.syntax import traits
-from reprobot.reading.wording import phrases
+from reprobot.reading.syntax.activity import is_main_guard
+from reprobot.reading.syntax.code import Code, calls_in, dotted, walk
+from reprobot.reading.wording import affirmed, phrases, says_it_works
 from reprobot_core.output import parse_output
 from reprobot_core.predicate.tokens import NON_FINITE, lines_of, values_of
 from reprobot_core.symptom import Symptom
@@ -33,6 +35,10 @@ _VARIES = phrases(
     r"non-?determinis\w+|(?:ir|un|non-?)reproducib\w+",
 )
 _WANTS_NAN = phrases(r"(?:should|expected?|instead of|rather than|ignores|propagates?)(?: \w+){0,3} `?(?:nan|inf)")
+_ALARM = phrases(r"fail(?:ed|ure)?|bug|mismatch|wrong|incorrect|broken|reproduced")
+_ALL_CLEAR = phrases(r"fixed|gone|absent|expected|correctly|skip\w*|not")
+_STATUS = re.compile(r"(?i)\bexits?(?: with)?(?: status| code)?(?: is)? `?([1-9]\d?)\b")
+_MOST_BRANCHES = 100
 
 
 def measurement(report: ReportText) -> Symptom | None:
@@ -55,10 +61,10 @@ def output(report: ReportText) -> Iterator[Symptom]:
     errors = [error for mention, error, _ in quoted_errors(report) if mention.basis == "output" and report.catches]
     facts = {
         "expected": () if expected == pasted else expected,
-        "disagreement": traits.compares(report.code) or (said is not None and _may_disagree(report)),
+        "disagreement": traits.compares(report.code) or bool(said and not report.versions.names_any(said.words)),
         "wanted": "Exception" if would_settle_for_an_error(report) else "",
-        "alarms": self_checks.failure_words(report.code),
-        "status": self_checks.status_in(report),
+        "alarms": _failure_words(report.code),
+        "status": _failure_status(report),
     }
     # Where no value is called wrong and the complaint is of another kind, what the script prints is beside the point.
     is_aside = not said and any([*map(report.says, (CRASHES, HANGS)), *map(report.title_says, _OTHER_KINDS)])
@@ -84,10 +90,24 @@ def _printed(*blocks: str) -> tuple[str, ...]:
     return tuple(line for line in lines if "NVIDIA" not in line and "Tesla" not in line)[:MOST_OUTPUT_LINES]
 
 
-def _may_disagree(report: ReportText) -> bool:
-    """What differs from one version to the next does not differ within one run."""
-    between_versions = all(report.versions.names_any(one.words) for one in report.saying(DISAGREES))
-    return not between_versions or report.says(IS_WRONG) is not None
+def _failure_words(code: Code) -> tuple[str, ...]:
+    """Return the words for failure that are printed in one branch of a condition only."""
+    branches = [node for node in code.nodes if isinstance(node, ast.If) and not is_main_guard(node)][:_MOST_BRANCHES]
+    printed: list[ast.AST] = [call for node in branches for call in calls_in(node) if dotted(call.func) == "print"]
+    printed += [
+        node for name, call in code.calls if name == "print" for node in walk(call) if isinstance(node, ast.IfExp)
+    ]
+    constants = (part.value for node in printed for part in walk(node) if isinstance(part, ast.Constant))
+    texts = (value.strip() for value in constants if isinstance(value, str))
+    return tuple(dict.fromkeys(text for text in texts if affirmed(_ALARM, text[:200]) and not _ALL_CLEAR.search(text)))
+
+
+def _failure_status(report: ReportText) -> int:
+    """Return the status that the reporter sees, if the script exits with it itself; else 0."""
+    exits = (call for name, call in report.code.calls if name.endswith(("exit", "SystemExit")))
+    own = {part.value for call in exits for part in walk(call) if isinstance(part, ast.Constant)}
+    told = (_STATUS.search(one.words) for one in report.saying(_STATUS) if not says_it_works(one.words))
+    return next((int(found[1]) for found in told if found and int(found[1]) in own), 0)
 
 
 def non_finite(report: ReportText) -> Iterator[Symptom]:

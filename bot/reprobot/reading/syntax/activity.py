@@ -61,3 +61,7 @@ def required_parameters(function: Function) -> list[str]:
     positional = [*arguments.posonlyargs, *arguments.args]
     keywords = [name for name, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if not default]
     return [name.arg for name in [*positional[: len(positional) - len(arguments.defaults)], *keywords]]
+
+
+def is_main_guard(node: ast.If) -> bool:
+    return isinstance(node.test, ast.Compare) and dotted(node.test.left) == "__name__"
