@@ -78,7 +78,7 @@ def packages(code: Code, beside: set[str]) -> dict[str, int]:
     }
     provided = sys.stdlib_module_names | beside | _COMES_WITH_TORCH
     found = {module.partition(".")[0] or module: line for module, line in code.modules.items() if line not in optional}
-    if any(module.startswith("torch.testing._internal.common") for module in code.modules):
+    if any(module.startswith("torch.testing._internal") for module in code.modules):
         found["expecttest"] = 0
     if compiles(code) or "triton.jit" in code.mentions:
         found.pop("triton", None)  # comes with a CUDA build
