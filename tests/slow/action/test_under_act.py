@@ -1,12 +1,13 @@
 """The workflows that `init` writes, under act, with real torch in a real sandbox."""
 
-import json
 import shutil
 
 import yaml
 
 from reprobot import config
 from reprobot.cli.init import SWEEP_WORKFLOW, WORKFLOW
+from reprobot_core import formats
+from reprobot_core.results import Results
 from tests.support.act import ACTION, SINGLE_WORKFLOW
 from tests.support.github_server import TOKEN
 from tests.support.workflow import configure, shown
@@ -34,7 +35,7 @@ RuntimeError: gather(): Expected dtype int64 for index
 
 def results(act, device):
     (path,) = act.store.glob(f"reprobot-results-*-{device}/results.json")
-    return json.loads(path.read_bytes())
+    return formats.load(Results, path.read_bytes(), path.name)
 
 
 def test_two_runner_jobs_merge_and_one_may_go_missing(github, act):
@@ -44,8 +45,8 @@ def test_two_runner_jobs_merge_and_one_may_go_missing(github, act):
     assert "**Fixed: gone by torch 2.13.0** (last seen in 2.6.0" in shown(issue)
     assert "| torch | CPU | CUDA" in shown(issue)
     assert "died or never started" not in shown(issue)
-    assert results(act, "cpu")["sandbox"] == "bubblewrap"
-    assert results(act, "cpu")["complete"] and results(act, "cuda")["complete"]
+    assert results(act, "cpu").sandbox == "bubblewrap"
+    assert results(act, "cpu").complete and results(act, "cuda").complete
     assert issue.labels == ["repro: fixed"]
     assert len(github.requests) <= 12, github.requests
     assert "said by the script" in shown(issue)
@@ -72,7 +73,7 @@ def test_a_whole_life(github, act):
     assert issue.labels == ["repro: reproduced"]
 
     act.play(github.comment(issue, "/rerun torch=2.4.1 repeat=4"))
-    assert "**Reproduced on torch 2.4.1.**" in shown(issue)
+    assert "**Reproduced on torch 2.4.1 and 2.6.0.**" in shown(issue)
     assert "4 of 4" in shown(issue)
     assert issue.comments[-1].reactions == ["eyes", "rocket"]
 

@@ -200,3 +200,10 @@ def test_a_state_that_another_workflow_quotes_approves_nothing_and_sets_no_label
     github.add_comment(issue, "You wrote:\n" + model.said[0].replace("issue:1 ", "issue:2 "), BOT)
     assert [bot.play(github.comment(issue, "/rerun")).devices for _ in range(2)] == [[], []]
     assert issue.labels == []
+
+
+def test_the_command_to_run_it_yourself_names_the_config_only_if_the_run_needed_it(github, bot):
+    assert "--config" not in shown(answered(bot))
+    configure(github, packages={"rarelib": "rarelib"})
+    issue = answered(bot, report().replace("import torch\n", "import torch, rarelib\n"))
+    assert "--device cpu --config .github/reprobot.yml" in shown(issue)
