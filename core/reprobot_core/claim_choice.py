@@ -15,8 +15,8 @@ _FAILURES = ("exception", "signal", "graph-break", "test-failure")
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A script's cells as one claim judges them, oldest version first."""
+class JudgedClaim:
+    """A claim, with a script's cells as it judges them, oldest version first."""
 
     claim: Symptom
     cells: tuple[JudgedCell, ...]
@@ -35,45 +35,44 @@ class Trial:
 
     @property
     def rank(self) -> tuple[int, bool, bool]:
-        """Lower is stronger. An error that the script catches may be its control, and so may one that eager has too."""
+        """Return a sort key, strongest first. A caught error, or one that eager mode has too, may be on purpose."""
         is_caught = all(one.shown and one.shown.error and one.shown.error.caught for one in self.showing)
-        return (
-            max(self.claim.rank, Symptom(basis="prose").rank if is_caught else 0),
-            self.claim.is_vague,
-            self.shows_uncompiled,
-        )
+        strength = max(self.claim.rank, Symptom(basis="prose").rank if is_caught else 0)
+        return strength, self.claim.is_vague, self.shows_uncompiled
 
-    def contradicts(self, other: "Trial") -> bool:
+    def contradicts(self, other: "JudgedClaim") -> bool:
         pairs = zip(self.history, other.history, strict=True)
         return any(one.decided and two.decided and one.outcome != two.outcome for one, two in pairs)
 
 
-def choose(script: Script, trial: Callable[[Symptom], Trial], reported: str) -> tuple[Trial, Symptom | None]:
-    """Return the trial to go by, and a claim that is as strong and contradicts it, if there is one."""
-    trials = [trial(claim) for claim in script.claims]
+def choose(
+    script: Script, judge_by: Callable[[Symptom], JudgedClaim], reported: str
+) -> tuple[JudgedClaim, Symptom | None]:
+    """Return the claim to go by, with its cells, and an equally strong claim that contradicts it, if there is one."""
+    judged = [judge_by(claim) for claim in script.claims]
     if any(claim.kind == "missing-error" and claim.message for claim in script.claims):
         # The report may mean that the compiled run lacks this error. If eager mode raises it, it is not the bug.
-        trials = [found for found in trials if found.claim.kind != "exception" or not found.shows_uncompiled]
-    borne = sorted((found for found in trials if found.showing), key=lambda found: found.rank)
-    if borne:
-        equals = [other for other in borne if other.rank == borne[0].rank]
+        judged = [found for found in judged if found.claim.kind != "exception" or not found.shows_uncompiled]
+    shown = sorted((found for found in judged if found.showing), key=lambda found: found.rank)
+    if shown:
+        equals = [other for other in shown if other.rank == shown[0].rank]
         best = max(equals, key=lambda found: sum(one.decided for one in found.history))
         return best, next((other.claim for other in equals if best.contradicts(other)), None)
     # Absence needs more proof than presence: a remark in the prose counts only if the report says nothing firmer.
-    firm = [found for found in trials if found.claim.basis != "prose"] or trials
+    firm = [found for found in judged if found.claim.basis != "prose"] or judged
     absent = next((found for found in firm if any(one.outcome == "clean" for one in found.history)), None)
-    evident = (trial(claim) for claim in (() if script.test_command else SELF_EVIDENT))
-    instead = next((found for found in evident if found.showing and _stands_in(found, firm, absent, reported)), None)
-    return instead or absent or trials[0], None
+    evident = (judge_by(claim) for claim in (() if script.test_command else SELF_EVIDENT))
+    instead = next((one for one in evident if one.showing and _is_reported(one, firm, absent, reported)), None)
+    return instead or absent or judged[0], None
 
 
-def _stands_in(evident: Trial, told: list[Trial], absent: Trial | None, reported: str) -> bool:
+def _is_reported(evident: JudgedClaim, stated: list[JudgedClaim], absent: JudgedClaim | None, reported: str) -> bool:
     """Whether a self-evident fault is the reported one. On an older torch, it may just be a missing feature."""
     later = [found for found in evident.history if is_version(reported) and order(found.version) >= order(reported)]
     is_the_reporters = any(found.outcome == "reproduced" for found in later[:1] or evident.history[-1:])
-    kinds = {found.claim.kind in _FAILURES for found in told if found.claim.kind != "unknown"}
+    kinds = {found.claim.kind in _FAILURES for found in stated if found.claim.kind != "unknown"}
     is_of_its_kind = not kinds or (evident.claim.kind in _FAILURES) in kinds
-    if told[0].claim.kind == "unknown" and told[0].claim.words:
+    if stated[0].claim.kind == "unknown" and stated[0].claim.words:
         return False  # the report is about something that no run shows
     if absent is None:
         return is_of_its_kind or is_the_reporters

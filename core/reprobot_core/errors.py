@@ -1,8 +1,8 @@
-"""The one error that reaches people."""
+"""The error that is shown to users."""
 
 
 class Fault(Exception):
-    """Something a person can mend. It names the cause and the remedy, and says nothing about a report."""
+    """A problem that a person can fix, with its cause and remedy. It is never a verdict on a report."""
 
     def __init__(self, cause: str, remedy: str) -> None:
         super().__init__(cause, remedy)

@@ -7,7 +7,8 @@ are new since the line before.
 import hashlib
 import json
 from dataclasses import replace
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -20,14 +21,10 @@ MOST_BYTES = 64 * 1024 * 1024
 Stored = TypeVar("Stored", Plan, Results)
 
 
-_ADAPTERS: dict[type, TypeAdapter[Any]] = {}
-
-
-def _adapter(kind: type[Stored]) -> TypeAdapter[Stored]:
-    """Built on first use and kept, since building takes longer than any file does."""
-    if kind not in _ADAPTERS:
-        _ADAPTERS[kind] = TypeAdapter(kind)
-    return _ADAPTERS[kind]
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    """Return the validator for a type. It is cached, since building one takes longer than validating any file."""
+    return TypeAdapter(kind)
 
 
 def dump(value: Plan | Results) -> bytes:
@@ -35,13 +32,13 @@ def dump(value: Plan | Results) -> bytes:
 
 
 def plan_hash(plan: Plan) -> str:
-    """Fields at their default are left out, so that a field added by a later release changes no stored plan's hash."""
+    """Return the plan's SHA-256. Fields at their default are left out, so a new field changes no stored plan's hash."""
     chosen = _adapter(Plan).dump_python(plan, mode="json", exclude_defaults=True)
     return hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()
 
 
 def load(kind: type[Stored], data: bytes, name: str) -> Stored:
-    """Parse `data`. `name` says in an error where it came from."""
+    """Parse a plan or results file. `name` says where it came from, for error messages."""
     what = kind.__name__.lower()
     if len(data) > MOST_BYTES:
         raise Fault(
@@ -49,7 +46,7 @@ def load(kind: type[Stored], data: bytes, name: str) -> Stored:
         )
     try:
         if kind is Plan:
-            return _adapter(kind).validate_json(data, strict=True)
+            return cast(Stored, _adapter(Plan).validate_json(data, strict=True))
         # A job that was killed may have left its last line unfinished.
         lines = data.split(b"\n")[:-1] or [data]
         updates = [_adapter(Results).validate_json(line, strict=True) for line in lines]

@@ -15,8 +15,8 @@ from reprobot_core.vocabulary import Outcome
 
 # Of a cell's runs, the first outcome in this order is the cell's: it is clean only if every run is.
 _PRECEDENCE: tuple[Outcome, ...] = ("reproduced", "other-error", "timeout", "out-of-memory", "inconclusive", "clean")
-# The chance that a flaky symptom hid in every run of a cell that is called clean.
-LUCK = 0.02
+# The highest chance we accept that a flaky symptom failed to show in every run of a cell that is called clean.
+MISS_CHANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class JudgedCell:
     flaky: bool = False
     # How many runs are clean.
     misses: int = 0
-    # What the predicate said of `run`.
+    # The outcome of `run`.
     shown: RunOutcome | None = None
     # The run with seed 0, which drew the same random numbers in every cell.
     first_run: Run | None = None
@@ -60,17 +60,17 @@ def judge_cells(
 
     first = [judged(cell, None) for cell in results]
     showing = [found for found in first if found.outcome == "reproduced"]
-    best = {_family(found.cell): found for found in sorted(showing, key=lambda found: _merit(found, reported))}
-    second = [judged(one.cell, best[_family(one.cell)]) if _family(one.cell) in best else one for one in first]
-    return tuple(_discount_luck(found, hit_rate(second, found.cell)) for found in second)
+    best = {_group(found.cell): found for found in sorted(showing, key=lambda found: _preference(found, reported))}
+    second = [judged(one.cell, best[_group(one.cell)]) if _group(one.cell) in best else one for one in first]
+    return tuple(_doubt_if_too_few_runs(found, hit_rate(second, found.cell)) for found in second)
 
 
-def _family(cell: Cell) -> tuple[object, ...]:
+def _group(cell: Cell) -> tuple[object, ...]:
     return cell.script, cell.device, cell.ported
 
 
-def _merit(found: JudgedCell, reported: str) -> tuple[object, ...]:
-    """Rank a reproducing cell as the one to judge others by: as quoted, as written, gross, and near the reporter's."""
+def _preference(found: JudgedCell, reported: str) -> tuple[object, ...]:
+    """Return a sort key for the cell to judge others by: exact, as written, a wide gap, near the reporter's version."""
     series, theirs = (order(version).release[:2] for version in (found.version, reported))
     distance = abs(100 * (series[0] - theirs[0]) + series[-1] - theirs[-1]) if is_version(reported) else 0
     return found.exact, found.cell.as_written, widest_gap(found.run or Run()) > 1e-2, -distance, order(found.version)
@@ -96,15 +96,15 @@ def _judge(
         repeats=result.runs,
         siblings=tuple(other.runs[0] for other in siblings if other is not result),
     )
-    # Where the draws make no difference, any uncompiled run serves.
-    uncompiled = {run.seed if script.draws_freely else 0: run for run in off.runs} if off else {}
+    # Only a script with unseeded random numbers needs an uncompiled run with the same seed.
+    uncompiled = {run.seed if script.is_unseeded else 0: run for run in off.runs} if off else {}
     seen = [
-        (shows(claim, run, replace(context, uncompiled=uncompiled.get(run.seed * script.draws_freely))), run)
+        (shows(claim, run, replace(context, uncompiled=uncompiled.get(run.seed * script.is_unseeded))), run)
         for run in result.runs
     ]
     if uncompiled:
         # A repeat that has no uncompiled run beside it is no evidence against those that have one.
-        paired = [found.outcome for found, run in seen if run.seed * script.draws_freely in uncompiled]
+        paired = [found.outcome for found, run in seen if run.seed * script.is_unseeded in uncompiled]
         alone = shows(claim, result.runs[0], context).outcome
         seen = seen if alone == paired[0] else seen[: len(paired)]
     seen = [pair for pair in seen if not pair[0].abstains] or seen
@@ -116,7 +116,7 @@ def _judge(
 
 
 def _not_as_planned(cell: Cell, run: Run) -> str:
-    """Say so if a setting had nothing to act on, since such a run must not pass for an experiment."""
+    """Return why the cell's setting had no effect, or "". Such a run must not count as a test of that setting."""
     if run.inapplicable:
         return run.inapplicable
     if run.finished and cell.compile not in ("as-written", "off") and cell.compile not in run.conditions.backends:
@@ -128,16 +128,16 @@ def _not_as_planned(cell: Cell, run: Run) -> str:
 
 def hit_rate(cells: Iterable[JudgedCell], like: Cell) -> float:
     """Return how often the symptom shows where it is flaky; 1 if it was never seen to be."""
-    # A ported cell is held against the script's own device, so it must beat the luck that was seen there too.
+    # A ported cell is compared with the script's own device, so the flakiness seen there counts for it too.
     flaky = [
         found
         for found in cells
-        if found.flaky and found.cell.script == like.script and (like.ported or _family(found.cell) == _family(like))
+        if found.flaky and found.cell.script == like.script and (like.ported or _group(found.cell) == _group(like))
     ]
     return sum(found.hits for found in flaky) / sum(found.runs for found in flaky) if flaky else 1.0
 
 
-def _discount_luck(found: JudgedCell, rate: float) -> JudgedCell:
-    if found.outcome == "clean" and (1 - rate) ** found.runs > LUCK:
+def _doubt_if_too_few_runs(found: JudgedCell, rate: float) -> JudgedCell:
+    if found.outcome == "clean" and (1 - rate) ** found.runs > MISS_CHANCE:
         return replace(found, outcome="inconclusive", reason="it has too few clean runs to rule out a flaky symptom")
     return found

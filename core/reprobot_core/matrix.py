@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from reprobot_core.claim_choice import Trial, choose
+from reprobot_core.claim_choice import JudgedClaim, choose
 from reprobot_core.judged_cells import JudgedCell, judge_cells
 from reprobot_core.observation import Run
 from reprobot_core.plan import Cell, Plan
-from reprobot_core.predicate.behaviour import behaviour_of, differ_only_in_notices, group
+from reprobot_core.predicate.behaviour import behaviour_of, differ_only_in_diagnostics, group
 from reprobot_core.report import Script
 from reprobot_core.results import CellResult
 from reprobot_core.symptom import StatedSymptom, Symptom
@@ -44,12 +44,12 @@ class Matrix:
 
     @property
     def showing(self) -> list[JudgedCell]:
-        """The cells of the main script's history that show the symptom."""
+        """Return the cells of the main script's history that show the symptom."""
         return [found for found in self.history() if found.outcome == "reproduced"]
 
     @property
     def change(self) -> Change[JudgedCell] | None:
-        """The last place in the main script's history at which the symptom comes or goes."""
+        """Return the last place in the main script's history at which the symptom comes or goes."""
         return last_change([(found, found.outcome) for found in self.history()])
 
     def neighbour(self, base: JudgedCell, **changes: object) -> JudgedCell | None:
@@ -63,23 +63,22 @@ class Matrix:
 
     @cached_property
     def behaviours(self) -> dict[str, list[JudgedCell]]:
-        """The main script's history, grouped by behaviour, each group under its letter."""
-        ran = sorted(
-            (one for one in self.history() if one.first_run), key=lambda one: one.cell.torch not in self.planned
-        )
+        """Return the main script's history grouped by behaviour, each group under its letter."""
+        ran = [one for one in self.history() if one.first_run]
+        ran.sort(key=lambda one: one.cell.torch not in self.planned)
         cells = {id(one.first_run): one for one in ran}
         groups = group([one.first_run for one in ran if one.first_run])
         return {letter: [cells[id(run)] for run in runs] for letter, runs in zip(LETTERS, groups, strict=False)}
 
     @cached_property
-    def differs_only_in_notices(self) -> bool:
+    def differs_only_in_diagnostics(self) -> bool:
         """Whether there are several behaviours, and only warnings or the compiler's events tell them apart."""
         firsts = [run for cells in self.behaviours.values() if (run := cells[0].first_run) and run.finished]
-        return len(firsts) > 1 and differ_only_in_notices(firsts)
+        return len(firsts) > 1 and differ_only_in_diagnostics(firsts)
 
     def key_of(self, run: Run) -> str:
-        """Return the key of a run's behaviour. Each release has other notices, so they count only where they must."""
-        return behaviour_of(run).key(with_notices=self.differs_only_in_notices and run.finished)
+        """Return the key of a run's behaviour. Diagnostics count only if nothing else differs: they vary by release."""
+        return behaviour_of(run).key(with_diagnostics=self.differs_only_in_diagnostics and run.finished)
 
     def with_earlier(self, earlier: Sequence[JudgedCell]) -> "Matrix":
         """Add the cells of earlier runs. A new cell replaces an earlier one, unless it did not run."""
@@ -97,22 +96,23 @@ def build_matrix(
     """
     ordered = sorted(results, key=lambda result: order(versions.get(result.cell, result.cell.torch)))
     planned = tuple(target.name for target in plan.targets)
-    trials: list[tuple[Trial, Symptom | None]] = []
+    choices: list[tuple[JudgedClaim, Symptom | None]] = []
     for index, script in enumerate(plan.report.scripts):
         own = {result.cell: result for result in ordered if result.cell.script == index}
 
-        def trial(claim: Symptom, script: Script = script, own: dict[Cell, CellResult] = own) -> Trial:
-            return Trial(claim, judge_cells(script, claim, own, versions, plan.report.version))
+        def judge_by(claim: Symptom, script: Script = script, own: dict[Cell, CellResult] = own) -> JudgedClaim:
+            return JudgedClaim(claim, judge_cells(script, claim, own, versions, plan.report.version))
 
         if plan.stated is not None and index == 0:
-            unjudged = Matrix(trial(Symptom()).cells, planned=planned)
-            trials.append((trial(_stated_claim(plan.stated, unjudged)), None))
+            unjudged = Matrix(judge_by(Symptom()).cells, planned=planned)
+            choices.append((judge_by(_stated_claim(plan.stated, unjudged)), None))
         elif settled is not None and index == 0:
-            trials.append((trial(settled), None))
+            choices.append((judge_by(settled), None))
         else:
-            trials.append(choose(script, trial, plan.report.version))
-    cells = sorted((found for chosen, _ in trials for found in chosen.cells), key=lambda found: order(found.version))
-    return Matrix(tuple(cells), tuple(chosen.claim for chosen, _ in trials), trials[0][1] if trials else None, planned)
+            choices.append(choose(script, judge_by, plan.report.version))
+    cells = sorted((found for chosen, _ in choices for found in chosen.cells), key=lambda found: order(found.version))
+    rival = choices[0][1] if choices else None
+    return Matrix(tuple(cells), tuple(chosen.claim for chosen, _ in choices), rival, planned)
 
 
 def _stated_claim(stated: StatedSymptom, unjudged: Matrix) -> Symptom:

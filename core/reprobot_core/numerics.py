@@ -1,6 +1,6 @@
-"""What the numerics referee measured, and the rule that says whether rounding explains it.
+"""What the float64 check (the referee) measured, and the rule that says whether rounding explains it.
 
-An error is relative to the float64 reference, over the whole tensor. An excess is 1 at the most that rounding explains.
+An error is relative to the float64 reference, over the whole tensor. An excess is a multiple of what rounding explains.
 """
 
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from typing import Literal
 Precision = Literal["bfloat16", "float16", "tf32", "float32", "float64"]
 
 # With an error above this, hardly a digit is right.
-LOST = 0.1
-# There, a value that was not traced may be at most this many times as far off as eager's: torch's own rule.
+HUGE_ERROR = 0.1
+# Past that error, a value that was not traced may be at most this many times as far off as eager's: torch's own rule.
 EAGER_FACTOR = 3
 
 
@@ -23,10 +23,10 @@ class Step:
     dtype: Precision
     # For a wrong operator, that of its worst element.
     error: float
-    # For an amplifier: the error that its inputs came with, and how near they come to a pole at zero.
+    # If it amplifies error: the error that its inputs came with, and how near they come to a pole at zero.
     inherited: float = 0.0
     nearest: float | None = None
-    # The function of torch's that made this call on its own account.
+    # The torch function that made this call internally; empty if the script made it.
     inside: str = ""
     # Its result is infinite or NaN where the reference is not.
     overflows: bool = False
@@ -68,7 +68,7 @@ class Pair:
 
     @property
     def amplified(self) -> Step | None:
-        """The amplifier, unless its effect has died away by the time that the values are compared."""
+        """Return the amplifying operator, unless its effect has died away by the time that the values are compared."""
         step, error = self.amplifier, max(self.left.error, self.right.error)
         return step if step is not None and error > 10 * step.inherited else None
 
@@ -84,7 +84,7 @@ class Measurements:
 
     @property
     def widest(self) -> Pair | None:
-        """The pair that the report is most likely about."""
+        """Return the pair that the report is most likely about: a failing one with the largest gap."""
         return max(self.pairs, key=lambda pair: (not pair.agree, pair.gap), default=None)
 
 
@@ -92,21 +92,21 @@ Objection = Literal["persists", "beyond-rounding", "both-wrong", "overflow", "un
 
 
 def objection(pair: Pair) -> Objection | None:
-    """Why rounding does not explain this pair, given that no operator of the traced run is wrong."""
+    """Return why rounding does not explain this pair, given that no operator of the traced run is wrong."""
     if pair.drift > 1:
         return "persists"
     untraced = [side for side in (pair.left, pair.right) if not side.traced]
     if untraced and (pair.excess > 1 or any(map(is_beyond_rounding, untraced))):
         return "beyond-rounding"
     if pair.amplified is None:
-        return "both-wrong" if min(pair.left.error, pair.right.error) > LOST else None
+        return "both-wrong" if min(pair.left.error, pair.right.error) > HUGE_ERROR else None
     if pair.amplified.overflows:
         return "overflow"
     return "unstable-formula" if pair.amplified.inside else None
 
 
 def is_beyond_rounding(side: Side) -> bool:
-    return not side.traced and (side.excess > 1 or side.error > max(LOST, EAGER_FACTOR * side.eager_error))
+    return not side.traced and (side.excess > 1 or side.error > max(HUGE_ERROR, EAGER_FACTOR * side.eager_error))
 
 
 def is_rounding(measured: Measurements) -> bool:

@@ -55,8 +55,8 @@ Interference = Literal[
     "memory-cap",  # it met the sandbox's memory limit, or caught a failure to allocate
     "process-cap",  # it met the limit on processes and threads
     "leftover-thread",  # its code had ended, and only a thread or a child kept it alive
-    "busy-compiling",  # at the time limit it was importing, or compiling and still getting on
-    "busy-looping",  # at the time limit it was still getting on with a loop that has an end
+    "busy-compiling",  # at the time limit it was importing, or compiling and still making progress
+    "busy-looping",  # at the time limit it was still making progress in a loop that has an end
 ]
 
 
@@ -140,13 +140,13 @@ class Run:
     comparisons: tuple[Comparison, ...] = ()
     tests: TestTally | None = None
     conditions: Conditions = Conditions()
-    # The harness saw the script out. False after a crash, a limit, or `os._exit` before the last statement.
+    # The harness watched it to the end. False after a crash, a limit, or `os._exit` before the last statement.
     complete: bool = True
     # Why the cell's setting could not take hold on this torch; empty if it did.
     inapplicable: str = ""
     warnings: tuple[Warned, ...] = ()
     compiler_events: tuple[CompilerEvent, ...] = ()
-    # How many frames Dynamo was asked to compile while it was being watched. With 0, no events proves nothing.
+    # How many frames Dynamo was asked to compile while it was being watched. With 0, a lack of events proves nothing.
     compiled_frames: int = 0
     # The script's innermost line when it crashed, met a limit or exited before its last statement; otherwise 0.
     stopped_at: int = 0
@@ -158,5 +158,5 @@ class Run:
 
     @property
     def finished(self) -> bool:
-        """It ran to its end, or to a `sys.exit` of its own. The exit code plays no part."""
+        """Whether it ran to its end, or to a `sys.exit` of its own. The exit code plays no part."""
         return self.end == "exited" and self.uncaught is None

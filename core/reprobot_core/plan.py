@@ -37,7 +37,7 @@ class Cell:
 
     @property
     def id(self) -> str:
-        """Such as `s0-2.8.0-cuda-tf32_off`."""
+        """Return a name such as `s0-2.8.0-cuda-tf32_off`."""
         settings = (("tf32", self.tf32), ("compile", self.compile), ("tweak", self.tweak))
         changed = [f"{axis}_{value}" for axis, value in settings if value not in ("as-written", "none")]
         return "-".join([f"s{self.script}", self.torch, self.device, *(["ported"] if self.ported else []), *changed])
@@ -77,5 +77,5 @@ class Plan:
 
     @property
     def devices(self) -> tuple[Device, ...]:
-        """The devices that have cells: one runner job each."""
+        """Return the devices that have cells. Each gets one runner job."""
         return tuple(sorted({cell.device for cell in self.cells}))

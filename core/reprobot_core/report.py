@@ -81,7 +81,7 @@ class Script:
     other_claims: tuple[Symptom, ...] = ()
     # The words in its string literals, in lower case. A pasted line made of them is one that it can print.
     vocabulary: tuple[str, ...] = ()
-    # Which of "nan" and "inf" it puts into its own inputs.
+    # Which of "nan" and "inf" it writes into its own inputs.
     plants: tuple[str, ...] = ()
     # It starts other processes, or records its warnings, so a crash or a warning may not show.
     starts_processes: bool = False
@@ -90,7 +90,7 @@ class Script:
     checkpoints: tuple[tuple[int, int], ...] = ()
 
     def shrunk_to(self, source: str, claim: Symptom) -> "Script":
-        """Return it with a smaller source and this one claim, and without what refers to the old source's lines."""
+        """Return a copy with a smaller source and this one claim, and without references to the old source's lines."""
         return replace(self, source=source, symptom=replace(claim, line=0), other_claims=(), checkpoints=())
 
     @property
@@ -98,13 +98,13 @@ class Script:
         return (self.symptom, *self.other_claims)
 
     @property
-    def draws_freely(self) -> bool:
-        """Whether its random numbers differ from the reporter's, and from one repeat to the next."""
+    def is_unseeded(self) -> bool:
+        """Whether it uses random numbers without a seed, so they differ from the reporter's and between repeats."""
         return self.random and not self.seeded
 
     @property
     def device(self) -> Device:
-        """The device that it was reported on."""
+        """Return the device that it was reported on."""
         return "cuda" if "cuda" in self.devices else "cpu"
 
 

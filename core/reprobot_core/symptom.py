@@ -59,7 +59,7 @@ class Symptom:
 
     @property
     def rank(self) -> int:
-        """The strength of its basis: lower is stronger."""
+        """Return the strength of its basis: lower is stronger."""
         return get_args(Basis).index(self.basis)
 
     @property
@@ -71,7 +71,7 @@ class Symptom:
 
 @dataclass(frozen=True)
 class StatedSymptom:
-    """A person's word on what the bug is: `/symptom` or `--symptom`."""
+    """The symptom as a person states it, with `/symptom` or `--symptom`."""
 
     kind: Literal["behaviour", "error", "output"]
     # For `behaviour`, its key, or its letter where no earlier run gave a key. Otherwise the text to look for.

@@ -1,4 +1,4 @@
-"""Keeps a stranger's text as text on a terminal and in a job log."""
+"""Makes untrusted text safe to show on a terminal and in a job log."""
 
 import re
 
@@ -9,21 +9,21 @@ _WORKFLOW_COMMAND = re.compile(r"(?m)^([^\S\n]*:)(?=:)|(##)(?=\[)")
 
 
 def plain(text: str) -> str:
-    """Without colour codes, and with no character left that a terminal would act on."""
+    """Return the text without colour codes, and with no character left that a terminal would act on."""
     return _CONTROLS.sub("\ufffd", _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def printable(text: str) -> str:
-    """Plain, and with nothing that the Actions runner would read as a workflow command."""
+    """Return plain text with nothing that the Actions runner would read as a workflow command."""
     return _WORKFLOW_COMMAND.sub(lambda found: f"{found[0]} ", plain(text))
 
 
 def shorten(text: str, most: int) -> str:
-    """One plain line of at most `most` characters."""
+    """Return the text as one plain line of at most `most` characters."""
     line = " ".join(plain(text[: most * 20]).split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
 def quote(text: str, most: int) -> str:
-    """Return a stranger's text in backticks, to stand inside a phrase of ours."""
+    """Return untrusted text, shortened and in backticks, to stand inside one of our own sentences."""
     return f"`{shorten(text, most).replace('`', chr(39))}`"

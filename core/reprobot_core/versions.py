@@ -14,12 +14,12 @@ Point = TypeVar("Point")
 
 
 def public(version: str) -> str:
-    """Without what a packager added: `2.4.1` for `2.4.1+cu121` and for `2.4.1.post300`."""
+    """Return the version without what a packager added: `2.4.1` for `2.4.1+cu121` and for `2.4.1.post300`."""
     return re.sub(r"\.post\d+$", "", version.partition("+")[0])
 
 
 def order(version: str) -> Version:
-    """A name that is no version, such as `nightly`, sorts last."""
+    """Return a sort key for a version. A name that is no version, such as `nightly`, sorts last."""
     try:
         return Version(public(version)) if len(version) < 100 else Version("999")
     except InvalidVersion:
@@ -43,8 +43,8 @@ def nightly_date(version: str) -> datetime.date | None:
         return None
 
 
-def stand_ins(reported: str, tried: Sequence[str]) -> set[str]:
-    """Those that speak for the reporter's version: itself, else the patches of "2.8" or what a nightly led up to."""
+def matching_versions(reported: str, tried: Sequence[str]) -> set[str]:
+    """Return the tried versions that match the reporter's: itself, the patches of "2.8", or a nightly's release."""
     if not is_version(reported):
         return set()
     wanted = order(reported)
@@ -64,7 +64,7 @@ class Change(Generic[Point]):
 
 
 def last_change(history: Sequence[tuple[Point, Outcome]]) -> Change[Point] | None:
-    """`history` is oldest first. Only `reproduced` and `clean` count."""
+    """Return the last switch between `reproduced` and `clean` in a history that is sorted oldest first."""
     decided = [(point, outcome) for point, outcome in history if outcome in ("reproduced", "clean")]
     for index in range(len(decided) - 1, 0, -1):
         if decided[index - 1][1] != decided[index][1]:

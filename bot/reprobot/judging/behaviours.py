@@ -16,7 +16,9 @@ _LIMITS = {"timeout": "[hits the time limit]", "out-of-memory": "[hits the memor
 
 def lettered(matrix: Matrix) -> tuple[LetteredBehaviour, ...]:
     runs = {letter: run for letter, cells in matrix.behaviours.items() if (run := cells[-1].first_run)}
-    lines = {letter: list(_lines(run, matrix.differs_only_in_notices and run.finished)) for letter, run in runs.items()}
+    lines = {
+        letter: list(_lines(run, matrix.differs_only_in_diagnostics and run.finished)) for letter, run in runs.items()
+    }
     # Line n of one run is held against line n of the others, since a value may also move from one line to another.
     placed = [{(at, tokenize(line)) for at, line in enumerate(own)} for own in lines.values()]
     shared = set.intersection(*placed) if len(placed) > 1 else set()
@@ -29,12 +31,12 @@ def lettered(matrix: Matrix) -> tuple[LetteredBehaviour, ...]:
     return tuple(found)
 
 
-def _lines(run: Run, with_notices: bool) -> Iterator[str]:
+def _lines(run: Run, with_diagnostics: bool) -> Iterator[str]:
     """Yield what the run printed, and a line in brackets for each other thing that it did."""
     yield from (line for line in output_of(run).printed if tokenize(line))
     for line in behaviour_of(run).disagreements:
         yield f"[the values compared at line {line} differ]"
-    if with_notices:
+    if with_diagnostics:
         yield from (f"[{warned.category}: {warned.message}]" for warned in run.warnings)
         for event in run.compiler_events:
             times = f", {event.count} times" * (event.count > 1)

@@ -17,7 +17,7 @@ from reprobot_core.predicate.messages import category
 from reprobot_core.report import Missing, Need
 from reprobot_core.results import Results
 from reprobot_core.symptom import Symptom
-from reprobot_core.versions import is_version, order, stand_ins
+from reprobot_core.versions import is_version, matching_versions, order
 from reprobot_core.vocabulary import Device, VerdictName
 
 
@@ -110,14 +110,14 @@ def may_be_fixed(matrix: Matrix) -> bool:
     if (reported := decided[-1].shown and decided[-1].shown.error) and (error := newest.run.uncaught):
         # Another argument error at the same line may be a clearer message, or the old one in new words.
         return newest.outcome == "other-error" and category(error) == "refusal" and error.lines == reported.lines
-    is_new = not any(behave_alike(newest.run, found.run, by_notices=False) for found in matrix.showing if found.run)
+    is_new = not any(behave_alike(newest.run, found.run, by_diagnostics=False) for found in matrix.showing if found.run)
     return newest.shown.outcome == "inconclusive" and newest.run.finished and is_new
 
 
 def _is_clean_throughout(plan: Plan, main: Sequence[JudgedCell]) -> bool:
     """Old versions may lack what the script needs. The reporter's version and the newest may not."""
     tried = [found for found in main if found.outcome != "skipped"]
-    reporters = stand_ins(plan.report.version, [found.version for found in tried])
+    reporters = matching_versions(plan.report.version, [found.version for found in tried])
     telling = [*tried[-1:], *(found for found in tried if found.version in reporters)]
     undecided = any(found.outcome in ("inconclusive", "timeout", "out-of-memory") for found in tried)
     return bool(tried) and not undecided and all(found.outcome == "clean" for found in telling)

@@ -8,7 +8,7 @@ from reprobot.judging.verdict import Verdict
 from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.numerics import Measurements, Pair, is_rounding
 from reprobot_core.plan import Cell
-from reprobot_core.predicate.comparisons import ALIKE, UNLIKE, quoted_gap
+from reprobot_core.predicate.comparisons import FAR_RATIO, NEAR_RATIO, quoted_gap
 from reprobot_core.report import Script
 from reprobot_core.results import Results
 from reprobot_core.symptom import Symptom
@@ -74,7 +74,7 @@ def _covers(symptom: Symptom, showing: Sequence[JudgedCell], measured: Measureme
 
 def _widest_excused(pairs: Sequence[Pair]) -> float:
     """Return the widest gap that these measurements speak for. An amplified gap varies wildly with the draw."""
-    return max(pair.gap * (UNLIKE if pair.amplified else ALIKE) for pair in pairs)
+    return max(pair.gap * (FAR_RATIO if pair.amplified else NEAR_RATIO) for pair in pairs)
 
 
 def _causes(pair: Pair) -> Iterator[Cause]:

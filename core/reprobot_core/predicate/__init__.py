@@ -1,4 +1,4 @@
-"""The one question that the matrix, every investigation and the verdict ask: does this run show this symptom?"""
+"""Decides whether a run shows a symptom. The matrix, every investigation and the verdict all ask it here."""
 
 from collections.abc import Callable
 
@@ -37,6 +37,7 @@ _INTERFERENCE: dict[Interference, str] = {
 
 
 def shows(claim: Symptom, run: Run, context: Context) -> RunOutcome:
+    """Return the run's outcome under this claim. It is `clean` only if the run really put the claim to the test."""
     if claim.kind not in _RULES:
         return RunOutcome("inconclusive", "the report names nothing to look for") if run.finished else cut_short(run)
     found = _RULES[claim.kind](claim, run, context)
@@ -45,31 +46,25 @@ def shows(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     if found.outcome == "reproduced" and not found.exact and errors.wraps_a_missing_api(run, context):
         found = cut_short(run)
     if context.cell.compile == "off":
-        found = _as_the_control(found, run, context)
-    if found.outcome == "clean" and (doubt := _doubt(claim, run, context)):
+        found = _corrected_for_compile_off(found, run, context)
+    if found.outcome == "clean" and (doubt := _reason_to_doubt(claim, run, context)):
         return RunOutcome("inconclusive", doubt)
     return found
 
 
-def _as_the_control(found: RunOutcome, run: Run, context: Context) -> RunOutcome:
+def _corrected_for_compile_off(found: RunOutcome, run: Run, context: Context) -> RunOutcome:
     """Correct an outcome with compile off, where a script's checks of the compiler's counters fail whatever the bug."""
     checks_a_count = found.error is not None and found.error.own and not any(one.gap % 1 for one in run.comparisons)
     if found.outcome == "reproduced" and checks_a_count:
         return RunOutcome("inconclusive", "its own check fails, but may need the compiler to pass")
-    known = context.reproducing
-    if (
-        found.outcome == "inconclusive"
-        and run.finished
-        and known
-        and not behaviour_of(known).is_like(behaviour_of(run))
-    ):
-        return (
-            RunOutcome("clean", "this is the behaviour that the compiled run differs from") if not run.seed else found
-        )
+    bad_run = context.reproducing
+    is_comparable = found.outcome == "inconclusive" and run.finished and not run.seed
+    if is_comparable and bad_run and not behaviour_of(bad_run).is_like(behaviour_of(run)):
+        return RunOutcome("clean", "this is the behaviour that the compiled run differs from")
     return found
 
 
-def _doubt(claim: Symptom, run: Run, context: Context) -> str:
+def _reason_to_doubt(claim: Symptom, run: Run, context: Context) -> str:
     """Return why a run that looks clean may never have put the symptom to the test, or nothing."""
     if not run.complete or ("output-cap" in run.interference and claim.kind in _READ_THE_OUTPUT):
         return "not all that it did was seen"
@@ -79,17 +74,17 @@ def _doubt(claim: Symptom, run: Run, context: Context) -> str:
         return "no test passed"
     if context.cell.device == "cuda" and not run.conditions.used_cuda:
         return "it never used the GPU"
-    skipped = _accused_lines(claim, run, context) - set(run.reached)
+    skipped = _required_lines(claim, run, context) - set(run.reached)
     return f"it never reached line {min(skipped)}" if skipped and run.finished and run.tests is None else ""
 
 
-def _accused_lines(claim: Symptom, run: Run, context: Context) -> set[int]:
+def _required_lines(claim: Symptom, run: Run, context: Context) -> set[int]:
     """Return the lines that a run must reach: where the reproducing run failed, or else the script's last steps."""
-    known, error = context.reproducing, context.reproduced.error if context.reproduced else None
-    if known is not None and known.end != "exited":
-        return set(known.reached[-1:])
-    if known is not None and error is not None:
+    bad_run, error = context.reproducing, context.reproduced.error if context.reproduced else None
+    if bad_run is not None and bad_run.end != "exited":
+        return set(bad_run.reached[-1:])
+    if bad_run is not None and error is not None:
         # An `assert` or `raise` of the script's own may sit in a branch that only the bug leads to.
-        return set(error.lines[:-1] if error.own else error.lines) & set(known.reached)
+        return set(error.lines[:-1] if error.own else error.lines) & set(bad_run.reached)
     steps = {line for start, line in context.script.checkpoints if not start or start in run.reached}
-    return steps & set(known.reached) if known is not None else steps
+    return steps & set(bad_run.reached) if bad_run is not None else steps

@@ -1,4 +1,4 @@
-"""A run's behaviour: what it did, without addresses, paths, timings, rounding or the wording of its errors."""
+"""Reduces a run to its behaviour: what it did, without addresses, paths, timings, rounding or its errors' wording."""
 
 import hashlib
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from reprobot_core.output import Output, parse_output
 from reprobot_core.predicate import messages
 from reprobot_core.predicate.tokens import Alike, Line, lines_of, within
 
-_BUT_FOR_ROUNDING = within(1e-3)
+_UP_TO_ROUNDING = within(1e-3)
 
 
 @dataclass(frozen=True)
@@ -24,24 +24,24 @@ class Behaviour:
     # The lines at which two sides that it compares disagree.
     disagreements: tuple[int, ...]
     # Warnings by category and line, and the compiler's events by kind and line, each with its count.
-    notices: tuple[tuple[str, int, int], ...]
+    diagnostics: tuple[tuple[str, int, int], ...]
 
     @cached_property
     def stream(self) -> Line:
         return tuple(chain.from_iterable(self.printed))
 
-    def is_like(self, other: "Behaviour", alike: Alike = _BUT_FOR_ROUNDING) -> bool:
-        """Whether both ended, raised and printed alike. Notices do not count: every release has other ones."""
+    def is_like(self, other: "Behaviour", alike: Alike = _UP_TO_ROUNDING) -> bool:
+        """Whether both ended, raised and printed alike. Diagnostics do not count: every release has other ones."""
         return (
             (self.ending, self.errors, self.disagreements) == (other.ending, other.errors, other.disagreements)
             and len(self.stream) == len(other.stream)
             and all(map(alike, self.stream, other.stream))
         )
 
-    def key(self, *, with_notices: bool) -> str:
-        """Return a name by which to know it in a later run. It rounds less than `is_like`, so no two share one."""
+    def key(self, *, with_diagnostics: bool) -> str:
+        """Return a hash to find it by in a later run. It rounds less than `is_like`, so no two groups share it."""
         printed = [f"{one.number:.4g}" if one.is_fraction else one.number or one.text for one in self.stream]
-        facts = (self.ending, self.errors, printed, self.disagreements, self.notices if with_notices else None)
+        facts = (self.ending, self.errors, printed, self.disagreements, self.diagnostics if with_diagnostics else None)
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:12]
 
 
@@ -49,9 +49,9 @@ class Behaviour:
 def output_of(run: Run) -> Output:
     """Parse what the run printed, less the messages of its errors and warnings, whose wording drifts."""
     texts = (*(error.message for error in run.raised), *(warned.message for warned in run.warnings))
-    known = {line.strip() for text in texts for line in text.splitlines()}
+    message_lines = {line.strip() for text in texts for line in text.splitlines()}
     openings = tuple(filter(None, (error.message.strip().partition("\n")[0].strip() for error in run.raised)))
-    lines = (line.rstrip() for line in run.output.splitlines() if line.strip() not in known)
+    lines = (line.rstrip() for line in run.output.splitlines() if line.strip() not in message_lines)
     cut = (next((line.removesuffix(end) for end in openings if line.endswith(end)), line) for line in lines)
     return parse_output("\n".join(cut))
 
@@ -66,28 +66,28 @@ def behaviour_of(run: Run) -> Behaviour:
         errors=tuple(errors),
         printed=lines_of(output_of(run).printed),
         disagreements=tuple(sorted({found.line for found in run.comparisons if not found.agree})),
-        notices=tuple(sorted({*warnings, *events})),
+        diagnostics=tuple(sorted({*warnings, *events})),
     )
 
 
 def group(runs: list[Run]) -> list[list[Run]]:
     """Group runs by behaviour, in the order of their first runs."""
-    by_notices = differ_only_in_notices(runs)
+    by_diagnostics = differ_only_in_diagnostics(runs)
     groups: list[list[Run]] = []
     for run in runs:
-        if mates := next((mates for mates in groups if behave_alike(mates[0], run, by_notices)), None):
+        if mates := next((mates for mates in groups if behave_alike(mates[0], run, by_diagnostics)), None):
             mates.append(run)
         else:
             groups.append([run])
     return groups
 
 
-def differ_only_in_notices(runs: Iterable[Run]) -> bool:
-    """Whether all runs that finish end and print alike. Only then do warnings and compiler events tell them apart."""
+def differ_only_in_diagnostics(runs: Iterable[Run]) -> bool:
+    """Whether all runs that finish end and print alike, so that only warnings and compiler events tell them apart."""
     finished = [behaviour_of(run) for run in runs if run.finished]
     return all(finished[0].is_like(other) for other in finished)
 
 
-def behave_alike(one: Run, other: Run, by_notices: bool) -> bool:
+def behave_alike(one: Run, other: Run, by_diagnostics: bool) -> bool:
     ours, theirs = behaviour_of(one), behaviour_of(other)
-    return ours.is_like(theirs) and not (by_notices and one.finished and ours.notices != theirs.notices)
+    return ours.is_like(theirs) and not (by_diagnostics and one.finished and ours.diagnostics != theirs.diagnostics)

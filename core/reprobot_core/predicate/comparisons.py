@@ -1,4 +1,4 @@
-"""Weighs values that should agree: two that the script sets side by side, or a run's own with compile on and off."""
+"""Judges values that should agree: two that the script compares, or a run's own with compile on and off."""
 
 import math
 import re
@@ -9,8 +9,8 @@ from reprobot_core.predicate.tokens import tokenize
 from reprobot_core.symptom import Symptom
 from reprobot_core.text import quote
 
-# Other hardware or other draws move a gap by less than the first factor. Beyond the second, it is another effect.
-ALIKE, UNLIKE = 30, 1000
+# Other hardware or random inputs change a gap by less than the first ratio. Beyond the second, its cause is another.
+NEAR_RATIO, FAR_RATIO = 30, 1000
 GAP_LABEL = re.compile(r"(?:diffs?|differences?|gap|err|error|distance|delta|deviation)\b", re.IGNORECASE)
 _NO_ABSOLUTE_GAP = re.compile(r"rel|mismatched|%|count|num|index|indices", re.IGNORECASE)
 _LEAST_ADDRESS = 1 << 24
@@ -28,7 +28,7 @@ def quoted_gap(claim: Symptom) -> float:
     return max(figures)
 
 
-def deciding(run: Run) -> tuple[Comparison, ...]:
+def decisive(run: Run) -> tuple[Comparison, ...]:
     """Return the script's own checks if it has any, since they carry the reporter's tolerance."""
     return tuple(found for found in run.comparisons if found.how == "checked") or run.comparisons
 
@@ -39,33 +39,33 @@ def widest_gap(run: Run) -> float:
 
 
 def far_smaller(claim: Symptom, run: Run, context: Context) -> str:
-    """Say so if a tight check fails on mere rounding, where a gross error was reported or seen on another version."""
-    gap, known = widest_gap(run), widest_gap(context.reproducing) if context.reproducing else 0.0
-    gross = quoted_gap(claim) or (min(known, 1.0) if known > 1e-2 else 0.0)
-    if 0 < gap * UNLIKE < gross and gap < 1e-2:
+    """Return a reason if the run's gap is mere rounding beside a gross one in the report or another run; else ""."""
+    gap, bad_gap = widest_gap(run), widest_gap(context.reproducing) if context.reproducing else 0.0
+    gross = quoted_gap(claim) or (min(bad_gap, 1.0) if bad_gap > 1e-2 else 0.0)
+    if 0 < gap * FAR_RATIO < gross and gap < 1e-2:
         return f"the values differ by {gap:.1g}, far less than the {gross:.2g} of the report"
     return ""
 
 
-def sides(claim: Symptom, run: Run, context: Context) -> RunOutcome | None:
+def judge_compared(claim: Symptom, run: Run, context: Context) -> RunOutcome | None:
     """Judge the values that the script sets side by side. None if there are none that bear on the claim."""
-    compared = [found for found in deciding(run) if found.how != "subtracted" or claim.disagreement]
-    known = context.reproducing
-    if not compared or (known is not None and not widest_gap(known) and all(one.agree for one in known.comparisons)):
+    compared = [found for found in decisive(run) if found.how != "subtracted" or claim.disagreement]
+    bad_run = context.reproducing
+    if not compared or (bad_run and not widest_gap(bad_run) and all(one.agree for one in bad_run.comparisons)):
         return None
     quoted, widest = quoted_gap(claim), max(run.comparisons, key=lambda found: found.gap)
-    apart = [found for found in compared if not found.agree]
-    # A gap that is printed with no telling label is a line with one number in it.
+    unequal = [found for found in compared if not found.agree]
+    # A script may print its gap without a label such as "diff", so a line with a single number may be the gap.
     numbers = ([token.number for token in tokenize(line) if token.number] for line in claim.actual)
-    is_bare = any(len(one) == 1 and widest.gap / ALIKE < abs(one[0]) < widest.gap * ALIKE for one in numbers)
-    is_as_quoted = widest.gap * ALIKE >= quoted > 0 or (not quoted and is_bare and widest.how == "subtracted")
-    if is_as_quoted and (apart or widest.how != "checked"):
+    is_bare = any(len(one) == 1 and widest.gap / NEAR_RATIO < abs(one[0]) < widest.gap * NEAR_RATIO for one in numbers)
+    is_as_quoted = widest.gap * NEAR_RATIO >= quoted > 0 or (not quoted and is_bare and widest.how == "subtracted")
+    if is_as_quoted and (unequal or widest.how != "checked"):
         return RunOutcome("reproduced", _describe(widest))
-    if not apart:
-        return RunOutcome("clean", "the values that it compares agree") if claim.disagreement or known else None
+    if not unequal:
+        return RunOutcome("clean", "the values that it compares agree") if claim.disagreement or bad_run else None
     if doubt := far_smaller(claim, run, context):
         return RunOutcome("inconclusive" if compared[0].how == "checked" else "clean", doubt)
-    return RunOutcome("reproduced", _describe(apart[0]))
+    return RunOutcome("reproduced", _describe(unequal[0]))
 
 
 def _describe(found: Comparison) -> str:
@@ -97,7 +97,7 @@ def against_compile_off(claim: Symptom, run: Run, context: Context) -> RunOutcom
 
 
 def _tensors(run: Run) -> list[Printed]:
-    """Return the printed values but for addresses, and Python's own numbers, which may be timings or counters."""
+    """Return the printed values, leaving out addresses and plain Python numbers, which may be timings or counters."""
     kept = (value for value in run.printed if not (value.layout == "int[]" and value.mass > _LEAST_ADDRESS))
     return [value for value in kept if value.layout not in ("float[]", "int[]") or ".item()" in value.expression]
 

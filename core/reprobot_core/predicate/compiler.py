@@ -2,8 +2,8 @@
 
 from reprobot_core.observation import Run
 from reprobot_core.predicate import messages
-from reprobot_core.predicate.errors import unexpected
-from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short, headline
+from reprobot_core.predicate.errors import clean_unless_failed
+from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short
 from reprobot_core.symptom import Symptom
 from reprobot_core.text import quote
 
@@ -20,7 +20,7 @@ def graph_break(claim: Symptom, run: Run, context: Context) -> RunOutcome:
         return RunOutcome("reproduced", f"the graph breaks: {quote(messages.gist(breaks[0]), 120)}")
     if len(breaks) >= len(_breaks(context.reproducing or run)) > 0:
         return RunOutcome("inconclusive", "the graph breaks, but in another place")
-    return _without(claim, run, context, "it compiles without that graph break")
+    return _judge_absence(claim, run, context, "it compiles without that graph break")
 
 
 def _breaks(run: Run) -> dict[int, str]:
@@ -31,14 +31,16 @@ def _breaks(run: Run) -> dict[int, str]:
 
 
 def recompile(claim: Symptom, run: Run, context: Context) -> RunOutcome:
-    """One recompile is how shapes become dynamic, so it counts only where no version needs more."""
+    """Judge the number of recompiles. One is how shapes become dynamic, so it counts only if no version needs more."""
     count, most = _recompiles(run), max(map(_recompiles, (run, *context.siblings, context.reproducing or run)))
     allowed = 1 if most > 1 or claim.name == "repeated" else 0
     if count > allowed and 2 * count > most:
         return RunOutcome("reproduced", f"it recompiles {count} time{'s' * (count > 1)}")
     if count > allowed and 3 * count > most:
         return RunOutcome("inconclusive", f"it recompiles {count} times, and {most} times on another version")
-    return _without(claim, run, context, f"it recompiles only {count} of the times" if count else "it never recompiles")
+    return _judge_absence(
+        claim, run, context, f"it recompiles only {count} of the times" if count else "it never recompiles"
+    )
 
 
 def _recompiles(run: Run) -> int:
@@ -46,11 +48,9 @@ def _recompiles(run: Run) -> int:
     return max([refused, *(event.count for event in run.compiler_events if event.kind == "recompile")])
 
 
-def _without(claim: Symptom, run: Run, context: Context, reason: str) -> RunOutcome:
+def _judge_absence(claim: Symptom, run: Run, context: Context, reason: str) -> RunOutcome:
     if context.cell.compile == "off":
         return RunOutcome("clean", "nothing is compiled") if run.end == "exited" else cut_short(run)
-    if not run.finished:
-        return cut_short(run)
-    if other := unexpected(claim, run, context):
-        return RunOutcome("other-error", f"it caught {headline(other)}")
-    return RunOutcome("clean", reason) if run.compiled_frames else RunOutcome("inconclusive", "nothing was compiled")
+    found = clean_unless_failed(claim, run, context, reason)
+    proves_nothing = found.outcome == "clean" and not run.compiled_frames
+    return RunOutcome("inconclusive", "nothing was compiled") if proves_nothing else found

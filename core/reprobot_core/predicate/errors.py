@@ -4,65 +4,65 @@ from reprobot_core.observation import Raised, Run
 from reprobot_core.predicate import comparisons, messages, quotes
 from reprobot_core.predicate.behaviour import output_of
 from reprobot_core.predicate.messages import category
-from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short, headline
+from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short, summary
 from reprobot_core.symptom import Symptom
 
 
 def exception(claim: Symptom, run: Run, context: Context) -> RunOutcome:
-    known = context.reproduced.error if context.reproduced else None
-    if error := _reported(claim, run, context):
+    bad_error = context.reproduced.error if context.reproduced else None
+    if error := _reported_error(claim, run, context):
         if error.own and (doubt := comparisons.far_smaller(claim, run, context)):
             return RunOutcome("inconclusive", doubt)
-        return RunOutcome("reproduced", headline(error), bool(claim.message), error)
+        return RunOutcome("reproduced", summary(error), bool(claim.message), error)
     # The harness does not see an error in a child process, in a thread, or in a handler inside a model.
     unseen = [] if run.raised else output_of(run).errors
-    is_telling = len(messages.words(messages.gist(claim.message))) >= 4 and not run.raised
+    is_distinctive = len(messages.words(messages.gist(claim.message))) >= 4 and not run.raised
     texts = [*(one.message for one in unseen), *output_of(run).printed]
-    if is_telling and messages.resemblance(claim.message, "\n".join(texts)) >= 0.85:
+    if is_distinctive and messages.resemblance(claim.message, "\n".join(texts)) >= 0.85:
         return RunOutcome("reproduced", "it printed the reported error", exact=True)
-    is_a_fault = "INTERNAL ASSERT" in claim.message or (known is not None and category(known) == "internal")
-    if (is_a_fault or claim.wanted) and (orderly := refusal_instead(claim, run, context)):
-        return orderly
+    is_internal = "INTERNAL ASSERT" in claim.message or (bad_error is not None and category(bad_error) == "internal")
+    if (is_internal or claim.wanted) and (refused := refusal_instead(claim, run, context)):
+        return refused
     if not run.finished:
         later = run.uncaught
-        # The script goes on to something that is plainly another matter, such as a name that it never defines.
-        if known and later and later.own and category(later) == "absent" and later.lines[:1] > known.lines[:1]:
+        # A name that the script never defines, on a later line, shows that the failing line itself now passes.
+        if bad_error and later and later.own and category(later) == "absent" and later.lines[:1] > bad_error.lines[:1]:
             return RunOutcome("clean", "the line that fails elsewhere passes")
         return cut_short(run)
     if other := unexpected(claim, run, context):
-        return RunOutcome("other-error", f"it caught {headline(other)}")
+        return RunOutcome("other-error", f"it caught {summary(other)}")
     if unseen and output_of(run).has_traceback:
         return RunOutcome("other-error", "it printed another error")
-    if claim.name.endswith("AssertionError") and any(not found.agree for found in comparisons.deciding(run)):
+    if claim.name.endswith("AssertionError") and any(not found.agree for found in comparisons.decisive(run)):
         return RunOutcome("inconclusive", "no assertion failed, yet the values that it compares differ")
     # "It fails" may as well be said of a wrong value or of a graph break.
-    if not (claim.name or claim.message or known) and (output_of(run).printed or run.compiler_events):
+    if not (claim.name or claim.message or bad_error) and (output_of(run).printed or run.compiler_events):
         return RunOutcome("inconclusive", "it raised nothing, but the report names no error")
     return RunOutcome("clean", "it ran to its end without the error")
 
 
-def _reported(claim: Symptom, run: Run, context: Context) -> Raised | None:
+def _reported_error(claim: Symptom, run: Run, context: Context) -> Raised | None:
     """Return the run's error that is the symptom: the quoted one, or the one that the reproducing run has."""
-    known = context.reproduced.error if context.reproduced else None
+    bad_error = context.reproduced.error if context.reproduced else None
     for error in sorted(run.raised, key=lambda error: error.caught):
         if claim.message and messages.is_quoted_error(claim.name, claim.message, error):
             return error
-        if known and not claim.wanted and messages.is_same_failure(known, error):
+        if bad_error and not claim.wanted and messages.is_same_failure(bad_error, error):
             return error
-        if not claim.message and (error == known or not known) and _fits_the_words(claim, error, context):
+        if not claim.message and (error == bad_error or not bad_error) and _fits_the_words(claim, error, context):
             return error
     return None
 
 
 def _fits_the_words(claim: Symptom, error: Raised, context: Context) -> bool:
-    """Whether an error is what a report that quotes no message means. The weaker its words, the more proof it takes."""
+    """Whether an error fits a report that quotes no message. The vaguer the report, the more proof it takes."""
     off, kind = context.uncompiled, category(error)
     also_in_eager = off is not None and any(messages.is_same_failure(error, other) for other in off.raised)
     only_compiled = off is not None and not also_in_eager and (off.finished or off.reached > (*error.lines[:1],))
     if claim.name not in ("", "Exception"):
         return messages.is_quoted_error(claim.name, "", error) or (only_compiled and claim.name in error.names)
     if error.caught and also_in_eager:
-        return False  # the script's own control
+        return False  # the script provokes this error on purpose, for comparison
     if kind in ("internal", "compiler") or only_compiled:
         return True
     has_control = kind == "own" or any(other.finished and not other.raised for other in context.siblings)
@@ -71,27 +71,27 @@ def _fits_the_words(claim: Symptom, error: Raised, context: Context) -> bool:
 
 def wraps_a_missing_api(run: Run, context: Context) -> bool:
     """Whether the compiler fails at a line that, uncompiled, uses something that this torch does not have."""
-    ours, eager = run.uncaught, context.uncompiled and context.uncompiled.uncaught
+    ours, eager = run.uncaught, context.uncompiled.uncaught if context.uncompiled else None
     if ours is None or eager is None or (category(ours), category(eager)) != ("compiler", "absent"):
         return False
     return messages.line_of(ours) == messages.line_of(eager)
 
 
 def refusal_instead(claim: Symptom, run: Run, context: Context) -> RunOutcome | None:
-    """Return `clean` if the accused code now refuses its arguments with an ordinary error, as many fixes make it."""
-    known, wanted = context.reproducing, claim.wanted.rpartition(".")[2]
+    """Return `clean` if the failing line now rejects its arguments with an ordinary error, which is a common fix."""
+    bad_run, wanted = context.reproducing, claim.wanted.rpartition(".")[2]
     error = run.uncaught or (run.raised[-1] if run.finished and run.raised else None)
     if error is None or category(error) != "refusal" or (wanted and wanted not in error.names):
         return None
-    if known is not None:
-        is_new = not any(error.caught and error.message == other.message for other in known.raised)
-        got_there = set(known.reached[-1:] if not known.finished else ()) <= set(run.reached)
+    if bad_run is not None:
+        is_new = not any(error.caught and error.message == other.message for other in bad_run.raised)
+        got_there = set(bad_run.reached[-1:] if not bad_run.finished else ()) <= set(run.reached)
         # A later release may refuse the bad argument sooner, where it is first given.
         is_there = is_new and (got_there or (context.is_later and bool(claim.wanted)))
     else:
         last_step = max((line for _, line in context.script.checkpoints), default=0)
         is_there = claim.line in error.lines if claim.line else max(run.reached, default=0) >= last_step
-    return RunOutcome("clean", f"it raises an ordinary error instead: {headline(error)}") if is_there else None
+    return RunOutcome("clean", f"it raises an ordinary error instead: {summary(error)}") if is_there else None
 
 
 def unexpected(claim: Symptom, run: Run, context: Context) -> Raised | None:
@@ -105,42 +105,50 @@ def unexpected(claim: Symptom, run: Run, context: Context) -> Raised | None:
     return None
 
 
+def clean_unless_failed(claim: Symptom, run: Run, context: Context, reason: str) -> RunOutcome:
+    """Return `clean` for this reason, unless the run stopped early or caught an unexpected error."""
+    if not run.finished:
+        return cut_short(run)
+    other = unexpected(claim, run, context)
+    return RunOutcome("other-error", f"it caught {summary(other)}") if other else RunOutcome("clean", reason)
+
+
 def test_failure(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     tally = run.tests
     if not run.finished or tally is None:
         return cut_short(run) if not run.finished else RunOutcome("inconclusive", "no test ran")
-    # What a failed comparison says has been rewritten more than once.
+    # The message of a failed assertion differs between releases, so only its class is compared.
     message = "" if claim.name.endswith("AssertionError") else claim.message
     if tally.failed and any(messages.is_quoted_error(claim.name, message, error) for error in run.raised):
         return RunOutcome("reproduced", f"{tally.failed} of {tally.failed + tally.passed} tests failed")
     if tally.failed or tally.broken:
-        return RunOutcome("other-error", headline(run.raised[0]) if run.raised else "a test could not be set up")
+        return RunOutcome("other-error", summary(run.raised[0]) if run.raised else "a test could not be set up")
     if not tally.passed:
         return RunOutcome("inconclusive", "every selected test was skipped" if tally.skipped else "it selected no test")
     return RunOutcome("clean", f"{tally.passed} passed")
 
 
 def missing_error(claim: Symptom, run: Run, context: Context) -> RunOutcome:
-    """A run reproduces if it lets more through than a control does: eager mode, another version or another attempt."""
+    """Return `reproduced` if the run accepts an input that it should reject, or that another run does reject."""
     off, error = context.uncompiled, run.uncaught
     if run.end != "exited":
         return cut_short(run)
-    if off is not None and off.end == "exited" and off.raised and all(_refuses(claim, one) for one in off.raised):
-        if _lets_more_through(run, off):
+    if off is not None and off.end == "exited" and off.raised and all(_is_rejection(claim, one) for one in off.raised):
+        if _accepts_more(run, off):
             return RunOutcome("reproduced", "compiled, it accepts what it refuses with compile off")
         if not run.compiled_frames:
             return RunOutcome("inconclusive", "it fails before anything is compiled")
         return RunOutcome("clean", "it is refused with compile on as with compile off")
     if claim.basis == "runs" or (off is not None and claim.message):
         return RunOutcome("inconclusive", "nothing shows that it should raise")
-    if error and error.own and not _refuses(claim, error) and {"AssertionError", "Failed"} & set(error.names):
-        return RunOutcome("reproduced", headline(error))  # its own check that something is raised
-    if broken := next((one for one in run.raised if not _refuses(claim, one)), None):
-        return RunOutcome("other-error", headline(broken))
-    if context.reproducing is not None and _lets_more_through(context.reproducing, run):
-        return RunOutcome("clean", f"it raises {headline(run.raised[-1])}")
-    stricter = (other for other in context.siblings if all(_refuses(claim, one) for one in other.raised))
-    has_control = any(other.end == "exited" and _lets_more_through(run, other) for other in stricter)
+    if error and error.own and not _is_rejection(claim, error) and {"AssertionError", "Failed"} & set(error.names):
+        return RunOutcome("reproduced", summary(error))  # the script asserts that an error comes, and none did
+    if broken := next((one for one in run.raised if not _is_rejection(claim, one)), None):
+        return RunOutcome("other-error", summary(broken))
+    if context.reproducing is not None and _accepts_more(context.reproducing, run):
+        return RunOutcome("clean", f"it raises {summary(run.raised[-1])}")
+    stricter = (other for other in context.siblings if all(_is_rejection(claim, one) for one in other.raised))
+    has_control = any(other.end == "exited" and _accepts_more(run, other) for other in stricter)
     passed_the_line = error is not None and claim.line in run.reached and claim.line not in error.lines
     if has_control or (run.raised and (run.unraised or passed_the_line or quotes.is_printed(claim, run, context))):
         return RunOutcome("reproduced", "it lets the input through without an error")
@@ -149,16 +157,16 @@ def missing_error(claim: Symptom, run: Run, context: Context) -> RunOutcome:
         return RunOutcome("reproduced" if is_clear else "inconclusive", "it raised no error")
     was_pasted = messages.resemblance(run.raised[-1].message, "\n".join(claim.actual)) >= 0.7
     if was_pasted or (claim.message and claim.line not in run.raised[-1].lines):
-        return RunOutcome("inconclusive", f"it raises {headline(run.raised[-1])}, which the reporter saw too")
-    return RunOutcome("clean", f"it raises {headline(run.raised[-1])}")
+        return RunOutcome("inconclusive", f"it raises {summary(run.raised[-1])}, which the reporter saw too")
+    return RunOutcome("clean", f"it raises {summary(run.raised[-1])}")
 
 
-def _refuses(claim: Symptom, error: Raised) -> bool:
+def _is_rejection(claim: Symptom, error: Raised) -> bool:
     is_named = bool(claim.message or claim.name) and messages.is_quoted_error(claim.name, claim.message, error)
     # An assert is the wanted error only where the report says that it wrongly passes.
     return (is_named and claim.line in error.lines) if error.own else is_named or category(error) == "refusal"
 
 
-def _lets_more_through(run: Run, other: Run) -> bool:
+def _accepts_more(run: Run, other: Run) -> bool:
     stops_sooner = other.uncaught is not None and (run.finished or set(other.reached) < set(run.reached))
     return stops_sooner or (run.finished and len(run.raised) < len(other.raised))

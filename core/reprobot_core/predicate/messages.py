@@ -11,7 +11,7 @@ from reprobot_core.text import plain
 MOST_WORDS = 40
 _CLASS = r"[\w.]{0,200}(?:Error|Exception|Warning|Unsupported|Failed)\w{0,40}"
 _WRAPPER = re.compile(rf"^(?:{_CLASS}: *|backend=\S+ raised:? *|\[rank\d+\]: *|E {{2,}})+")
-# What torch says around many different errors.
+# torch adds these lines to many different errors, so they would make any two look alike.
 _BOILERPLATE = re.compile(
     r"Set TORCH|You can suppress this|import torch\._dynamo|torch\._dynamo\.config|from user code|While executing"
     r"|CUDA kernel errors might|For debugging consider|Compile with `TORCH|Search for `cuda|Traceback |File \""
@@ -82,13 +82,13 @@ def words(text: str) -> list[str]:
 
 
 def gist(message: str) -> str:
-    """Return the line that says what went wrong."""
+    """Return the first line of a message that says what went wrong, without wrappers and torch's general advice."""
     lines = _lines(message)
     return next((line for line in lines if words(line)), lines[0] if lines else "")
 
 
 def subjects(message: str) -> set[str]:
-    """Return the names in a reason of Dynamo's. It rewords its reasons often, but goes on naming the same things."""
+    """Return the identifiers in Dynamo's reason for a graph break. They outlast its frequent rewordings."""
     reason = re.sub(r"(?m)^[ \t]*+(?:Hint|Set TORCH|For more details).*", "", message.partition("from user code")[0])
     return {word for word in _NAME.findall(_PATH.sub(" ", reason)) if not _DYNAMO_JARGON.fullmatch(word)}
 

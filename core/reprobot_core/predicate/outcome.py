@@ -1,4 +1,4 @@
-"""The predicate's answer for one run, and what it may know of other runs."""
+"""The outcome of one run under one claim, and the other runs that may be used to judge it."""
 
 from dataclasses import dataclass
 
@@ -13,13 +13,13 @@ from reprobot_core.vocabulary import Outcome
 @dataclass(frozen=True)
 class RunOutcome:
     outcome: Outcome
-    # A phrase of ours. Text that the script chose stands in backticks.
+    # For the comment. Text that comes from the script is untrusted, and stands in backticks.
     reason: str
     # The run showed just what the reporter quoted, and not only something of its kind.
     exact: bool = False
     # The error that is the symptom.
     error: Raised | None = None
-    # The run lacks what it would be compared with, so the cell's other runs speak for it.
+    # The run has nothing to be compared with, so the cell is judged by its other runs.
     abstains: bool = False
 
 
@@ -27,7 +27,7 @@ class RunOutcome:
 class Context:
     script: Script
     cell: Cell
-    # The run that best shows the symptom, once one is known, and how it does.
+    # The run that best shows the symptom, once one is known, and its outcome.
     reproducing: Run | None = None
     reproduced: RunOutcome | None = None
     # This cell's torch is newer than that run's.
@@ -39,7 +39,7 @@ class Context:
     siblings: tuple[Run, ...] = ()
 
 
-def headline(error: Raised) -> str:
+def summary(error: Raised) -> str:
     name, gist = error.names[0] if error.names else "error", messages.gist(error.message)
     return quote(f"{name}: {gist}" if gist else name, 160)
 
@@ -51,4 +51,4 @@ def cut_short(run: Run) -> RunOutcome:
     error = run.uncaught
     if error is None:
         return RunOutcome("other-error", f"it was killed by {quote(run.signal, 20)}")
-    return RunOutcome("out-of-memory" if messages.is_out_of_memory(error) else "other-error", headline(error))
+    return RunOutcome("out-of-memory" if messages.is_out_of_memory(error) else "other-error", summary(error))

@@ -33,25 +33,21 @@ def is_printed(claim: Symptom, run: Run, context: Context) -> bool:
     lines = printable_lines(claim.actual, run, context)
     if claim.message and not any(messages.is_quoted_error(claim.name, claim.message, one) for one in run.raised):
         return False
-    if not context.script.draws_freely:
+    if not context.script.is_unseeded:
         return bool(lines) and contains(lines, run, tokens.same)
-    # The draws differ from the reporter's. Truth values, NaN, whole numbers and statistics do not.
-    is_telling = any(not _holds_draws(line) or {*NON_FINITE} & {token.text for token in line} for line in lines)
-    has_values = any(tokens.values_of(line) for line in lines if not _holds_draws(line))
-    if not is_telling or (not has_values and any(map(_holds_draws, lines)) and not _has_non_finite(lines)):
+    # Unseeded random numbers differ from the reporter's. Truth values, NaN, whole numbers and statistics do not.
+    has_fixed_values = any(tokens.values_of(line) for line in lines if not _may_be_random(line))
+    has_non_finite = any(token.text in NON_FINITE for line in lines for token in line)
+    if not lines or (any(map(_may_be_random, lines)) and not (has_fixed_values or has_non_finite)):
         return False
-    return contains(lines, run, tokens.within(0.1), for_draws=tokens.same_but_for_draws)
+    return contains(lines, run, tokens.within(0.1), for_random=tokens.same_or_fractions)
 
 
-def _holds_draws(line: Line) -> bool:
+def _may_be_random(line: Line) -> bool:
     return any(token.is_fraction for token in line) and any(token.text in "[]" for token in line)
 
 
-def _has_non_finite(lines: list[Line]) -> bool:
-    return any(token.text in NON_FINITE for line in lines for token in line)
-
-
-def contains(quoted: list[Line], run: Run, alike: Alike, for_draws: Alike | None = None) -> bool:
+def contains(quoted: list[Line], run: Run, alike: Alike, for_random: Alike | None = None) -> bool:
     """Whether every quoted line was printed, in order, each in a place of its own."""
     behaviour = behaviour_of(run)
     if len(quoted) == 1 and len(quoted[0]) == 1 and not quoted[0][0].is_fraction and quoted[0][0].is_value:
@@ -60,7 +56,7 @@ def contains(quoted: list[Line], run: Run, alike: Alike, for_draws: Alike | None
         return any(all(alike(quoted[0][0], token) for token in values) for values in shown)
     position: int | None = 0
     for line in quoted:
-        test = for_draws if for_draws and _holds_draws(line) else alike
+        test = for_random if for_random and _may_be_random(line) else alike
         position = next(tokens.occurrences(line, behaviour.stream, test, position or 0), None)
         if position is None:
             return False

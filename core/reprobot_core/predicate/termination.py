@@ -5,17 +5,17 @@ import re
 from reprobot_core.observation import Run
 from reprobot_core.predicate import messages
 from reprobot_core.predicate.errors import refusal_instead, unexpected
-from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short, headline
+from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short, summary
 from reprobot_core.symptom import Symptom
 
 _CHILD_CRASHED = re.compile(r"killed by signal|terminated with signal|Fatal Python error")
 
 
 def signal(claim: Symptom, run: Run, context: Context) -> RunOutcome:
-    """Any fatal signal will do, since which one a damaged heap ends in is chance. SIGKILL comes from outside."""
-    known = context.reproducing
+    """Judge a crash. Any signal but SIGKILL, which comes from outside, counts: a damaged heap may end in any."""
+    bad_run = context.reproducing
     if run.end == "signalled" and run.signal != "SIGKILL":
-        is_elsewhere = known is not None and known.end == "signalled" and known.reached[-1:] > run.reached[-1:]
+        is_elsewhere = bad_run and bad_run.end == "signalled" and bad_run.reached[-1:] > run.reached[-1:]
         return cut_short(run) if is_elsewhere else RunOutcome("reproduced", cut_short(run).reason)
     if _CHILD_CRASHED.search(run.output):
         return RunOutcome("reproduced", "a child process was killed by a signal")
@@ -39,7 +39,7 @@ def hang(claim: Symptom, run: Run, context: Context) -> RunOutcome:
 
 
 def out_of_memory(claim: Symptom, run: Run, context: Context) -> RunOutcome:
-    """Our own memory cap is not the reporter's, so meeting it counts only where another version stays below it."""
+    """Judge a run's memory use. Hitting the sandbox's limit counts only if another version stays below it."""
     if run.end == "out-of-memory" or any(map(messages.is_out_of_memory, run.raised)):
         is_our_cap = run.end == "out-of-memory" or "memory-cap" in run.interference
         if is_our_cap and not any(other.finished and not other.raised for other in context.siblings):
@@ -51,10 +51,10 @@ def out_of_memory(claim: Symptom, run: Run, context: Context) -> RunOutcome:
 
 
 def _survived(claim: Symptom, run: Run, context: Context, reason: str) -> RunOutcome:
-    if orderly := refusal_instead(claim, run, context):
-        return orderly
+    if refused := refusal_instead(claim, run, context):
+        return refused
     if not run.finished:
         return cut_short(run)
     if (other := unexpected(claim, run, context)) and messages.category(other) != "refusal":
-        return RunOutcome("other-error", f"it caught {headline(other)}")
+        return RunOutcome("other-error", f"it caught {summary(other)}")
     return RunOutcome("clean", reason)

@@ -44,7 +44,7 @@ Alike = Callable[[Token, Token], bool]
 
 
 def tokenize(text: str) -> Line:
-    """Return a line's tokens, without addresses, paths and versions. A timing has none."""
+    """Return a line's tokens, without addresses, paths and versions. A line that reports a timing has no tokens."""
     if _ABOUT_THE_MACHINE.search(text):
         return ()
     found = _TOKEN.finditer(_VERSION.sub(" ", _DECORATION.sub(" ", text.replace("NaN", "nan"))))
@@ -60,7 +60,7 @@ def values_of(line: Iterable[Token]) -> Line:
 
 
 def same(quoted: Token, seen: Token) -> bool:
-    """Equal to the digits that were quoted. A short number such as 1.0 is exact: 0.99999994 may be the whole bug."""
+    """Whether both are equal to the quoted digits. A short number such as 1.0 is exact: 0.99999994 may be the bug."""
     if quoted.number is None or seen.number is None:
         return quoted.text == seen.text
     mantissa, _, exponent = quoted.text.partition("e")
@@ -89,7 +89,7 @@ def same_form(quoted: Token, seen: Token) -> bool:
     return (quoted.is_value and seen.is_value) or quoted.text == seen.text
 
 
-def same_but_for_draws(quoted: Token, seen: Token) -> bool:
+def same_or_fractions(quoted: Token, seen: Token) -> bool:
     return (quoted.is_fraction and seen.is_fraction) or same(quoted, seen)
 
 

@@ -6,35 +6,36 @@ from reprobot_core.observation import Run
 from reprobot_core.predicate import comparisons, quotes, tokens
 from reprobot_core.predicate.behaviour import behave_alike, behaviour_of, output_of
 from reprobot_core.predicate.errors import refusal_instead, unexpected
-from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short, headline
+from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short, summary
 from reprobot_core.predicate.tokens import NON_FINITE, Line, values_of
 from reprobot_core.symptom import Symptom
 from reprobot_core.text import quote
 
-# A reporter rounds the value that they expect, and an unseeded statistic moves with every draw.
+# A reporter rounds the value that they expect, and a statistic of unseeded random numbers varies between runs.
 _ABOUT, _NEAR = tokens.within(0.02), tokens.within(0.1)
 
 
 def output(claim: Symptom, run: Run, context: Context) -> RunOutcome:
-    sides, error = comparisons.sides(claim, run, context), run.uncaught
+    """Judge the printed or compared values by the first kind of evidence that the run offers, strongest first."""
+    sides, error = comparisons.judge_compared(claim, run, context), run.uncaught
     agreeing = sides is not None and sides.outcome == "clean"
-    is_certain = claim.basis == "output" and not context.script.draws_freely
+    is_certain = claim.basis == "output" and not context.script.is_unseeded
     if _is_as_reported(claim, run, context) and (is_certain or not agreeing):
         return RunOutcome("reproduced", "it printed the reported values", exact=True)
     if sides is not None and not agreeing:
         return sides
     if error is not None and error.own and "AssertionError" in error.names:
         # Some scripts assert that the bug is there, and so fail once the two sides agree.
-        pinned = any(one.line in error.lines and one.agree and not one.right[:1].isdigit() for one in run.comparisons)
-        if pinned and (sides or claim.actual):
+        agreed = (one for one in run.comparisons if one.line in error.lines and one.agree)
+        if any(not one.right[:1].isdigit() for one in agreed) and (sides or claim.actual):
             return sides or RunOutcome("inconclusive", "its own check fails on values that agree")
-        return RunOutcome("reproduced", headline(error), error=error)
-    if claim.wanted and (orderly := refusal_instead(claim, run, context)):
-        return orderly
+        return RunOutcome("reproduced", summary(error), error=error)
+    if claim.wanted and (refused := refusal_instead(claim, run, context)):
+        return refused
     if not run.finished:
         return cut_short(run)
     if other := unexpected(claim, run, context):
-        return RunOutcome("other-error", f"it caught {headline(other)}")
+        return RunOutcome("other-error", f"it caught {summary(other)}")
     found = (
         sides
         or _own_check(claim, run, context)
@@ -43,18 +44,17 @@ def output(claim: Symptom, run: Run, context: Context) -> RunOutcome:
         or _against_reproducing(claim, run, context)
     )
     lacks_its_pair = context.script.compiles and (context.uncompiled is None or context.uncompiled.seed != run.seed)
-    return found or RunOutcome(
-        "inconclusive", "nothing that it prints tells whether it is wrong", abstains=lacks_its_pair
-    )
+    undecided = "nothing that it prints tells whether it is wrong"
+    return found or RunOutcome("inconclusive", undecided, abstains=lacks_its_pair)
 
 
 def _is_as_reported(claim: Symptom, run: Run, context: Context) -> bool:
     if context.cell.compile == "off" or not quotes.is_printed(claim, run, context):
         return False
-    # Lines that eager mode prints too are the script's control, and not the compiler's bug.
+    # Lines that eager mode prints too cannot be the compiler's bug.
     if context.uncompiled is not None and quotes.is_printed(claim, context.uncompiled, context):
         return False
-    # A value out of a sentence may be a control too, if it also shows where the rest of the output differs.
+    # A value quoted in a sentence proves nothing if versions that otherwise differ all print it.
     rivals = (other for other in context.siblings if other.finished and quotes.is_printed(claim, other, context))
     return claim.basis == "output" or all(behaviour_of(run).is_like(behaviour_of(other), _NEAR) for other in rivals)
 
@@ -66,27 +66,27 @@ def _own_check(claim: Symptom, run: Run, context: Context) -> RunOutcome | None:
         return RunOutcome("reproduced", f"it printed {quote(alarm, 60)}")
     if claim.status and run.exit_code == claim.status:
         return RunOutcome("reproduced", f"it exited with {run.exit_code}, as reported")
-    known, how = context.reproducing, context.reproduced
-    if known is None or how is None:
+    bad_run, how = context.reproducing, context.reproduced
+    if bad_run is None or how is None:
         has_check = bool(claim.alarms or claim.status)
     else:
-        has_check = bool(how.error) or any(text in known.output for text in claim.alarms) or bool(claim.status)
+        has_check = bool(how.error) or any(text in bad_run.output for text in claim.alarms) or bool(claim.status)
     return RunOutcome("clean", "its own check passes") if has_check and not run.exit_code else None
 
 
 def _against_expected(claim: Symptom, run: Run, context: Context) -> RunOutcome | None:
-    expected, known = _expected(claim, run, context), context.reproducing
+    expected, bad_run = _expected(claim, run, context), context.reproducing
     if not expected:
         return None
     is_there, places = quotes.contains(expected, run, tokens.same), quotes.count(expected, run, tokens.same_form)
-    if known is not None and context.reproduced is not None and context.reproduced.exact:
-        is_gained = quotes.count(expected, run, _ABOUT) > quotes.count(expected, known, _ABOUT)
+    if bad_run is not None and context.reproduced is not None and context.reproduced.exact:
+        is_gained = quotes.count(expected, run, _ABOUT) > quotes.count(expected, bad_run, _ABOUT)
         is_there = is_gained and quotes.contains(expected, run, _ABOUT)
     elif places > quotes.count(expected, run, _ABOUT) and not claim.actual:
-        # The good value may be a control's, so only a script that prints nothing else of its form can tell.
-        is_alone = places == len(expected) and not context.script.draws_freely
+        # With several lines of this form, we cannot tell which of them should hold the expected value.
+        is_alone = places == len(expected) and not context.script.is_unseeded
         return RunOutcome("reproduced", "it printed another value than the expected one") if is_alone else None
-    elif claim.disagreement and known is None:
+    elif claim.disagreement and bad_run is None:
         return None  # one of the two sides prints it anyway
     return RunOutcome("clean", "it printed the value that the report calls good") if is_there else None
 
@@ -101,23 +101,23 @@ def _misses_the_expected(claim: Symptom, run: Run, context: Context) -> bool:
 
 
 def _against_reproducing(claim: Symptom, run: Run, context: Context) -> RunOutcome | None:
-    """Return `clean` if this run prints other values than one that printed the reported ones, and no worse."""
-    known = context.reproducing
-    if known is None or context.reproduced is None or not context.reproduced.exact:
+    """Return `clean` if this run prints other values than the reproducing run, unless they look no better."""
+    bad_run = context.reproducing
+    if bad_run is None or context.reproduced is None or not context.reproduced.exact:
         return None
-    before, after = behaviour_of(known), behaviour_of(run)
-    alike = tokens.within(0.25 if context.script.draws_freely else 1e-3)
+    before, after = behaviour_of(bad_run), behaviour_of(run)
+    alike = tokens.within(0.25 if context.script.is_unseeded else 1e-3)
     if before.is_like(after, alike):
         return RunOutcome("reproduced", "it behaves like the run that printed the reported values")
     if context.uncompiled is not None and after.is_like(behaviour_of(context.uncompiled)):
         return RunOutcome("clean", "it prints the same with compile on and off")
     if len(after.errors) < len(before.errors):
         return RunOutcome("clean", "an error that it caught and printed is gone")
-    # Had it printed the good value anew, it would be clean already.
+    # A run that newly prints the expected value was called clean by `_against_expected`, and does not get here.
     misses_the_good_value = quotes.contains(_expected(claim, run, context), run, tokens.same_form)
     if _is_worse(before.printed, after.printed, context) or misses_the_good_value:
         return RunOutcome("inconclusive", "its output is neither the reported one nor one known to be good")
-    if not all(after.is_like(behaviour_of(again), tokens.same_but_for_draws) for again in context.repeats):
+    if not all(after.is_like(behaviour_of(again), tokens.same_or_fractions) for again in context.repeats):
         return RunOutcome("inconclusive", "its output differs from the reported one, and from run to run")
     return RunOutcome("clean", "it no longer prints the reported values")
 
@@ -131,7 +131,7 @@ def _is_worse(before: tuple[Line, ...], after: tuple[Line, ...], context: Contex
     texts = (tuple(" ".join(token.text for token in line) for line in lines) for lines in (before, after))
     gaps = [comparisons.quoted_gap(Symptom(actual=lines)) for lines in texts]
     largest = [max((abs(token.number or 0) for token in found), default=0) for found in (old, new)]
-    return gaps[1] * comparisons.ALIKE > gaps[0] > 0 or largest[1] > 1000 * max(largest[0], 1)
+    return gaps[1] * comparisons.NEAR_RATIO > gaps[0] > 0 or largest[1] > 1000 * max(largest[0], 1)
 
 
 def non_finite(claim: Symptom, run: Run, context: Context) -> RunOutcome:
@@ -140,20 +140,20 @@ def non_finite(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     count = _count(kinds, run)
     if any(found.mismatch == "non-finite" and not found.agree for found in run.comparisons):
         return RunOutcome("reproduced", f"it yields {name} on one side only")
-    # Where the script puts it in, or eager mode yields it too, only more of it than elsewhere tells.
+    # If the inputs hold NaN or inf, or eager mode may yield it too, only a higher count than another run's is a bug.
     controls = [other for other in (context.uncompiled, *context.siblings) if other is not None and other.finished]
-    is_given = bool(kinds & set(context.script.plants)) or context.uncompiled is not None
-    if count and (not is_given or any(_count(kinds, other) < count for other in controls)):
+    is_usual = bool(kinds & set(context.script.plants)) or context.uncompiled is not None
+    if count and (not is_usual or any(_count(kinds, other) < count for other in controls)):
         return RunOutcome("reproduced", f"it yields {name}")
-    if claim.wanted and (orderly := refusal_instead(claim, run, context)):
-        return orderly
+    if claim.wanted and (refused := refusal_instead(claim, run, context)):
+        return refused
     if not run.finished or run.raised:
-        return cut_short(run) if not run.finished else RunOutcome("other-error", f"it caught {headline(run.raised[0])}")
-    known = context.reproducing
-    if count and not (known and count < _count(kinds, known)):
+        return cut_short(run) if not run.finished else RunOutcome("other-error", f"it caught {summary(run.raised[0])}")
+    bad_run = context.reproducing
+    if count and not (bad_run and count < _count(kinds, bad_run)):
         return RunOutcome("inconclusive", f"it yields {name}, but the script also puts that in")
     others = {"nan", "inf"} - kinds - set(context.script.plants)
-    if _count(others, run) > (_count(others, known) if known else 0) or _misses_the_expected(claim, run, context):
+    if _count(others, run) > (_count(others, bad_run) if bad_run else 0) or _misses_the_expected(claim, run, context):
         return RunOutcome("inconclusive", f"it yields no {name}, but its values still look wrong")
     has_values = run.printed or values_of(behaviour_of(run).stream)
     return RunOutcome("clean", f"the {name} is gone") if has_values else RunOutcome("inconclusive", "it shows no value")
@@ -165,10 +165,10 @@ def _count(kinds: set[str], run: Run) -> int:
 
 
 def varying_output(claim: Symptom, run: Run, context: Context) -> RunOutcome:
-    """Compare a cell's repeats. Each has its own seed, so only a script that seeds itself can tell."""
+    """Judge whether a cell's repeats print the same. Each has its own seed, so the script must seed itself."""
     if not run.finished:
         return cut_short(run)
-    if context.script.draws_freely or not values_of(behaviour_of(run).stream):
+    if context.script.is_unseeded or not values_of(behaviour_of(run).stream):
         return RunOutcome("inconclusive", "it prints no values that its own seed should fix")
     if any(again.finished and behaviour_of(again).stream != behaviour_of(run).stream for again in context.repeats):
         return RunOutcome("reproduced", "it prints other values each time that it is started")
@@ -179,15 +179,15 @@ def varying_output(claim: Symptom, run: Run, context: Context) -> RunOutcome:
 
 def behaviour(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     """Judge a run against the behaviour that a person named as the bug."""
-    known, ours = context.reproducing, behaviour_of(run)
-    if context.script.draws_freely and run.seed and run.finished:
+    bad_run, ours = context.reproducing, behaviour_of(run)
+    if context.script.is_unseeded and run.seed and run.finished:
         return RunOutcome("inconclusive", "it drew other random numbers", abstains=True)
-    if claim.message in (ours.key(with_notices=False), ours.key(with_notices=True)):
+    if claim.message in (ours.key(with_diagnostics=False), ours.key(with_diagnostics=True)):
         return RunOutcome("reproduced", "it behaves as the bug does", exact=True)
-    if known is None:
+    if bad_run is None:
         return RunOutcome("inconclusive", "no run behaves as the one that was named")
-    by_notices = claim.message == behaviour_of(known).key(with_notices=True)
-    if behave_alike(known, run, by_notices):
+    by_diagnostics = claim.message == behaviour_of(bad_run).key(with_diagnostics=True)
+    if behave_alike(bad_run, run, by_diagnostics):
         return RunOutcome("reproduced", "it behaves as the bug does")
-    orderly = refusal_instead(replace(claim, wanted=""), run, context)
-    return RunOutcome("clean", "it behaves otherwise") if run.finished else orderly or cut_short(run)
+    refused = refusal_instead(replace(claim, wanted=""), run, context)
+    return RunOutcome("clean", "it behaves otherwise") if run.finished else refused or cut_short(run)

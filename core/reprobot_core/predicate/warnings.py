@@ -6,8 +6,8 @@ from reprobot_core.observation import Run
 from reprobot_core.output import LOG
 from reprobot_core.predicate import messages, tokens
 from reprobot_core.predicate.behaviour import behaviour_of, output_of
-from reprobot_core.predicate.errors import unexpected
-from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short, headline
+from reprobot_core.predicate.errors import clean_unless_failed
+from reprobot_core.predicate.outcome import Context, RunOutcome
 from reprobot_core.symptom import Symptom
 
 MOST_LINES = 60
@@ -31,11 +31,11 @@ def warning(claim: Symptom, run: Run, context: Context) -> RunOutcome:
         return RunOutcome("reproduced", "it gave the reported warning", exact=bool(quoted))
     if share >= 0.4 or (context.script.records_warnings and context.reproducing is None):
         return RunOutcome("inconclusive", "it may give the reported warning in other words, or record it")
-    return _without(claim, run, context, "it ran to its end without the warning")
+    return clean_unless_failed(claim, run, context, "it ran to its end without the warning")
 
 
 def warns_as_wished(claim: Symptom, run: Run) -> bool:
-    """Whether it gives the warning that the report asks for. Every new release has notices of deprecation."""
+    """Whether the run gives the warning that the report asks for. Deprecation warnings do not count."""
     own = {one.message for one in run.warnings if one.line and not _DEPRECATION.search(one.category + one.message)}
     return 0 < claim.enough_warnings <= len(own)
 
@@ -49,7 +49,7 @@ def log(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     same_log = set(_LOG_NAME.findall("\n".join(claim.actual))) & set(_LOG_NAME.findall(run.output))
     if run.finished and (found or same_log or context.reproducing is None):
         return RunOutcome("inconclusive", "it does not log the reported lines")
-    return _without(claim, run, context, "the reported lines are gone from its log")
+    return clean_unless_failed(claim, run, context, "the reported lines are gone from its log")
 
 
 def _entry(line: str) -> str:
@@ -61,16 +61,8 @@ def _entry(line: str) -> str:
 def text(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     wanted = tuple(token for line in tokens.lines_of([claim.message]) for token in line)
     # A number must not match a part of another, so a text with one is compared by its tokens.
-    as_written = re.search(
-        rf"(?<![\w.]){re.escape(' '.join(claim.message.split()))}(?!\.?\w)", " ".join(run.output.split())
-    )
+    literal = re.escape(" ".join(claim.message.split()))
+    as_written = re.search(rf"(?<![\w.]){literal}(?!\.?\w)", " ".join(run.output.split()))
     if as_written or (wanted and tokens.occurs(wanted, behaviour_of(run).stream, tokens.same)):
         return RunOutcome("reproduced", "it printed that text", exact=True)
-    return _without(claim, run, context, "it did not print that text")
-
-
-def _without(claim: Symptom, run: Run, context: Context, reason: str) -> RunOutcome:
-    if not run.finished:
-        return cut_short(run)
-    other = unexpected(claim, run, context)
-    return RunOutcome("other-error", f"it caught {headline(other)}") if other else RunOutcome("clean", reason)
+    return clean_unless_failed(claim, run, context, "it did not print that text")

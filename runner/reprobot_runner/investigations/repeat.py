@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterable
 
-from reprobot_core.judged_cells import LUCK, JudgedCell, hit_rate
+from reprobot_core.judged_cells import MISS_CHANCE, JudgedCell, hit_rate
 from reprobot_core.plan import Cell
-from reprobot_core.versions import stand_ins
+from reprobot_core.versions import matching_versions
 from reprobot_runner.execution.cell_runner import CellRunner
 from reprobot_runner.execution.tasks import needs_new_process
 
@@ -31,7 +31,7 @@ def _deciding(runner: CellRunner) -> list[JudgedCell]:
     history, turn = runner.matrix.history(), runner.matrix.change
     chosen = [*[found for found in history if found.decided][-1:], *((turn.before, turn.after) if turn else ())]
     if not runner.matrix.showing:
-        reporters = stand_ins(runner.plan.report.version, [found.version for found in history])
+        reporters = matching_versions(runner.plan.report.version, [found.version for found in history])
         chosen += [found for found in history if found.version in reporters]
         if any(claim.kind == "varying-output" for claim in runner.plan.report.scripts[0].claims):
             chosen += history
@@ -50,7 +50,8 @@ def settle(runner: CellRunner, cells: Iterable[Cell]) -> None:
     cells = list(cells)
     runner.run(cells)
     while short := [cell for cell in cells if _lacks_runs(runner.matrix[cell])]:
-        needed = min(MOST_RUNS, math.ceil(math.log(LUCK) / math.log(1 - hit_rate(runner.matrix.cells, short[0]))))
+        rate = hit_rate(runner.matrix.cells, short[0])
+        needed = min(MOST_RUNS, math.ceil(math.log(MISS_CHANCE) / math.log(1 - rate)))
         before = runner.results.cells
         runner.run(short, needed)
         if runner.results.cells == before:
