@@ -57,7 +57,7 @@ class Act:
         self.github, self.folder = github, folder
         self.store = folder / "artifacts"
         self._runs = 0
-        self._local = {ACTION: _copy_action(folder / "action"), **_artifact_actions(folder)}
+        self.actions = {ACTION: _copy_action(folder / "action"), **_artifact_actions(folder)}
         for side in bootstrap.SOURCES:
             action_python(side)
         # act leaves a failed job's files behind, so only its tool cache outlives the test.
@@ -126,7 +126,7 @@ class Act:
             *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
             *("--action-cache-path", str(self.folder / "act")),
             *(f"--env={name}={value}" for name, value in variables.items()),
-            *(f"--local-repository={name}={path}" for name, path in self._local.items()),
+            *(f"--local-repository={name}={path}" for name, path in self.actions.items()),
         ]
 
 
