@@ -1,1 +1,1 @@
-"""The untrusted side: it runs issue code, never sees a token and never imports the bot."""
+"""Runs issue code on a runner. This is the untrusted side: it never sees a token and never imports the bot."""

@@ -1,4 +1,4 @@
-"""`python -m reprobot_runner PLAN --device cpu --out RESULTS`: what a self-hosted job runs."""
+"""Runs one device's cells of a plan: `python -m reprobot_runner PLAN --device cpu --out RESULTS`."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""Ends a job promptly. A signal reaches only the main thread, so every long wait of a worker's looks in here."""
+"""Cancels a job promptly. A signal reaches only the main thread, so other threads call `check` while they wait."""
 
 import signal
 import threading
@@ -15,7 +15,7 @@ _asked = threading.Event()
 
 
 class Cancelled(BaseException):
-    """Unwinds a worker. It is no `Exception`, so nothing takes it for a fault of the machine."""
+    """Ends a thread of a cancelled job. It is no `Exception`, so nothing takes it for a fault of the machine."""
 
 
 def check() -> None:
@@ -25,7 +25,7 @@ def check() -> None:
 
 @contextmanager
 def pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    """If the block is interrupted, its workers give up what they are doing, and clear up."""
+    """Yield a thread pool whose threads are cancelled, and clean up, if the block is interrupted."""
     executor = ThreadPoolExecutor(threads)
     try:
         try:
@@ -44,7 +44,7 @@ def pool(threads: int) -> Iterator[ThreadPoolExecutor]:
 
 @contextmanager
 def unwinding_on_signals() -> Iterator[None]:
-    """By default SIGTERM and SIGHUP end this process alone, and an installer would run on."""
+    """Turn SIGTERM and SIGHUP into `SystemExit` within the block, so that installers are ended too."""
 
     def leave(number: int, _: object) -> NoReturn:
         raise SystemExit(128 + number)

@@ -1,4 +1,4 @@
-"""Whatever goes wrong on a runner ends as a cause and a remedy."""
+"""Turns any error on a runner into a cause and a remedy that a public comment can show."""
 
 import errno
 import re
@@ -7,7 +7,7 @@ from reprobot_core.errors import Fault
 from reprobot_core.results import Problem
 from reprobot_core.text import shorten
 
-# What a comment shows of a reason.
+# A comment shows no more characters than these.
 _MOST_REASON = 600
 _MOST_REMEDY = 400
 
@@ -35,7 +35,7 @@ def as_fault(error: Exception) -> Fault:
 
 
 def as_problem(error: Exception) -> Problem:
-    """A long cause is cut, so that the remedy behind it is not."""
+    """Return the error as a cell's problem. A long cause is cut, so that the remedy still fits."""
     fault = as_fault(error)
     remedy = shorten(fault.remedy, _MOST_REMEDY)
     cause = shorten(fault.cause, _MOST_REASON - len(remedy) - len(". "))

@@ -1,4 +1,4 @@
-"""One runner job: all of a plan's cells for one device, then the investigations."""
+"""Runs one job: all of a plan's cells for one device, then the investigations."""
 
 from collections.abc import Callable
 from contextlib import closing

@@ -1,4 +1,4 @@
-"""The entry that runs one cell: it forces the cell's settings, runs the script or the tests, and tells what it saw."""
+"""Runs one cell: applies its settings, runs the script or the tests, and reports what happened."""
 
 from __future__ import annotations
 

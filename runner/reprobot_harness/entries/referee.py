@@ -1,6 +1,6 @@
-"""The entry that measures a script's disagreeing values against float64. It only measures: the host judges.
+"""Measures a script's disagreeing values against float64. The host judges the measurements.
 
-A plain run yields the compared values. A traced run, with compile off, yields what they should have been.
+A plain run finds the values that disagree. A traced run, with compile off, finds what they should have been.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ def _measure(payload: dict[str, Any]) -> dict[str, Any]:
     disagreements = in_child(functools.partial(find_disagreements, payload))
     if disagreements.mismatch != "none" or not disagreements.pairs:
         return {"mismatch": disagreements.mismatch}
-    # The cheapest trace comes first, and says itself whether a dearer one is needed.
+    # The cheapest trace comes first, since it tells whether a costlier one is needed.
     options = TraceOptions(noise=payload["compiles"])
     while True:
         measurements, needed = in_child(functools.partial(trace, payload, disagreements, options))

@@ -1,4 +1,4 @@
-"""Trusted checks that an environment works inside the sandbox. Each step is announced, so a crash names its step."""
+"""Checks that torch imports, computes and compiles in the sandbox. It reports each step, so a crash names its step."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs `payload["source"]` with `emit` and `payload` in reach, unobserved. It serves checks of the sandbox itself."""
+"""Runs `payload["source"]` without instrumentation, with `emit` and `payload` as globals, for our own checks."""
 
 from __future__ import annotations
 

@@ -141,7 +141,7 @@ class _CompilerEventRecorder:
             self._gave_up(current, refusal)
 
     def _break_logged(self, *arguments: Any, reason: str = "", **keywords: Any) -> None:
-        """Keep the log's words for a data-dependent branch, for which some releases raise nothing."""
+        """Keep the logged reason for a data-dependent branch, for which some releases raise no exception."""
         if "Data-dependent" in reason and not self._active[-1].refusals.get(id(sys.exc_info()[1])):
             self._active[-1].last_refusal = self._locate(self._torch._guards.TracingContext.extract_stack(), reason)
 

@@ -20,7 +20,7 @@ class ConditionsReporter:
         self._known: dict[str, Any] = {"hardware": _processor(), "backends": []}
 
     def start(self) -> None:
-        """Report as early as each fact is known, for the runs that crash."""
+        """Report each fact as soon as it is known, so that a run that crashes still has them."""
         self._send()
         after_import("torch", self._torch_is_here)
 
@@ -58,7 +58,7 @@ class ConditionsReporter:
 
 
 def tf32_in_force(torch: Any) -> tuple[bool, bool]:
-    """For matmul and for convolutions."""
+    """Return whether TF32 is on for matmul, and whether it is on for convolutions."""
     if os.environ.get("NVIDIA_TF32_OVERRIDE") == "0":
         return False, False
     matmul, cudnn = torch.backends.cuda.matmul, torch.backends.cudnn

@@ -8,14 +8,14 @@ _HARMLESS_DECORATORS = ("no_grad", "inference_mode", "enable_grad")
 
 
 def last_name(node: ast.AST) -> str:
-    """`allclose` for `torch.allclose` and for a call of it."""
+    """Return the last part of a dotted name: `allclose` for `torch.allclose`, and for a call of it."""
     while isinstance(node, ast.Call):
         node = node.func
     return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
 def driver_functions(tree: ast.Module) -> set[ast.FunctionDef]:
-    """Test methods, and the top-level functions that are only ever called by name from other driver code."""
+    """Return the test methods, and the top-level functions that only other driver code calls, by name."""
     drivers = {node for node in tree.body if isinstance(node, ast.FunctionDef) and _undecorated(node)}
     for node in tree.body:
         if isinstance(node, ast.ClassDef) and any("Test" in last_name(base) for base in node.bases):

@@ -56,7 +56,7 @@ def _module_path(file: str) -> str:
 
 
 def _comes_from_a_statement(error: BaseException) -> bool:
-    """From a `raise` or an `assert`. An operator's error has no frame of its own, so it too ends in the script."""
+    """Return whether a `raise` or an `assert` raised the error, and not an operator that the line called."""
     last = error.__traceback__
     while last is not None and last.tb_next is not None:
         last = last.tb_next

@@ -26,14 +26,14 @@ def _is_compiler(node: ast.AST) -> bool:
 
 
 def _is_move(call: ast.Call) -> bool:
-    """`.to(...)`, unless it names a dtype."""
+    """Return whether the call is a `.to(...)` that names no dtype."""
     arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
     names = [last_name(argument) for argument in arguments]
     return last_name(call) == "to" and not any(word in name for name in names for word in ("float", "int", "dtype"))
 
 
 class Origins:
-    """Follows assignments in the order of the source."""
+    """Tracks the origin of each variable, by following assignments in source order."""
 
     def __init__(self) -> None:
         self._names: dict[str, Origin] = {}
@@ -71,7 +71,7 @@ class Origins:
 
 
 def _applies_compiled(call: ast.Call) -> bool:
-    """True for `compile(f)(x)`, and false for `compile(f)` and for `compile(backend=...)(f)`."""
+    """Return True for `compile(f)(x)`, and False for `compile(f)` and for `compile(backend=...)(f)`."""
     inner = call.func
     return isinstance(inner, ast.Call) and (
         _applies_compiled(inner) or any(not isinstance(argument, ast.Constant) for argument in inner.args)

@@ -41,7 +41,7 @@ def side_words(text: str) -> set[str]:
 
 
 def side_of(operand: Operand, label: str = "", device: str = "") -> frozenset[str]:
-    """All that marks a value as belonging to one side. `torch.` and `np.` in code mark nothing, but a label's do."""
+    """Return the words that tie a value to one side, such as `cpu`. `torch.` and `np.` count only in a label."""
     code = re.sub(r"\b(torch|np|numpy)\.|\.(cpu|cuda|numpy)\(\)", " ", operand.text)
     marks = side_words(f"{code} {label}")
     marks.update(["compiled"] * operand.origin.compiled + ["cuda"] * (device == "cuda"))
@@ -70,7 +70,7 @@ def _counterparts(first: PrintedValue, second: PrintedValue) -> bool:
 
 
 def pair_up(printed: list[PrintedValue]) -> tuple[list[tuple[PrintedValue, PrintedValue]], bool]:
-    """The pairs, and whether every value of the accused side is in one."""
+    """Return the pairs of printed values, and whether every value of the side under test has a partner."""
     results = [shown for shown in printed if not _NOT_A_RESULT.search(f"{shown.label} {shown.operand.text}")]
     pairs = []
     taken: set[int] = set()

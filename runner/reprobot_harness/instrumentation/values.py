@@ -1,4 +1,4 @@
-"""Copies of a script's values, and how far two of them are apart."""
+"""Copies a script's values, and measures how far apart two of them are."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def unobserved() -> Iterator[None]:
 
 
 def capture(thing: Any, depth: int = 0) -> list[Value]:
-    """The numbers in `thing`: one value, or one for each tensor in a tuple, list or dict."""
+    """Return copies of the numbers in `thing`: one value, or one for each tensor in a tuple, list or dict."""
     if isinstance(thing, (str, bytes)) or thing is None or "torch" not in sys.modules:
         return []
     import numpy
@@ -84,7 +84,7 @@ def capture(thing: Any, depth: int = 0) -> list[Value]:
 
 
 def _is_numbers(thing: Any) -> bool:
-    """A number, or even lists of them, as `tolist()` and `shape` give."""
+    """Return whether `thing` is a number, or a rectangular nested list of numbers."""
     if not isinstance(thing, (tuple, list)):
         return isinstance(thing, (int, float, complex))
     lengths = {len(item) if isinstance(item, (tuple, list)) else -1 for item in thing}

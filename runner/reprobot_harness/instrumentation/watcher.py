@@ -49,7 +49,7 @@ class Watcher:
             self._emit({"reached": line})
 
     def round(self) -> None:
-        """Report, ever more rarely, how long after the start a finite loop began another round."""
+        """Report, at growing intervals, how long after the start a finite loop began another iteration."""
         seconds = monotonic() - self._began
         if seconds > 1.1 * self._last_round:
             self._last_round = seconds
@@ -74,7 +74,7 @@ class Watcher:
         self._send(sort, {"raised": {**described, "caught": caught}})
 
     def printing(self, printer: Any) -> Any:
-        """A print with no value in it is a heading for those that follow."""
+        """Start a new print call. If the previous one printed no value, keep its text as a heading."""
         if not self._printed_value and self._label.strip():
             self._heading = self._label
         self._label, self._printed_value = "", False
@@ -108,7 +108,7 @@ class Watcher:
         return thing if self._shown else self.tested(site, thing)
 
     def _record(self, site: int, thing: Any, operand: int = 0) -> list[Value]:
-        # Whatever goes wrong in looking at a value, the script must not feel it.
+        # An error in recording a value must not reach the script.
         with contextlib.suppress(Exception):
             values = capture(thing)
             for position, value in enumerate(values):
@@ -168,7 +168,7 @@ class Watcher:
             self._compared(site, "subtracted", left, right, lambda difference: difference.close)
 
     def _threshold(self, measured: list[Value], limit: list[Value]) -> None:
-        """`gap < 1e-3` is the script's own tolerance for the two values that it last subtracted."""
+        """Record a test such as `gap < 1e-3` as a comparison of the two values that the script last subtracted."""
         if self._last_gap is not None and [value.array.size for value in measured + limit] == [1, 1]:
             site, left, right, gap = self._last_gap
             if math.isclose(measured[0].array.item(), gap, rel_tol=1e-2):
@@ -203,7 +203,7 @@ class Watcher:
             self._widest_unsent[sort] = facts
 
     def on_comparison(self, site: CodeSite, how: str, agree: bool, left: list[Value], right: list[Value]) -> None:
-        """For a subclass that needs the values themselves."""
+        """Receive the values of a comparison. Subclasses override this."""
 
     def finish(self) -> None:
         pairs, complete = pair_up(self._shown)
@@ -220,13 +220,13 @@ class Watcher:
 
 
 def _passed(answer: Any, difference: Difference) -> bool:
-    """An assertion returns nothing, `allclose` a truth value, and `isclose` one for each element."""
+    """Return whether a check passed, from its result: None, a truth value, or one for each element."""
     told = capture(answer)
     return bool(told[0].array.all()) if told else answer is None or difference.close
 
 
 def _is_gap(site: CodeSite, left: Value, right: Value) -> bool:
-    """Not `x - x.mean()`, and not `end - start`."""
+    """Return whether a subtraction compares two results, unlike `x - x.mean()` and `end - start`."""
     sided = side_of(site.operands[0]) != side_of(site.operands[1])
     own_numbers = left.dtype in ("int", "float") and right.dtype in ("int", "float")
     from_tensors = all(".item()" in operand.text for operand in site.operands)

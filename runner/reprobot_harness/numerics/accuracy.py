@@ -1,4 +1,4 @@
-"""An operator's rounding: whether the real one stayed within it, and a random stand-in for it."""
+"""Checks whether an operator's error is within its rounding, and simulates that rounding with noise."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _PROBES, _STEP = 3, 2.0**-30
 
 @functools.lru_cache(maxsize=None)
 def _generator(device: Any) -> Any:
-    """Our own, so that the script draws the numbers that it always does."""
+    """Return a separate random generator, so that our noise does not change what the script draws."""
     return torch.Generator(device).manual_seed(0x5EED)
 
 
@@ -36,7 +36,7 @@ def _typical(sizes: Any) -> float:
 
 
 def _floor(call: Call, sizes: Any) -> Any:
-    """The size that errors stay in proportion to, however small a result is."""
+    """Return the least magnitude that errors are measured against, however small a result is."""
     if call.kind.relative:
         return sizes.new_zeros(())
     first = call.before(call.inputs[0]) if call.kind.cancelling else None
@@ -55,7 +55,7 @@ def relative_error(value: Any, reference: Any) -> float:
 
 
 class ErrorBound(NamedTuple):
-    """Standard deviations of one call's relative error."""
+    """The rounding allowed for one call, as standard deviations of its relative error."""
 
     dtype: str
     # From rounding the result to its dtype.
@@ -65,13 +65,13 @@ class ErrorBound(NamedTuple):
 
     @classmethod
     def of(cls, call: Call, results: list[Any], eager: bool, tf32: bool) -> ErrorBound:
-        """The float32 statistics of a half-precision kernel need be no better than its main result."""
+        """Return the bound for a call, by its coarsest result: a half kernel's statistics need be no better."""
         dtype = coarsest(*(precision(result.dtype) for result in results))
         working = min(UNIT[dtype], UNIT["float32"]) * (1 + call.growth(results, eager))
         return cls(dtype, UNIT[dtype] / 2, working + UNIT["tf32"] * tf32)
 
     def of_results(self, call: Call, results: list[Any]) -> ErrorBound:
-        """Wider if one of these is the gradient of a convolution's weights on CUDA."""
+        """Return this bound, widened if a result is the gradient of a convolution's weights on CUDA."""
         weight = call.given["weight"] if call.kind.name == "convolution_backward" else None
         transformed = weight is not None and weight.is_cuda and any(result.shape == weight.shape for result in results)
         return self._replace(working=self.working * _WINOGRAD) if transformed else self
@@ -82,7 +82,7 @@ class ErrorBound(NamedTuple):
 
 
 class ReplayCheck:
-    """Holds a call's real results against its replay on the same inputs."""
+    """Compares a call's real results with its float64 replay on the same inputs."""
 
     def __init__(self, call: Call, inputs: list[Any]) -> None:
         self._call, self._inputs = call, inputs
@@ -109,13 +109,13 @@ class ReplayCheck:
         return within(sizes) or within(torch.maximum(sizes, share * self._spread(index)))
 
     def worst_error(self, index: int, result: Any) -> float:
-        """The largest relative error of an element. Over the whole tensor, a few bad ones would look harmless."""
+        """Return the largest relative error of any element, since a norm would hide a few bad ones."""
         sizes = _finite(self.replayed[index].abs())
         sizes = torch.maximum(sizes, _floor(self._call, sizes))
         return min(float(_finite((widen(result) - self.replayed[index]).abs() / sizes).max()), HUGE)
 
     def _spread(self, index: int) -> Any:
-        """How far a result moves for a relative change of the inputs. No kernel can be blamed for cancellation."""
+        """Return how far a result moves for a relative change of the inputs, which measures cancellation."""
         if not self._spreads:
             probes = [self._probe() for _ in range(_PROBES)]
             self._spreads = [functools.reduce(torch.maximum, moves) for moves in zip(*probes)]
@@ -126,7 +126,7 @@ class ReplayCheck:
         return spread
 
     def _probe(self) -> list[Any]:
-        """The smaller move of two opposite ones, so that a jump, as of `floor` at a whole number, excuses nothing."""
+        """Return the smaller effect of two opposite perturbations, so that a jump, as in `floor`, excuses nothing."""
         steps = [_STEP * _noise(value) for value in self._inputs]
         up, down = (
             self._call.replay([value * (1 + sign * step) for value, step in zip(self._inputs, steps)])
@@ -139,12 +139,12 @@ class ReplayCheck:
 
 
 def perturb_input(value: Any, bound: ErrorBound) -> Any:
-    """An input, as the arithmetic on the way might disturb it."""
+    """Return an input with noise the size of the kernel's intermediate rounding."""
     return value * (1 + bound.working * _noise(value))
 
 
 def perturb_result(call: Call, value: Any, bound: ErrorBound) -> Any:
-    """A result, as another correct kernel might have rounded it."""
+    """Return a result with noise, as another correct kernel might have rounded it."""
     sizes = _finite(value.abs())
     floor = TINY[bound.dtype] / 2 + bound.working * _floor(call, sizes)
     return value + (bound.total * sizes + floor) * _noise(value) * (sizes > 0)

@@ -1,4 +1,4 @@
-"""Knows what the script called to bring an operator about, and from which line."""
+"""Tracks which function and which line of the script led to each operator call."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _SUMS = ("add", "add_", "sub", "sub_", "rsub")
 
 class Callers(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
     def __init__(self, script: str, on_exit: Callable[[Any, Any], None]) -> None:
-        """`on_exit(tensor, thing)` hears of each tensor that becomes a Python or numpy value."""
+        """Call `on_exit(tensor, thing)` for each tensor that becomes a Python or numpy value."""
         super().__init__()
         self._script, self._on_exit = script, on_exit
         self._thread = threading.get_ident()
@@ -43,7 +43,7 @@ class Callers(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         return result
 
     def _stack(self) -> list[tuple[str, str, int]]:
-        """Innermost first. A backward pass on CUDA runs in another thread, while the script's waits."""
+        """Return the stack of the script's thread, innermost first. A CUDA backward pass runs in another thread."""
         frames = traceback.walk_stack(sys._current_frames()[self._thread])
         return [(frame.f_code.co_filename, frame.f_code.co_name, line) for frame, line in frames]
 
@@ -51,14 +51,14 @@ class Callers(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         return next((line for file, _, line in self._stack() if file == self._script), 0)
 
     def other_than_a_product(self) -> str:
-        """What is running, unless the script itself asked for a matmul or a convolution, or for its gradient."""
+        """Return the running function's name, or "" if the script asked for a matmul, a convolution or its gradient."""
         node = torch._C._current_autograd_node()
         if node is not None:
             return "" if _PRODUCT_NODES.fullmatch(node.name()) else str(node.name())
         return "" if _PRODUCT_FUNCTIONS.fullmatch(self._function) else self._function
 
     def formula(self, operator: str) -> str:
-        """The function of torch's that chose to compute this way. If that is unstable, it is torch's to answer for."""
+        """Return the torch function whose own formula this operator is part of, or "" if the script chose it."""
         node = torch._C._current_autograd_node()
         if node is not None:
             # An `add` there may be the gradients of two branches coming together.

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, Callable, NoReturn
 
 
 class Unmeasurable(Exception):
-    """Why there is no float64 reference."""
+    """There is no float64 reference. The message says why."""
 
 
 def in_child(work: Callable[[], Any]) -> Any:

@@ -1,4 +1,4 @@
-"""Keeps float64 copies beside the script's tensors. They belong to storages, so views and writes need no care."""
+"""Keeps a float64 copy of each of the script's storages, so views and in-place writes need no special care."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class _StorageRecord:
 
 
 def _window(flat: Any, tensor: Any) -> Any:
-    """The part of `flat` that lies where `tensor` lies in its storage."""
+    """Return the view of `flat` that has the same place as `tensor` has in its storage."""
     if tensor.is_complex():
         flat = torch.view_as_complex(flat.view(-1, 2))
     view = flat.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
@@ -51,7 +51,7 @@ class Float64Copies:
         return record if record is not None and record.fits(tensor) else None
 
     def read(self, tensor: Any, content: Any) -> Float64Copy | None:
-        """None for an input, which is exact as it stands. `content` is what the tensor held at the time."""
+        """Return the tensor's float64 copy, or None for an input. `content` is what the tensor held before the call."""
         record = self._find(tensor)
         if record is None or tensor.shape != content.shape:
             return None

@@ -1,4 +1,4 @@
-"""What happened upstream of a value."""
+"""Records what happened upstream of a value: the coarsest dtype, the worst amplifier and any use of TF32."""
 
 from __future__ import annotations
 

@@ -30,7 +30,7 @@ class TracedValue(NamedTuple):
 
     @classmethod
     def bare(cls, value: Value) -> TracedValue:
-        """For a value with no copy, such as a constant or a result of numpy's."""
+        """Return a traced value for one that has no float64 copy, such as a constant or a numpy result."""
         return cls(value, value.dtype, value.array if value.dtype == "text" else _wide(value.array), [], Lineage())
 
     def is_of(self, value: Value) -> bool:
@@ -63,7 +63,7 @@ def measure(
             survived = survived or _is_traced(pair.left, left) or _is_traced(pair.right, right)
             with numpy.errstate(all="ignore"):
                 pairs.append(_PairMeasurer(pair, left, right).measure())
-    # A wrong operator in a trace that went its own way proves nothing, but it leaves no reference either.
+    # If the trace computed other values than the plain run, a wrong operator in it explains nothing.
     if wrong is not None and not survived:
         return {"failure": "the difference does not survive tracing"}
     if wrong is None and unsupported and any(pair["drift"] > 1 or pair["dtype"] == "float64" for pair in pairs):
@@ -72,7 +72,7 @@ def measure(
 
 
 def _mismatch(pair: ValuePair, left: TracedValue, right: TracedValue) -> str:
-    """Compiled code must give the dtype and the shape that eager code does."""
+    """Return the kind of mismatch, such as "dtype", between the two sides or between a side and its eager trace."""
     for compared, traced in ((pair.left, left), (pair.right, right)):
         if compared.value.layout != traced.value.layout:
             return "dtype" if compared.value.dtype != traced.value.dtype else "shape"
@@ -85,7 +85,7 @@ def _is_traced(compared: ComparedValue, traced: TracedValue) -> bool:
 
 
 class _Side:
-    """One side's numbers, flat, at the elements where the pair is finite."""
+    """The numbers of one side of a pair, flattened, at the elements where both sides are finite."""
 
     def __init__(self, compared: ComparedValue, traced: TracedValue, finite: Any) -> None:
         import numpy
@@ -101,7 +101,7 @@ class _Side:
         )
         self.deviations = [numpy.nan_to_num(flat(lane), posinf=0, neginf=0) for lane in traced.deviations]
         self.traced, self.borrowed = _is_traced(compared, traced), False
-        # Promotion did not reach it, so its "reference" is merely itself.
+        # It was computed outside the trace, so its float64 reference only repeats its own value.
         self.foreign = bool((self.eager == self.reference).all())
 
     def borrow_reference(self, other: _Side) -> None:
@@ -111,7 +111,7 @@ class _Side:
 
 
 def _between(ours: list[Any], theirs: list[Any]) -> list[Any]:
-    """Rounding that both sides share cancels out of their gap."""
+    """Return the simulated deviations of the gap between two sides, from which shared rounding cancels out."""
     return [one - other for one, other in zip(ours, theirs)] or ours or theirs
 
 
@@ -168,7 +168,7 @@ class _PairMeasurer:
         }
 
     def _excess(self, errors: Any, deviations: list[Any], audited: Any, reference: Any) -> float:
-        """`audited` are the traced run's errors, which are known to be rounding."""
+        """Return the errors' size relative to what rounding explains. `audited` errors are known to be rounding."""
         import numpy
 
         simulated = numpy.sqrt(sum(abs(lane) ** 2 for lane in deviations) / max(1, len(deviations)))
@@ -188,5 +188,5 @@ def _relative(value: Any, reference: Any) -> float:
 
 
 def _bounded(number: Any) -> float:
-    """JSON carries neither NaN nor infinity."""
+    """Return the number, capped at `HUGE`, since JSON carries neither NaN nor infinity."""
     return float(number) if number < HUGE else HUGE

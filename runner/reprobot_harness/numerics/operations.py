@@ -1,4 +1,4 @@
-"""One call of an ATen operator: what kind it is, how much rounding it may gather, and its replay in float64."""
+"""Classifies a call of an ATen operator, estimates its rounding, and replays it in float64."""
 
 from __future__ import annotations
 
@@ -85,7 +85,7 @@ def tensors_in(thing: Any) -> list[Any]:
 
 
 class Call:
-    """Made before the operator runs, since it may overwrite its inputs."""
+    """One operator call. Create it before the operator runs, since that may overwrite its inputs."""
 
     def __init__(self, op: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         self.op, self.kind = op, kind_of(op)
@@ -106,7 +106,7 @@ class Call:
 
     @property
     def draws(self) -> bool:
-        """Its results are random numbers, which the reference takes as they come."""
+        """Return whether the results are random numbers, which the reference takes over unchanged."""
         dropout = [
             self.given.get(argument.name, 0) for argument in self.op._schema.arguments if "dropout" in argument.name
         ]
@@ -114,7 +114,7 @@ class Call:
         return torch.Tag.nondeterministic_seeded in self.op.tags and not idle
 
     def results(self, returned: Any, given: dict[str, Any] | None = None) -> list[Any]:
-        """Every tensor that it returned or wrote to, each once."""
+        """Return every tensor that the call returned or wrote to, each once."""
         written = tensors_in([(given or self.given)[name] for name in self._written])
         return list({id(tensor): tensor for tensor in (*tensors_in(returned), *written)}.values())
 
@@ -122,7 +122,7 @@ class Call:
         return bool(_SPECTRAL.fullmatch(self.kind.name)) and result.dim() == self.inputs[0].dim()
 
     def replay(self, values: list[Any]) -> list[Any]:
-        """The results in float64, with `values` in place of the floating-point inputs."""
+        """Run the call in float64, with `values` in place of the floating-point inputs, and return its results."""
         if _UNREPLAYABLE.fullmatch(self.kind.name) or "c10d" in self.op._schema.name:
             raise NotImplementedError
         waiting = iter(values)
@@ -143,7 +143,7 @@ class Call:
         return self.results(returned, given)
 
     def growth(self, results: list[Any], eager: bool) -> float:
-        """The rounding that its sums gather, in units of the accumulator's: that of a random walk over their terms."""
+        """Return the rounding that the call's sums gather, as a random walk, in units of the accumulator's rounding."""
         name = self.kind.name
         if self.kind.pointwise or not self.inputs:
             return 0.0

@@ -1,4 +1,4 @@
-"""The plain run: the script as its cell ran it, with nothing traced. It yields the values that disagree."""
+"""Runs the script as its cell did, with nothing traced, and collects the values that disagree."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from reprobot_harness.numerics.recording import KeyedValue, Recorder
 
 MOST_PAIRS = 1000
 MOST_ELEMENTS = 1 << 26
-# Stands where a key would, for a side that the plain run does not hold.
+# Keys for a side whose value the plain run does not have.
 COMPILE_OFF, EXPECTED = "with compile off", "expected"
 
 
@@ -90,7 +90,7 @@ class _PlainRun(Recorder):
         self.soft_assert(agree, site.line)
 
     def _add_pair(self, pair: ValuePair) -> bool:
-        """Whether the last pair now stands for it."""
+        """Keep the pair if its values differ, and return whether the last pair kept now represents it."""
         difference = compare(pair.left.value, pair.right.value)
         if difference.mismatch != "none":
             self.mismatch = difference.mismatch
@@ -108,7 +108,7 @@ class _PlainRun(Recorder):
             self.failure = "it compares too many values"
 
     def pair_printed(self, against: str, expected: list[float]) -> None:
-        """For a script that compares nothing itself. The report says what its printed values should equal."""
+        """Pair the printed values of a script that compares nothing with what the report says they should equal."""
         import numpy
 
         if self._sent["dropped"]:
@@ -135,13 +135,13 @@ def _compared_value(name: str, value: Value) -> ComparedValue:
 
 
 def _differ_in_dtype(one: Value, other: Value) -> bool:
-    """A float64 result beside another is the script's own reference."""
+    """Return whether two tensors differ in dtype. A float64 one is the script's own reference, and does not count."""
     dtypes = {one.dtype, other.dtype}
     return bool(one.device and other.device) and len(dtypes) == 2 and not dtypes & {"float64", "complex128"}
 
 
 def _restates(pair: ValuePair, earlier: ValuePair) -> bool:
-    """The same two values again, a few of their elements, or their gap set against zero."""
+    """Return whether a pair repeats an earlier one: the same values, a few of their elements, or their gap and zero."""
     import numpy
 
     new = [pair.left.value.array, pair.right.value.array]

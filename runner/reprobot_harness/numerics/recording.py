@@ -52,13 +52,13 @@ class Recorder(Watcher):
         return lenient
 
     def soft_assert(self, holds: Any, *lines: int) -> None:
-        """Stands for an `assert` or a `raise` that rests on the comparisons on these lines."""
+        """Take the place of an `assert` or a `raise` that depends on the comparisons on these lines."""
 
     def on_value(self, site: CodeSite, value: KeyedValue, source: Any) -> None:
-        """`source` is the script's own object."""
+        """Receive each recorded value, and the script's own object as `source`. Subclasses override this."""
 
     def on_failed_check(self, site: CodeSite, error: AssertionError) -> None:
-        """The script goes on after it."""
+        """Receive a failed check, after which the script continues. Subclasses override this."""
 
     def run(self, payload: dict[str, Any]) -> None:
         force(payload, lambda backend: None, lambda why: None)
@@ -79,7 +79,7 @@ class Recorder(Watcher):
 
 
 def _leaves(thing: Any, depth: int = 0) -> Iterator[Any]:
-    """A list of plain numbers is one value."""
+    """Yield the values inside nested containers. A list of plain numbers counts as one value."""
     items = list(thing.values()) if isinstance(thing, dict) else thing
     nested = isinstance(items, (list, tuple)) and len(items) <= 64 and depth < 3
     if nested and (isinstance(thing, dict) or _holds_arrays(items, depth)):

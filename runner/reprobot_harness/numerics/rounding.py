@@ -1,4 +1,4 @@
-"""How much each dtype rounds, and when errors are too large for the rounding that was allowed for."""
+"""Gives each dtype's rounding error, and scores errors against the rounding that is allowed."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ HUGE = 1e30
 
 
 def precision(dtype: Any) -> str:
-    """The name of a torch or numpy dtype, or of its real part. Python's numbers count as float64."""
+    """Return the name of a torch or numpy dtype, or of its real part. Python's numbers count as float64."""
     name = str(dtype).rpartition(".")[2]
     return (
         _PARTS.get(name, name) if name.startswith(("complex", "bfloat", "float")) and name[-1].isdigit() else "float64"
@@ -25,7 +25,7 @@ def coarsest(*names: str) -> str:
 
 
 def excess(scores: Any) -> float:
-    """`scores` is a flat tensor or array of errors, in standard deviations. Up to 1, chance explains them."""
+    """Return one figure for a flat array of errors in standard deviations. Up to 1, chance explains them."""
     if not len(scores):
         return 0.0
     typical = float((scores * scores).mean()) ** 0.5 / (2 + 4 / len(scores) ** 0.5)

@@ -10,7 +10,7 @@ from reprobot_harness.instrumentation.rewriting import WATCHER, CodeSite
 
 
 def soften_asserts(tree: ast.Module, sites: list[CodeSite]) -> None:
-    """`tree` is instrumented already."""
+    """Rewrite an instrumented tree so that a failed comparison is recorded and does not raise."""
     _AssertSoftener(tree, sites).visit(tree)
 
 
@@ -30,7 +30,7 @@ class _AssertSoftener(ast.NodeTransformer):
                     self._names.setdefault(target.id, set()).update(self._comparison_lines(node.value))
 
     def _comparison_lines(self, node: Any) -> set[int]:
-        """The lines of the comparisons that this expression rests on. With `and` or `or`, every part must."""
+        """Return the lines of the comparisons that an expression depends on. Each part of an `and` or `or` needs one."""
         if isinstance(node, ast.Name):
             return self._names.get(node.id, set())
         parts = [self._comparison_lines(child) for child in getattr(node, "values", None) or ast.iter_child_nodes(node)]

@@ -1,4 +1,4 @@
-"""The traced run: the script with compile off, and a float64 copy beside every tensor."""
+"""Runs the script with compile off, and keeps a float64 copy beside every tensor."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class TraceOptions(NamedTuple):
 def trace(
     payload: dict[str, Any], disagreements: Disagreements, options: TraceOptions
 ) -> tuple[dict[str, Any], TraceOptions]:
-    """The measurements, and the options that they call for."""
+    """Trace the script once. Return the measurements, and the options to trace again with if these fell short."""
     watcher = _TracedRun(payload["name"], disagreements, options)
     after_import("torch", watcher.start)
     watcher.run({**payload, "compile": "off"})

@@ -48,7 +48,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
-        """Compile is off anyway, and torch would spend seconds on importing Dynamo to keep it away from us."""
+        """Return False, which saves torch from importing Dynamo: compile is off anyway."""
         return False
 
     def __torch_dispatch__(self, op: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
@@ -76,11 +76,11 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         if floats and all(map(is_plain, results)) and not call.draws:
             try:
                 self._follow(call, floats)
-            except Exception:  # the script must not feel it
+            except Exception:  # our error must not reach the script
                 self.unsupported.add(call.kind.name)
 
     def _follow(self, call: Call, results: dict[int, Any]) -> None:
-        """`results` are the floating-point ones, by their place among all."""
+        """Check a call and compute the float64 copies of `results`, its floating-point results by position."""
         inputs = [widen(call.before(tensor)) for tensor in call.inputs]
         known = [self._copies.read(tensor, call.before(tensor)) for tensor in call.inputs]
         replay = ReplayCheck(call, inputs)
@@ -112,7 +112,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             self._copies.write(result, Float64Copy(values, lineage.merge(own)))
 
     def _check(self, call: Call, replay: ReplayCheck, results: dict[int, Any]) -> OperatorStep | None:
-        """Notes a wrong result. Returns the step if it is right only by TF32's standard."""
+        """Record any wrong result. Return the step if it is right only by TF32's tolerance."""
         bound, tf32 = functools.partial(ErrorBound.of, call, list(results.values()), eager=True), None
         for index, result in results.items():
             if replay.passes(index, result, bound(tf32=False)):
@@ -127,7 +127,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         return tf32
 
     def _note_wrong(self, step: OperatorStep) -> None:
-        """Keep the worst, since an early call may be just over its bound. Of TF32's like-sized errors, the first."""
+        """Keep the wrong step with the largest error. Among TF32 steps, whose errors are alike, keep the first."""
         if self.wrong is None or (step.error > self.wrong.error and not step.dtype == self.wrong.dtype == "tf32"):
             self.wrong = step
 
@@ -155,7 +155,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
 
 
 def _rounds(result: Any, replayed: Any) -> bool:
-    """In float64 the replay is no more exact than the result, so every operator counts as rounding."""
+    """Return whether the result was rounded. A float64 result always counts, since its replay is no more exact."""
     if result.shape != replayed.shape:
         raise NotImplementedError
     return precision(result.dtype) == "float64" or not torch.equal(widen(result), widen(replayed))

@@ -1,4 +1,4 @@
-"""Ends a run whose code is over while an idle thread or child process keeps the interpreter from exiting."""
+"""Ends a run whose code has finished while an idle thread or child process keeps the interpreter alive."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _IDLE_SHARE = 0.02
 
 
 def exit_when_idle(code: int, emit: Callable[[dict[str, Any]], None]) -> None:
-    """Return at once. If something may outlive the script, a thread of ours ends the process with `code` later."""
+    """Start a thread that exits with `code` once all is idle, if a thread or a child outlives the script."""
     processes = sys.modules.get("multiprocessing.process")
     threads = [
         thread for thread in threading.enumerate() if not thread.daemon and thread is not threading.main_thread()

@@ -1,4 +1,4 @@
-"""Runs a script as `python script.py` would, with a watcher looking on."""
+"""Runs a script as `python script.py` would, with instrumentation."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def _watch_hard_exit(watcher: Watcher) -> None:
 
 
 def to_exit_code(program: Callable[[], int | None], watcher: Watcher) -> int:
-    """End as the interpreter would, but for our own frames in a traceback."""
+    """Run `program` and return the exit code that Python would give. A traceback leaves out the harness's frames."""
     try:
         return program() or 0
     except SystemExit as leaving:
@@ -66,7 +66,7 @@ def to_exit_code(program: Callable[[], int | None], watcher: Watcher) -> int:
 
 
 def _prepare(path: str, payload: dict[str, Any], watcher: Watcher) -> types.CodeType:
-    """The file stays as posted and the lines keep their numbers, since TorchScript and tracebacks read it."""
+    """Compile the instrumented script. The file and its line numbers stay, since TorchScript and tracebacks read it."""
     with open(path, encoding="utf-8") as file:
         source = file.read()
     tree = ast.parse(source, path)

@@ -11,7 +11,7 @@ from reprobot_harness.running.script import become_main, to_exit_code
 
 
 class _Tally:
-    """Also a pytest plugin."""
+    """Counts test results, as a pytest plugin or through unittest."""
 
     def __init__(self, watcher: Watcher, emit: Callable[[dict[str, Any]], None]) -> None:
         self._watcher = watcher

@@ -1,4 +1,4 @@
-"""Makes a cell's settings take hold, whatever the script sets itself. A new axis gets a module here."""
+"""Applies a cell's settings, whatever the script sets itself. A new axis gets a module here."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from reprobot_harness.settings.tf32 import force_tf32
 
 
 def force(payload: dict[str, Any], note_backend: Callable[[str], None], inapplicable: Callable[[str], None]) -> None:
-    """Torch is not imported here: a script may set variables first, which torch reads as it loads."""
+    """Apply the cell's settings without importing torch, since a script may first set variables that torch reads."""
     seed_everything(payload["seed"])
     if payload["tf32"] != "as-written":
         force_tf32(payload["tf32"] == "on")

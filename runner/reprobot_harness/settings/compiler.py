@@ -1,4 +1,4 @@
-"""The compile axis, and the switches that investigations turn on top of it."""
+"""Applies the compile axis, and the compiler switches that investigations add to it."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def _record_backends(eval_frame: Any, note_backend: Callable[[str], None]) -> No
 
 
 def _called_by_torch() -> bool:
-    """`torch.cond`, FlexAttention and export use the compiler themselves, and would break under another backend."""
+    """Return whether torch itself calls the compiler, as `torch.cond` does, which needs its own backend."""
     caller = sys._getframe(2).f_globals.get("__name__", "")
     return bool(caller.partition(".")[0] == "torch" and caller not in ("torch.nn.modules.module", "torch.compiler"))
 
@@ -119,7 +119,7 @@ def _switch_on(config: Any, tweak: str, inapplicable: Callable[[str], None]) -> 
 
 
 def compile_functions(tree: ast.Module) -> None:
-    """For a script that compiles nothing itself: compile each of its functions that takes arguments."""
+    """Compile each top-level function that takes arguments, for a script that compiles nothing itself."""
     for node in tree.body:
         if isinstance(node, ast.FunctionDef) and node.args.args:
             decorator = ast.parse("__import__('torch').compile", mode="eval").body
@@ -129,7 +129,7 @@ def compile_functions(tree: ast.Module) -> None:
 
 
 def _compile_modules(torch: Any) -> None:
-    """For such a script: compile each module as the script's own top level calls it."""
+    """Compile each outermost module call, for a script that compiles nothing itself."""
     call = torch.nn.Module.__call__
     is_compiling = __import__("torch._dynamo")._dynamo.is_compiling if hasattr(torch, "compile") else lambda: True
 

@@ -1,4 +1,4 @@
-"""Two ways to get ahead of a script: acting as a module is imported, and holding a variable fixed."""
+"""Hooks that act before a script can: on the import of a module, on a variable, and on a setter."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The TF32 axis."""
+"""Turns TF32 on or off, and keeps the script from changing it."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ from typing import Any
 
 
 class Uncompiled:
-    """The decorator that `torch.compile(**options)` gives with compile off. It is pickled with a wrapped module."""
+    """Replaces the decorator that `torch.compile(**options)` returns. It is pickled with a wrapped module."""
 
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options

@@ -1,4 +1,4 @@
-"""Keeps the supervisor out of its tasks' reach, although they share its user.
+"""Protects the supervisor from its tasks, although they share its user.
 
 The kernel drops a signal to process 1 that has no handler, SIGKILL and SIGSTOP included. A process that is not
 dumpable hides its memory and descriptors. What a task can still change is noticed by `inheritable_state`.
@@ -32,7 +32,7 @@ def _prctl(option: int, first: int, second: int = 0) -> None:
 
 
 def harden(setup: dict[str, Any]) -> None:
-    """Call it before any thread starts, since a filter binds only the calling thread and its descendants."""
+    """Apply the seccomp filter and the limits. Call it before any thread starts: a filter binds only later threads."""
     _prctl(_SET_DUMPABLE, 0)
     _prctl(_SET_NO_NEW_PRIVS, 1)
     instructions = bytes.fromhex(setup["seccomp"])
@@ -51,13 +51,13 @@ def harden(setup: dict[str, Any]) -> None:
 
 
 def relax() -> None:
-    """In a task's process, once it holds nothing of the supervisor's."""
+    """Make a task's process dumpable and interruptible again, once it holds nothing of the supervisor's."""
     _prctl(_SET_DUMPABLE, 1)
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def inheritable_state() -> tuple[object, ...]:
-    """What a task could change or leave that the next one would inherit, files apart."""
+    """Return the state, other than files, that a task could change and the next task would inherit."""
     tcp = next((line.split() for line in read("/proc/net/sockstat").splitlines() if line.startswith("TCP:")), [])
     return (
         os.sched_getaffinity(0),

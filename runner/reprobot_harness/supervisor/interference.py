@@ -10,7 +10,7 @@ from typing import Any, Iterator
 
 from reprobot_harness.supervisor import stacks, usage
 
-# Looks are some 50 ms apart, and a script that meets a limit may give back what it took before the next one.
+# Samples are some 50 ms apart, and a script that hits a limit may release what it took before the next one.
 _NEARLY = 0.9
 # A compile counts as stuck once it has shown no progress for half the time limit, and for at least this long.
 _STUCK_SECONDS = 10
@@ -35,7 +35,7 @@ class InterferenceMonitor:
         self._progress = time.monotonic()
 
     def hand_over(self) -> None:
-        """In the task's process: put the two files on their descriptors."""
+        """Put standard input and the file for stacks on their descriptors. Call it in the task's process."""
         os.dup2(self._input, 0)
         fcntl.fcntl(self._stacks, fcntl.F_DUPFD, stacks.DESCRIPTOR)
         self.close()
@@ -55,7 +55,7 @@ class InterferenceMonitor:
             self._met.add("disk-cap")
 
     def last_look(self, pid: int, limit: str) -> None:
-        """Call it before the task's processes are killed."""
+        """Sample once more, and ask a task that timed out for its stacks. Call it before the task is killed."""
         self.look(usage.ProcessSnapshot())
         if limit == "timeout":
             stacks.request(pid, self._stacks)

@@ -1,4 +1,4 @@
-"""The work that is done once, before any fork, so that no task repeats it."""
+"""Imports torch and warms its caches once, before any fork, so that no task repeats that work."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from types import CodeType
 import reprobot_harness
 from reprobot_harness.supervisor.scratch import Scratch
 
-# Questions that every compile asks, that no setting bears on, and whose answers torch remembers: hashes of its own
-# files, and which vector instructions the compiler can use. Their homes move between releases.
+# Slow calls that every compile makes, that no setting affects, and whose results torch caches: hashes of its own
+# files, and the vector instructions that the compiler can use. Their modules differ between releases.
 _CACHED_CALLS = {
     "cpu": (
         ("torch._inductor.codecache", "torch_key"),
@@ -48,7 +48,7 @@ class _PrecompiledFinder:
 
 
 def _compile_harness() -> None:
-    """Nothing is imported, so no task finds another entry's modules loaded."""
+    """Compile the harness once, without importing it. Its folder is read-only, so no task could save bytecode."""
     for path in Path(reprobot_harness.__file__).parent.rglob("*.py"):
         # A module that this Python cannot read fails only the task that imports it.
         with suppress(SyntaxError):
@@ -57,7 +57,7 @@ def _compile_harness() -> None:
 
 
 def preload(modules: list[str], device: str, scratch: Scratch) -> None:
-    """Only the first module is required: an old torch may lack the others, and the task meets any error itself."""
+    """Import the modules. Only the first is required, since an old torch may lack the others."""
     gc.disable()
     if modules:
         importlib.import_module(modules[0])
@@ -77,13 +77,13 @@ def preload(modules: list[str], device: str, scratch: Scratch) -> None:
 
 
 def _skip_exit_finalizers() -> None:
-    """At exit torch unregisters its own operators one by one, which takes longer than most scripts."""
+    """Turn off the finalizers with which torch unregisters its operators at exit: they outlast most scripts."""
     for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
         finalizer.atexit = False
 
 
 def reseed() -> None:
-    """In the child: a new process would have drawn its own seeds."""
+    """Draw new seeds in a forked child, as a new process would have."""
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
     if "torch" in sys.modules:

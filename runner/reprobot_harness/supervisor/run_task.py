@@ -20,7 +20,7 @@ _PROCESS_SLACK = 1.1
 
 
 class Capture:
-    """A pipe, of which the start and the end are kept."""
+    """Reads a pipe, and keeps the start and the end of what came through it."""
 
     def __init__(self, most: int) -> None:
         self.reader, self.writer = os.pipe()
@@ -30,7 +30,7 @@ class Capture:
         self._cut = 0
 
     def take(self) -> bool:
-        """False once every writer has gone."""
+        """Read what is waiting, and return False once every writer has gone."""
         data = os.read(self.reader, 1 << 16)
         room = self._half - len(self._head)
         self._head += data[:room]
@@ -62,7 +62,7 @@ class LimitWatch:
         self.peak_kb = 0
 
     def until_end(self, output: Capture, events: Capture, wake: int, host: int) -> str:
-        """The limit that was hit, or nothing if the task ended by itself."""
+        """Wait for the task, and return the limit that it hit, or "" if it ended by itself."""
         pipes = {capture.reader: capture for capture in (output, events)}
         while True:
             self._reap(os.WNOHANG)
@@ -77,7 +77,7 @@ class LimitWatch:
             pause = max(0, min(self._next_look, self._deadline) - time.monotonic())
             for ready in select.select([*pipes, wake, host], [], [], pause)[0]:
                 if ready == host:
-                    # The host says nothing during a task, so it has gone. All else ends with process 1.
+                    # The host sends nothing during a task, so it has closed the pipe. Every process ends with this one.
                     os._exit(0)
                 elif ready == wake:
                     os.read(wake, 4096)

@@ -1,4 +1,4 @@
-"""The folders that a task can write to, and putting them back as they were."""
+"""Restores the folders that a task can write to, so that each task finds them the same."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ class Scratch:
                     yield path
 
     def remember(self) -> None:
-        """Take what is there now, the files that imports made included, as the start of every task."""
+        """Record the present contents, with the files that imports made, as the state that every task starts from."""
         paths = list(self._loose())
         for path in paths:
             mode = os.lstat(path).st_mode
@@ -97,7 +97,7 @@ class Scratch:
             path.write_bytes(text.encode(errors="replace"))
 
     def reset(self) -> None:
-        """No task's process is alive by now, so nothing can race with this. Any error ends the sandbox."""
+        """Restore the recorded contents. Call it when no task's process is alive. Any error ends the sandbox."""
         if any(_identity(folder) != identity for folder, identity in self._fixed.items()):
             raise OSError("a task changed a folder that cannot be made anew")
         for path in self._loose():

@@ -1,4 +1,4 @@
-"""The conversation with the host, one JSON object to a line: a set-up, then `ready`, a task, its result, and so on."""
+"""Serves the host, one JSON object to a line: a set-up, then `ready`, a task, its result, and so on."""
 
 from __future__ import annotations
 

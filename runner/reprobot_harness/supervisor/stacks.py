@@ -34,7 +34,7 @@ class Frame(NamedTuple):
 
 
 def dump_on_signals() -> None:
-    """In the task's process: write the stacks at a fatal signal, and when the supervisor asks."""
+    """Have the task's process write its stacks at a fatal signal, and when the supervisor asks."""
     os.set_inheritable(DESCRIPTOR, False)
     # With PYTHONFAULTHANDLER set, they belong in the output.
     if not faulthandler.is_enabled():

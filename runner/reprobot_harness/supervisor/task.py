@@ -1,4 +1,4 @@
-"""A task's own process, from the fork or the start of a new interpreter to its exit."""
+"""Runs a task in its own process, from the fork or the start of a new interpreter to its exit."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def _start_interpreter(request: dict[str, Any], start: list[str], channel: int) 
 
 
 def resume() -> NoReturn:
-    """Where a new interpreter takes over. It ends by Python's own full teardown."""
+    """Run the task in a new interpreter, which ends by Python's own full teardown."""
     with open(_REQUEST_DESCRIPTOR) as file:
         request = json.load(file)
     os.set_inheritable(request["channel"], False)
@@ -65,7 +65,7 @@ def resume() -> NoReturn:
 
 
 def _emitter(channel: int) -> Callable[[dict[str, Any]], None]:
-    """Each line is a tag, `+` if more follows or else `.`, and a piece. Threads and forks thus need no lock."""
+    """Return `emit`, which writes an event as lines of a tag, `+` or a final `.`, and a piece, so it needs no lock."""
     # Bound now, since a script may patch these modules.
     write, getpid, encode = os.write, os.getpid, json.JSONEncoder(separators=(",", ":")).encode
     numbers = itertools.count()
@@ -98,7 +98,7 @@ def _call(request: dict[str, Any], channel: int) -> int:
 
 
 def _finish(code: int, built_in: set[str]) -> NoReturn:
-    """What an ending interpreter does, short of tearing down the preloaded modules."""
+    """Exit as an interpreter does, but without tearing down the preloaded modules."""
     drop_main = functools.partial(_drop_main, built_in)
     steps = (threading._shutdown, atexit._run_exitfuncs, flush, drop_main, flush)  # type: ignore[attr-defined]
     for step in steps:
@@ -108,7 +108,7 @@ def _finish(code: int, built_in: set[str]) -> NoReturn:
 
 
 def _drop_main(built_in: set[str]) -> None:
-    """The script's objects get their finalizers, and its open files their last write."""
+    """Release the script's objects, so that their finalizers run and its open files are flushed."""
     for name in set(vars(builtins)) - built_in:
         delattr(builtins, name)
     sys.modules.pop("__main__", None)

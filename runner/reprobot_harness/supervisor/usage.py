@@ -1,4 +1,4 @@
-"""What the sandbox's processes use, read from /proc."""
+"""Reads from /proc what the sandbox's processes use."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _INODE_KB = 1
 
 
 def read(path: str) -> str:
-    """Empty if the file is gone or hidden, as a process's files may be at any moment."""
+    """Return the file's text, or "" if it is gone or hidden, as a process's files may be at any moment."""
     try:
         with open(path, "rb") as file:
             return file.read().decode("latin-1")
@@ -24,7 +24,7 @@ def _figures(path: str) -> dict[str, int]:
 
 
 def _living_thread(pid: str) -> tuple[str, dict[str, int]]:
-    """A process whose first thread has ended shows its memory only under the others."""
+    """Return the /proc folder and status of a living thread: a first thread that has ended shows no memory."""
     folder = f"/proc/{pid}"
     status = _figures(f"{folder}/status")
     if "VmRSS" not in status and status.get("Threads", 0) > 1:
@@ -37,7 +37,7 @@ def _living_thread(pid: str) -> tuple[str, dict[str, int]]:
 
 
 def _unmapped_kb() -> int:
-    """Shared memory, which stays allocated while no process maps it."""
+    """Return the size of shared memory, which stays allocated even while no process maps it."""
     shm = os.statvfs("/dev/shm")
     segments = [line.split() for line in read("/proc/sysvipc/shm").splitlines()[1:]]
     return ((shm.f_blocks - shm.f_bfree) * shm.f_frsize + sum(int(segment[-2]) for segment in segments)) // 1024
@@ -58,7 +58,7 @@ def cpu_seconds() -> float:
 
 
 class ProcessSnapshot:
-    """One look at every process. The supervisor counts too, since a new process would have imported torch itself."""
+    """All processes at one moment. The supervisor counts too, since a new process would have imported torch itself."""
 
     def __init__(self) -> None:
         self.pids = _pids()
@@ -66,7 +66,7 @@ class ProcessSnapshot:
         self.threads = sum(status.get("Threads", 1) for _, status in self._processes)
 
     def memory_kb(self, exact: bool) -> int:
-        """Unless `exact`, a cheap upper bound that counts a page once for each process that shares it."""
+        """Return the memory in use. Unless `exact`, it is a cheap upper bound that counts shared pages repeatedly."""
         private = shared = 0
         for folder, status in self._processes:
             shares = _figures(f"{folder}/smaps_rollup") if exact else {}
@@ -80,7 +80,7 @@ class ProcessSnapshot:
 
 
 def kernel_kills() -> int:
-    """How many processes the sandbox's cgroup has lost for want of memory; 0 where it has none."""
+    """Return how many processes the kernel has killed in the sandbox's cgroup for lack of memory."""
     text = read("/sys/fs/cgroup/memory.events") or read("/sys/fs/cgroup/memory/memory.oom_control")
     found = re.search(r"(?m)^oom_kill (\d+)", text)
     return int(found[1]) if found else 0

@@ -1,4 +1,4 @@
-"""What a cached folder holds: which files, whether they are unchanged, and how much room they take."""
+"""Lists a cached folder's files, checks that they are unchanged, and measures their size."""
 
 import os
 import stat
@@ -66,7 +66,7 @@ def is_intact(folder: Path, files: Listing) -> bool:
 
 
 def _walk(folder: Path | str) -> Iterator[tuple[str, os.stat_result]]:
-    """Everything below `folder`, following no link. What another process removes meanwhile is left out."""
+    """Yield everything below `folder`, following no link. What another process removes meanwhile is left out."""
     waiting = [folder]
     while waiting:
         with suppress(OSError), os.scandir(waiting.pop()) as children:

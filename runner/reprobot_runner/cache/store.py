@@ -53,7 +53,7 @@ class Cache:
 
     @contextmanager
     def entry(self, key: str, build: Callable[[Path], None]) -> Iterator[Path]:
-        """The folder for `key`, safe from eviction until the block ends. `build` fills an empty folder if need be."""
+        """Yield the folder for `key`, safe from eviction meanwhile. If it is not cached, `build` fills an empty one."""
         with ExitStack() as held:
             with self._gate(key) as slot:
                 folder = self._open(slot, held)
@@ -65,7 +65,7 @@ class Cache:
 
     @contextmanager
     def existing(self, key: str) -> Iterator[Path | None]:
-        """Like `entry`, but None where that would build."""
+        """Yield the folder for `key` like `entry`, or None if it is not cached."""
         with ExitStack() as held:
             folder = None
             if os.path.exists(self._slot(key) / "seal.json"):
@@ -75,7 +75,7 @@ class Cache:
 
     @contextmanager
     def downloads(self, tool: str) -> Iterator[Path]:
-        """A folder for a tool that locks its own files. It counts towards the cap, and is evicted like an entry."""
+        """Yield a download folder for a tool that locks its own files. It counts towards the cap, like an entry."""
         key = f"downloads-{tool}"
         with ExitStack() as held:
             with self._gate(key) as slot:
@@ -89,7 +89,7 @@ class Cache:
                 (slot / f"{folder.name}.usage").unlink(missing_ok=True)
 
     def forget(self, key: str) -> None:
-        """The next use builds it again. Those who hold it now keep their copy."""
+        """Drop the entry, so that its next use builds it again. Its present users keep their copy."""
         with self._gate(key) as slot:
             (slot / "seal.json").unlink(missing_ok=True)
             _sweep(slot)
@@ -189,7 +189,7 @@ def _locked(path: Path, mode: int) -> Iterator[None]:
 
 
 def _try_lock(descriptor: int, mode: int) -> bool:
-    """A worker that waited in the kernel could not be told to stop."""
+    """Take the lock if it is free, and return whether it was. A thread that blocks here could not be cancelled."""
     try:
         fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -225,7 +225,7 @@ def _write_seal(slot: Path, seal: _Seal) -> None:
 
 
 def _usage(slot: Path) -> manifest.Usage | None:
-    """That of the sealed copy. It is measured once and kept beside it, since a walk takes seconds."""
+    """Return the disk usage of the slot's sealed copy. It is stored beside the copy, since measuring takes seconds."""
     for path in slot.glob("*.usage"):
         with suppress(OSError, ValueError, TypeError):
             return manifest.Usage(**json.loads(path.read_bytes()))

@@ -39,7 +39,7 @@ class Cost:
 
 @contextmanager
 def measured() -> Iterator[Cost]:
-    """The time of the block, and the peak memory of this process's descendants, with shared pages counted once."""
+    """Measure the block's time, and the peak memory of this process's descendants, with shared pages counted once."""
     cost, done = Cost(), threading.Event()
 
     def sample() -> None:
@@ -64,7 +64,7 @@ def _proportional_size(process: psutil.Process) -> int:
 
 
 def further_run(source: str, target: Target, device: Device, settings: RunnerSettings, runs: int) -> Cost:
-    """The median of `runs` runs after a first one, as the host sees them."""
+    """Return the median cost of `runs` runs after a first one, as the host sees them."""
     script = Script(source, compiles=source == INDUCTOR)
     cell = Cell(0, target.name, device)
     plan = Plan(Report("runnable", (script,)), (target,), (cell,), settings=settings)

@@ -34,7 +34,7 @@ _LEAST_FREE_GB: dict[Device, int] = {"cpu": 3, "cuda": 8}
 _APPARMOR_PROFILE = Path(__file__).parents[1] / "sandboxes/bwrap.apparmor"
 _INSTALLED_PROFILE = "/etc/apparmor.d/reprobot-bwrap"
 _SYSCTL_REMEDY = "Run `echo {}={} | sudo tee -a /etc/sysctl.d/99-reprobot.conf && sudo sysctl --system`."
-# Each kernel setting, the value that keeps bubblewrap from working without root, and a mend that outlasts a reboot.
+# Each kernel setting, the value that keeps bubblewrap from working without root, and a fix that outlasts a reboot.
 _NAMESPACE_SWITCHES = (
     (
         "kernel.apparmor_restrict_unprivileged_userns",
@@ -66,7 +66,7 @@ def examine(
     list_releases: Callable[[], Sequence[str]],
     say: Say,
 ) -> Iterator[Finding]:
-    """Of `targets`, each interpreter and one version are tried. With none, the newest torch that fits is."""
+    """Yield a finding for each check. It tries each interpreter in `targets`, and one torch version."""
     cache = Cache(settings.cache_gb)
     basics = [check_disk(cache, device), check_gpu(device)]
     yield from basics
@@ -132,7 +132,7 @@ def check_versions(releases: Sequence[str], settings: RunnerSettings, gpu: Gpu) 
         spans[fits].append(f"{first} to {later[-1]}" if later else first)
     fitting, others = (", ".join(spans[fits]) for fits in (True, False))
     findings = [Finding("versions", "ok", f"this host can run torch {fitting}")] if fitting else []
-    # Every GPU is too new for some old releases, and nothing mends that.
+    # Only the newest release earns a warning, since every GPU is too new for some old ones.
     if releases and not cuda.can_run(Version(releases[-1]), settings.cuda_sources, gpu):
         detail = f"no build of torch {others} fits this GPU and driver, so their cells are skipped"
         remedy = "A newer driver, or a source with builds for this GPU, adds versions."
@@ -163,7 +163,7 @@ def check_namespaces(switches: Path) -> Iterator[Finding]:
 
 
 def check_sources(settings: RunnerSettings, device: Device, cache: Cache) -> tuple[list[Finding], list[Target]]:
-    """Also the newest target of each that works. One dead source is only a warning, since the next takes over."""
+    """Return a finding for each source, and the newest target of each that works. One dead source is only a warning."""
     findings, newest = [], []
     for source in settings.cuda_sources if device == "cuda" else settings.cpu_sources:
         name = sources.name_of(source)
@@ -211,7 +211,7 @@ class _TorchCheck:
                 yield _failed("compiler", fault)
 
     def _prove(self, spec: Spec, compiles: bool) -> Backend:
-        # With an empty cache, since an earlier proof says nothing of the host today.
+        # With an empty cache, since an earlier pass says nothing of the host today.
         with TemporaryDirectory() as root:
             cache = Cache(root=Path(root))
             with smoke_test.run_or_fall_back(self.backend, spec, cache, compiles, self.settings, self.say) as (used, _):

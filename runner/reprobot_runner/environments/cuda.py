@@ -1,4 +1,4 @@
-"""Which CUDA builds of torch run on a GPU and its driver.
+"""Decides which CUDA builds of torch run on a GPU and its driver.
 
 The tables spare a download of gigabytes that cannot work, and follow the support matrix in PyTorch's RELEASE.md.
 An installed build is checked again, against its own list of architectures.
@@ -48,18 +48,18 @@ _TOOLKITS = {
 
 
 def named_in(text: str) -> str:
-    """The CUDA version at the end of a version or an index's URL: `12.8` for `2.8.0+cu128`. Empty if there is none."""
+    """Return the CUDA version at the end of a version or an index's URL, such as `12.8` for `2.8.0+cu128`, or ""."""
     found = re.search(r"[+/]cu(\d\d)(\d)/?$", text)
     return f"{found[1]}.{found[2]}" if found else ""
 
 
 def on_pypi(torch: Version) -> str:
-    """The CUDA version of PyPI's build of `torch`."""
+    """Return the CUDA version of PyPI's build of `torch`."""
     return _ON_PYPI[max(first for first in _ON_PYPI if first <= torch.release[:2])]
 
 
 def misfit(cuda: str, gpu: Gpu, architectures: Sequence[str] = ()) -> str:
-    """Why a build for this CUDA version cannot run on `gpu`. Empty if it can, or if nothing tells."""
+    """Return why a build for this CUDA version cannot run on `gpu`, or "" if it can or nothing tells."""
     # A driver runs every minor version of its own CUDA.
     if gpu.driver_cuda and _numbers(cuda)[0] > _numbers(gpu.driver_cuda)[0]:
         return f"needs a driver for CUDA {_numbers(cuda)[0]}, and this host's is for CUDA {gpu.driver_cuda}"
@@ -72,14 +72,14 @@ def misfit(cuda: str, gpu: Gpu, architectures: Sequence[str] = ()) -> str:
 
 
 def official_misfit(torch: Version, cuda: str, gpu: Gpu) -> str:
-    """Like `misfit`, for one of PyTorch's own builds. From CUDA 12.8 on, they leave out GPUs that the toolkit knows."""
+    """Return `misfit` for one of PyTorch's own builds, which from CUDA 12.8 on leave out some older GPUs."""
     oldest = (7, 0) if (2, 8) <= torch.release[:2] <= (2, 10) else (7, 5)
     is_left_out = gpu.capability and _numbers(cuda) >= (12, 8) and _numbers(gpu.capability) < oldest
     return misfit(cuda, gpu) or (_no_code(gpu) if is_left_out else "")
 
 
 def source_misfit(torch: Version, source: Source, gpu: Gpu) -> str:
-    """Why the build of `torch` in `source` cannot run on `gpu`, as far as that is known before it is installed."""
+    """Return why the build of `torch` in `source` cannot run on `gpu`, as far as that is known before installing."""
     cuda = on_pypi(torch) if source.kind == "pypi" else named_in(str(torch)) or named_in(source.url)
     if not cuda:
         return ""
@@ -89,7 +89,7 @@ def source_misfit(torch: Version, source: Source, gpu: Gpu) -> str:
 
 
 def substitutes(torch: Version, sources: Sequence[Source], gpu: Gpu) -> list[Source]:
-    """PyTorch's own indexes with a build that fits `gpu`, if `sources` has PyPI and PyPI's build does not fit."""
+    """Return PyTorch's own indexes with a build that fits `gpu`, if `sources` has PyPI and its build does not fit."""
     if Source("pypi") not in sources or not source_misfit(torch, Source("pypi"), gpu):
         return []
     fitting = [cuda for cuda in _published(torch) if not official_misfit(torch, cuda, gpu)]
@@ -98,7 +98,7 @@ def substitutes(torch: Version, sources: Sequence[Source], gpu: Gpu) -> list[Sou
 
 
 def can_run(torch: Version, sources: Sequence[Source], gpu: Gpu) -> bool:
-    """Whether, by the tables, one of `sources` should have a build of this release that runs on `gpu`."""
+    """Return whether, by the tables, one of `sources` should have a build of this release that runs on `gpu`."""
 
     def serves(source: Source) -> bool:
         cuda = named_in(source.url)
@@ -115,7 +115,7 @@ def _published(torch: Version) -> list[str]:
 
 
 def _runs(code: str, capability: tuple[int, ...]) -> bool:
-    """Whether code for an architecture, such as `sm_86`, runs on a GPU of this compute capability."""
+    """Return whether code for an architecture, such as `sm_86`, runs on a GPU of this compute capability."""
     found = re.fullmatch(r"(sm|compute)_(\d+)(\d)([a-z]?)", code)
     if not found:
         return False

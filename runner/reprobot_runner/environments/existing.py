@@ -1,4 +1,4 @@
-"""An interpreter that is already on the host: a venv, a conda prefix or a system Python."""
+"""Opens an interpreter that is already on the host: a venv, a conda prefix or a system Python."""
 
 import json
 import os
@@ -20,7 +20,7 @@ _NO_BYTECODE = ("PYTHONDONTWRITEBYTECODE", "1")
 
 
 def open_existing(path: str, names: Collection[str], leases: Leases) -> Installation:
-    """Prove the interpreter at `path`, and those distributions in `names` that it has. Proofs last until it changes."""
+    """Verify the interpreter at `path`, and the packages in `names` that it has. The result is cached."""
     # The real home, so that a version switcher's shim works and packages installed with `--user` are found.
     layout = Layout(
         **verification.ask_on_host(_interpreter(path), (("HOME", str(Path.home())), _NO_BYTECODE), "layout")
@@ -49,7 +49,7 @@ def open_existing(path: str, names: Collection[str], leases: Leases) -> Installa
 
 
 def _verified(layout: Layout, leases: Leases) -> Installation:
-    """Prove its torch on the host: only by importing it can we learn which folders a sandbox must show."""
+    """Verify the interpreter's torch on the host: only importing it tells which folders a sandbox must show."""
     is_venv = layout.prefix != layout.base_prefix
     python = Path(layout.executable) if is_venv else Path(layout.executable).resolve()
     variables = conda_variables(Path(layout.prefix)) or conda_variables(Path(layout.base_prefix))
@@ -74,7 +74,7 @@ def _verified(layout: Layout, leases: Leases) -> Installation:
 
 
 def _has_bytecode(torch: Path) -> bool:
-    """uv installs none, and a sandbox cannot save any: then we keep it, and leave the installation as it is."""
+    """Return whether torch has its bytecode. uv installs none, and then we keep our own in the cache."""
     heavy = [path for part in ("nn", "_dynamo", "_inductor") for path in (torch / part).glob("*.py")]
     compiled = {path.parent.parent / f"{path.name.split('.')[0]}.py" for path in torch.glob("*/__pycache__/*.pyc")}
     return len(compiled.intersection(heavy)) * 2 >= len(heavy)
@@ -89,7 +89,7 @@ def _interpreter(path: str) -> Path:
 
 
 def _fingerprint(layout: Layout) -> str:
-    """Changes when a package is added or removed, or torch is rebuilt in place."""
+    """Return a digest that changes when a package is added or removed, or torch is rebuilt in place."""
     torch = Path(layout.torch)
     watched = [Path(layout.executable), *map(Path, layout.sites), *sorted([*torch.glob("*.*"), *torch.glob("lib/*")])]
     state = [repr(layout)]

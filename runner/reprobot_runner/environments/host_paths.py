@@ -1,4 +1,4 @@
-"""Which parts of the host an existing interpreter needs in a sandbox, and no more."""
+"""Works out which parts of the host an existing interpreter needs in a sandbox."""
 
 import os
 import re
@@ -35,9 +35,9 @@ class Layout:
 
 
 def needed(layout: Layout, loaded: Iterable[str]) -> tuple[Path, ...]:
-    """Folders, and single files where their folder is private. `loaded` is what importing torch touched.
+    """Return the folders to show, and single files where their folder is private.
 
-    A `.pth` file may put a whole checkout on the path: of that, only the packages that were loaded are shown.
+    `loaded` is what importing torch touched. Of a checkout that a `.pth` file adds, only loaded packages are shown.
     """
     prefixes = [Path(layout.prefix), Path(layout.base_prefix)]
     paths = [Path(path) for path in (*layout.standard, *layout.sites)]
@@ -56,7 +56,7 @@ def needed(layout: Layout, loaded: Iterable[str]) -> tuple[Path, ...]:
 
 
 def credentials(layout: Layout, shown: tuple[Path, ...]) -> tuple[Path, ...]:
-    """The files in `shown` that may hold a credential, under each name that a sandbox would show them by."""
+    """Return the files in `shown` that may hold a credential, under each name that a sandbox would show them by."""
     roots = {path.resolve() for path in (*shown, *map(Path, (*layout.standard, *layout.sites)))}
     found = {path.resolve() for root in roots for path in _credentials_in(root, depth=2)}
     mounts = {folder: folder.resolve() for folder in shown}
@@ -80,7 +80,7 @@ def _credentials_in(folder: Path, depth: int) -> Iterator[Path]:
 
 
 def _chain(path: Path) -> Iterator[Path]:
-    """`path`, and each link on the way to the real file."""
+    """Yield `path`, and each link on the way to the real file."""
     yield path
     if path.is_symlink():
         target = path.readlink()
@@ -88,7 +88,7 @@ def _chain(path: Path) -> Iterator[Path]:
 
 
 def _may_show(path: Path) -> bool:
-    """Not a home, a workspace or a checkout, nor a shared folder, nor a folder above any of them."""
+    """Return False for a home, a workspace, a checkout, a shared folder, and any folder above one of them."""
     real = path.resolve()
     private = [Path.home() / ".local", Path.home() / ".config", *_SHARED]
     private += [Path(os.environ[name]) for name in ("GITHUB_WORKSPACE", "RUNNER_TEMP") if os.environ.get(name)]

@@ -1,4 +1,4 @@
-"""The cache entries that one environment holds."""
+"""Holds the cache entries that one environment uses, so that none is evicted meanwhile."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -34,7 +34,7 @@ class Leases:
 
     @contextmanager
     def attempt(self, may_build: bool = True) -> Iterator["Leases"]:
-        """What the block takes stays held only if it succeeds."""
+        """Yield leases whose entries stay held only if the block succeeds."""
         with ExitStack() as held:
             yield replace(self, held=held, may_build=may_build)
             self.held.push(held.pop_all())

@@ -20,7 +20,7 @@ def today() -> datetime.date:
 
 
 def choose(index: str, pythons: Sequence[str], wanted: Sequence[Requirement], cache: Cache) -> Version:
-    """The newest torch in `index` that `wanted` can be installed beside. `Unavailable` if it is not recent."""
+    """Return the newest torch in `index` that `wanted` fits beside. Raises `Unavailable` if it is not recent."""
     name = without_secrets(index)
     # Naming a pre-release is what admits pre-releases.
     newest, python = wheels.find_torch("torch>=0.dev0", pythons, index, cache)

@@ -31,7 +31,7 @@ def requirements(packages: Sequence[str]) -> list[Requirement]:
 def add_packages(
     base: Installation, wanted: Sequence[Requirement], source: Source | None, leases: Leases
 ) -> Installation:
-    """`source` is where `base` came from, or None for an existing interpreter."""
+    """Return `base` with the `wanted` packages. `source` is where it came from, or None for an existing interpreter."""
     if source and source.kind == "conda-forge" and _unmet(wanted, base.facts):
         base = _with_companions(base, wanted, source, leases)
     unmet = _unmet(wanted, base.facts)
@@ -74,7 +74,7 @@ def _overlaid(base: Installation, overlay: Path) -> Installation:
 
 
 def _constraints(facts: Facts) -> list[str]:
-    """Pin torch, numpy and all that torch requires, and the companions that are already there."""
+    """Return constraints that pin torch, numpy, all that torch requires, and the companions already there."""
     names = {"torch", "numpy", *compatibility.COMPANIONS}
     names |= {canonicalize_name(Requirement(line).name) for line in facts.torch_requires if "extra" not in line}
     versions = {"torch": facts.torch, **facts.distributions}
@@ -114,7 +114,7 @@ def _build_overlay(folder: Path, base: Installation, wanted: Sequence[Requiremen
 
 
 def _with_companions(base: Installation, wanted: Sequence[Requirement], source: Source, leases: Leases) -> Installation:
-    """PyPI's torchvision does not load beside conda-forge's torch, so it and its kind come from conda-forge too."""
+    """Return `base` with conda-forge's companions, since PyPI's torchvision does not load beside its torch."""
     unmet = _unmet(wanted, base.facts)
 
     def resolve(folder: Path) -> None:
@@ -138,7 +138,7 @@ def _with_companions(base: Installation, wanted: Sequence[Requirement], source: 
 
 
 def _companions(base: Installation, unmet: Sequence[Requirement], cache: Cache) -> dict[str, str]:
-    """Those that are asked for or that the other packages require, each with the versions allowed."""
+    """Return the companions that are asked for or that other packages require, each with the versions allowed."""
     named = {each.name: str(each.specifier) for each in unmet if each.name in compatibility.COMPANIONS}
     others = [str(each) for each in unmet if each.name not in named]
     try:

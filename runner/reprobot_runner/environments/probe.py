@@ -1,4 +1,4 @@
-"""Questions for the interpreter under test, which is Python 3.8 or later. `proof` sends it this file's text."""
+"""Describes the interpreter that runs it, Python 3.8 or later. `verification` sends it this file's text."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ LAZY = ("_dynamo", "_inductor", "_functorch", "_subclasses", "_export", "export"
 
 
 def layout() -> dict[str, Any]:
-    """Where the interpreter lives. Quick, since it imports no torch."""
+    """Return the interpreter's paths, without importing torch."""
     import site
     import sysconfig
 
@@ -108,7 +108,7 @@ def emit_bytecode(emit: Any) -> None:
 
 
 def architectures(torch: Any) -> list[str]:
-    """The GPUs that it has code for, such as `sm_90`. Unlike `torch.cuda.get_arch_list`, this needs no GPU."""
+    """Return the GPU architectures that torch has code for, such as `sm_90`, without needing a GPU."""
     try:
         return str(torch._C._cuda_getArchFlags() or "").split()
     except AttributeError:
@@ -116,7 +116,7 @@ def architectures(torch: Any) -> list[str]:
 
 
 def locate(*names: str) -> dict[str, Any]:
-    """Where these distributions and all that they require lie. None of them is imported."""
+    """Return the paths of these distributions and of all that they require, without importing any."""
     installed = distributions()
     waiting, seen, paths = list(names), set(), []
     while waiting:
@@ -148,7 +148,7 @@ def distributions() -> dict[str, Any]:
 
 
 def modules_of(name: str, distribution: Any) -> list[str]:
-    """The module named like the distribution, or else its public packages."""
+    """Return the module named like the distribution, or else its public packages."""
     paths = [file.parts for file in distribution.files or () if file.suffix == ".py"]
     packages = {parts[0] for parts in paths if parts[1:] == ("__init__.py",)}
     modules = packages | {parts[0][:-3] for parts in paths if len(parts) == 1}
@@ -159,7 +159,7 @@ def modules_of(name: str, distribution: Any) -> list[str]:
 
 
 def loaded() -> list[str]:
-    """The top-level packages and the shared libraries in this process, wherever they lie."""
+    """Return the paths of the top-level packages and the shared libraries in this process."""
     paths = set()
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")

@@ -41,7 +41,7 @@ def provide(
 ) -> Iterator[Environment]:
     """Yield the environment for `target`, safe from eviction until the block ends.
 
-    New installations are proved in `backend`, or else in the sandbox that `settings` name. A CUDA build must fit the
+    New installations are verified in `backend`, or else in the sandbox that `settings` name. A CUDA build must fit the
     GPU at `gpu_index`, or else the first. Raises `Unavailable` if no source has it, and `Fault` if something broke.
     """
     wanted = requirements(packages)
@@ -61,7 +61,7 @@ def provide(
 
 
 def _recipes(target: Target, device: Device, settings: RunnerSettings, gpu: Gpu | None) -> list[Recipe]:
-    """The ways to build `target`, best first: each source with the Python it asks for, then with the usual one."""
+    """Return the ways to build `target`, best first: each source with the requested Python, then with the usual one."""
     name = target.name
     try:
         version = None if name == "nightly" else Version(name)
@@ -80,7 +80,7 @@ def _recipes(target: Target, device: Device, settings: RunnerSettings, gpu: Gpu 
 
 
 def _cached(recipes: list[Recipe], wanted: list[Requirement], leases: Leases) -> Installation | None:
-    """Without the network. A source is passed over only if it is known to lack this, so that their order holds."""
+    """Return the cached installation, or None. To keep the sources' order, it skips only one known to lack it."""
     for recipe in recipes:
         with leases.cache.existing(_lack_key(recipe, wanted)) as lack:
             if lack:
@@ -112,7 +112,7 @@ def _built(name: str, recipes: list[Recipe], wanted: list[Requirement], leases: 
             leases.cache.forget(_lack_key(recipe, wanted))
             return installation
     causes = "; ".join(dict.fromkeys(fault.cause.rstrip(".") for fault in faults))
-    # A source that broke might have had it.
+    # A source that failed might have had this torch, so it cannot be called unavailable.
     if broken := [fault for fault in faults if not isinstance(fault, Unavailable)]:
         raise Fault(f"torch {name} could not be installed: {causes}", broken[0].remedy)
     remedies = [fault.remedy for fault in faults]

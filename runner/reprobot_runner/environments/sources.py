@@ -20,7 +20,7 @@ from reprobot_runner.installers import compatibility, conda, wheels
 from reprobot_runner.installers.installation import digest
 from reprobot_runner.sandboxes.gpus import Gpu
 
-# Raise this when a change to the recipe must reach environments that are already cached.
+# Increase this when a change to the recipe must reach environments that are already cached.
 _RECIPE = 1
 
 
@@ -52,7 +52,7 @@ class Recipe:
         return f"torch-{name}-{self.source.kind}-{flavour}-{digest((self.source.url, platform.machine(), _RECIPE))}"
 
     def pinned(self, wanted: Sequence[Requirement], leases: Leases) -> "Recipe":
-        """This recipe with an exact version: for the nightly, today's choice for a run that needs `wanted`."""
+        """Return this recipe with an exact version: for the nightly, today's choice for a run that needs `wanted`."""
         if self.version:
             return self
 
@@ -63,7 +63,7 @@ class Recipe:
         return replace(self, version=Version((choice / "version").read_text()))
 
     def build(self, prefix: Path, leases: Leases) -> None:
-        """Install and prove a pinned recipe in `prefix`."""
+        """Install and verify a pinned recipe in `prefix`."""
         assert self.version
         if self.source.kind == "conda-forge":
             channel = self.source.url or conda.CHANNEL
@@ -95,7 +95,7 @@ class Recipe:
 
 
 def newest(source: Source, cache: Cache) -> str:
-    """The name of the newest target that `source` has. It downloads no package."""
+    """Return the name of the newest target that `source` has. It downloads no package."""
     if source.kind == "conda-forge":
         return conda.newest_torch(cache, source.url or conda.CHANNEL)
     if source.nightly:

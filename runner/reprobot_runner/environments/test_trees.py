@@ -1,4 +1,4 @@
-"""The test tree for a torch version: a cached checkout of its tag, or a folder on the runner."""
+"""Provides the test tree for a torch version: a cached checkout of its tag, or a folder on the runner."""
 
 import os
 import shutil
@@ -23,7 +23,7 @@ _BULK = ("third_party", "caffe2", "c10", "android", "ios", "docs", "build")
 
 @contextmanager
 def provide_tree(tree: TestTree, version: str, cache: Cache) -> Iterator[Path]:
-    """`version` is `torch.__version__`. Raises `Unavailable` if there is no tree for it."""
+    """Yield the test tree for `version`, which is `torch.__version__`. Raises `Unavailable` if there is none."""
     release = _release(version)
     if tree.path:
         with _cleaned(_folder(tree, release), cache) as folder:
@@ -37,7 +37,7 @@ def provide_tree(tree: TestTree, version: str, cache: Cache) -> Iterator[Path]:
 
 
 def _release(version: str) -> str:
-    """Without what a packager added: `2.6.0+cpu` and `2.4.1.post300` are builds of 2.6.0 and 2.4.1."""
+    """Return the version without a packager's suffix: 2.6.0 for `2.6.0+cpu`, and 2.4.1 for `2.4.1.post300`."""
     try:
         parsed = Version(version)
     except InvalidVersion:
@@ -54,7 +54,7 @@ def _folder(tree: TestTree, release: str) -> Path:
 
 
 def _cleaned(original: Path, cache: Cache) -> AbstractContextManager[Path]:
-    """The folder itself, unless it is a checkout: then a copy without torch's sources, and without `.git`."""
+    """Return the folder itself or, for a checkout, a copy without torch's sources and `.git`."""
     names = {child.name for child in original.iterdir()}
     left_out = {".git", *_left_out(names)}
     if names.isdisjoint(left_out):

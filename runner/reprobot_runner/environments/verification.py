@@ -1,4 +1,4 @@
-"""Asks an interpreter about itself, and keeps the answer beside the installation."""
+"""Checks that an installation works by running `probe.py` in it, and records the answer."""
 
 import base64
 import json
@@ -40,14 +40,14 @@ class VerificationFailed(Fault):
 
 @dataclass(frozen=True)
 class Verifier:
-    """Runs the probe in a sandbox. All that a report can cause to be installed or imported is proved this way."""
+    """Runs the probe in a sandbox. All that a report can cause to be installed or imported is verified this way."""
 
     # Called on first need, since a cached environment opens without a sandbox.
     backend: Callable[[], Backend]
     gpu: Gpu | None
 
     def verify_prefix(self, prefix: Path, source: str, extras: Iterable[str] = ()) -> None:
-        """Prove a prefix that has just been built, and record what it is."""
+        """Verify a prefix that has just been built, and record what it holds."""
         build = Build("", "", "", source)
         environment = Environment(build, "", prefix / "bin/python", (prefix,), conda_variables(prefix))
         Facts(source=source, **self.ask(environment, "prepare", extras, prefix)).save(prefix)

@@ -45,7 +45,7 @@ class CellRunner:
         self._cells: dict[Cell, CellResult] = {}
         self._judged: tuple[tuple[CellResult, ...], Matrix] = (), Matrix()
         self._lock = threading.RLock()
-        # A hang is told by the clock, which a busy neighbour would bend.
+        # A hang is detected by a time limit, which a run in parallel could make a slow script hit.
         self._alone = any(script.symptom.kind == "hang" for script in self.plan.report.scripts)
         self.parallel = 1 if self._alone else self._parallelism()
 
@@ -65,7 +65,7 @@ class CellRunner:
 
     @property
     def matrix(self) -> Matrix:
-        """The cells so far, judged as the bot will judge them."""
+        """Return the cells so far, judged as the bot will judge them."""
         with self._lock:
             results = self.results
             if self._judged[0] is not results.cells:
@@ -112,7 +112,7 @@ class CellRunner:
         return run
 
     def run(self, cells: Iterable[Cell], times: int = 1) -> None:
-        """Bring each cell up to `times` runs, the nth with seed n. Environments work side by side."""
+        """Run each cell until it has `times` runs, the nth with seed n. Different environments run in parallel."""
         had = {cell: len(known.runs) for cell in cells if not (known := self._known(cell)).problem}
         had = {cell: count for cell, count in had.items() if count < times}
         if not had:
@@ -168,7 +168,7 @@ class CellRunner:
             self.record()
 
     def _rerun_timeouts(self, had: dict[Cell, int]) -> None:
-        """A new run that hit the time limit beside others gets the machine to itself, until that proves not to help."""
+        """Repeat alone each new run that timed out beside others, and stop at the first that times out again."""
         late = [(cell, run.seed) for cell in had for run in self._known(cell).runs[had[cell] :] if run.end == "timeout"]
         for cell, seed in late:
             try:

@@ -57,7 +57,7 @@ _NO_MEMORY = re.compile(r"\b(_Array)?MemoryError|can't allocate memory|Cannot al
 
 
 def validated(adapter: TypeAdapter[Any], value: object) -> Any:
-    """None unless it has the adapter's type and would come back from a results file as it went in."""
+    """Return the value as the adapter's type, or None if it is invalid or a results file could not store it."""
     try:
         return adapter.validate_json(json.dumps(_storable(value)), strict=True)
     except (ValidationError, ValueError, RecursionError):
@@ -86,7 +86,7 @@ def _by_kind(events: Iterable[dict[str, Any]]) -> dict[str, list[Any]]:
 
 
 def _kept(values: list[Any], most: int) -> tuple[Any, ...]:
-    """Return at most `most` values, in order. What tells of trouble is kept first, so no cut makes a run look clean."""
+    """Return at most `most` values, in order. Signs of failure are kept first, so no cut makes a run look clean."""
 
     def trouble(value: Any) -> tuple[bool, float]:
         if isinstance(value, Printed):
@@ -114,7 +114,7 @@ def _interference(execution: Execution, found: dict[str, list[Any]]) -> tuple[In
     met = set(found["interference"])
     if execution.output_cut or execution.events_cut or any(len(found[kind]) > most for kind, most in _MOST.items()):
         met.add("output-cap")
-    # The supervisor looks only now and then, so the errors that a limit causes count too.
+    # The supervisor only takes samples, so the errors that a limit causes count too.
     errors = [(error, f"{error.names[:1]} {error.message} {error.behind}") for error in found["raised"]]
     said = "\n".join([execution.output, *(text for _, text in errors)])
     met.update(name for name, wording in _LIMIT_ERRORS.items() if wording.search(said))

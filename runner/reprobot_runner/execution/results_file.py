@@ -36,7 +36,7 @@ class ResultsFile:
                 file.write(line)
                 file.truncate()
         except OSError as error:
-            # The next line makes up for this one: a download that filled the disk gives the space back when it fails.
+            # The next line will hold these results too, and may fit: a download that fills the disk is then removed.
             self._say(f"{self._path} could not be written: {error.strerror}. Free some space on that disk.")
             return
         for result in new:

@@ -1,4 +1,4 @@
-"""Proves that an environment works inside the sandbox, and keeps the compile cache that the proof leaves."""
+"""Checks that an environment works inside the sandbox, and keeps the compile cache that the check leaves."""
 
 import base64
 import hashlib
@@ -30,7 +30,7 @@ _BUSY_REMEDY = "End what else runs on it (`nvidia-smi` lists that), or give the 
 
 @contextmanager
 def run(backend: Backend, spec: Spec, cache: Cache, compiles: bool) -> Iterator[Spec]:
-    """Yields `spec`, with a primed compile cache if `compiles`. Raises `Fault` if the environment cannot be trusted."""
+    """Run the smoke test, and yield `spec` with a warm compile cache if `compiles`. Raises `Fault` if it fails."""
     tested = False
 
     def build(folder: Path) -> None:
@@ -49,7 +49,7 @@ def run(backend: Backend, spec: Spec, cache: Cache, compiles: bool) -> Iterator[
 def run_or_fall_back(
     backend: Backend, spec: Spec, cache: Cache, compiles: bool, settings: RunnerSettings, say: Callable[[str], None]
 ) -> Iterator[tuple[Backend, Spec]]:
-    """Like `run`, but a GPU that fails in `backend` is tried in the other sandbox. Yields the one that passed."""
+    """Run the smoke test, in the other sandbox too if the GPU fails in `backend`, and yield the one that passed."""
     with ExitStack() as held:
         try:
             tested = held.enter_context(run(backend, spec, cache, compiles))
@@ -67,7 +67,7 @@ def run_or_fall_back(
 
 @once
 def _processor() -> str:
-    """Its model and instruction sets, which native code depends on."""
+    """Return the processor's model and instruction sets, which compiled code depends on."""
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     return " ".join(
         sorted({line for line in lines if line.startswith(("model name", "flags", "Features", "CPU part"))})
@@ -98,7 +98,7 @@ def _attempt(backend: Backend, spec: Spec, compiles: bool) -> Execution:
 
 
 def diagnose(execution: Execution, spec: Spec, sandbox: str) -> Fault | None:
-    """What the proof's run says is wrong, if anything."""
+    """Return the fault that a smoke test's run shows, or None if it passed."""
     seen = {name: value for event in execution.events for name, value in event.items()}
     if (execution.end, execution.exit_code) == ("exited", 0):
         if seen.get("free_mb", 0) < seen.get("total_mb", 0) * _LEAST_FREE_SHARE:
@@ -137,6 +137,6 @@ def _keep(execution: Execution, folder: Path) -> None:
         if "file" in event:
             path = (folder / event["file"]).resolve()
             if not path.is_relative_to(folder.resolve()):
-                raise Fault("The proof named a file outside its compile cache", "Reinstall this torch.")
+                raise Fault("The smoke test named a file outside its compile cache", "Reinstall this torch.")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(zlib.decompress(base64.b64decode(event["packed"])))

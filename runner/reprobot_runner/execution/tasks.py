@@ -28,7 +28,7 @@ _TORCHRUN = {
 
 
 def needs_new_process(script: Script) -> bool:
-    """Whether forking from a process that has imported torch could change what the script shows."""
+    """Return whether forking from a process that has imported torch could change what the script shows."""
     return (
         bool(script.variables)
         or any(claim.kind in _NEED_A_NEW_PROCESS and claim.rank <= script.symptom.rank for claim in script.claims)

@@ -1,4 +1,4 @@
-"""One torch on one device: its environment and its sandbox, each made on first use and kept for the whole job."""
+"""Holds one torch's environment and sandbox. Each is made on first use, and kept for the whole job."""
 
 import threading
 from collections.abc import Callable
@@ -30,7 +30,7 @@ class JobContext:
 
 class Worker:
     def __init__(self, context: JobContext, target: Target, gpu: int, turn: AbstractContextManager[object]) -> None:
-        """`turn` is held while a task runs: workers that share a GPU share it."""
+        """Create a worker that holds the lock `turn` while a task runs. Workers on one GPU share that lock."""
         self.build: Build | None = None
         # What the results must add, if this torch had to take another sandbox than the job's.
         self.caveats: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class Worker:
         self._sandbox: Sandbox | None = None
 
     def prepare(self) -> Spec:
-        """Raises the same `Fault` each time if the environment cannot be had."""
+        """Build the environment once, and return its sandbox's spec. A failure is raised again at each call."""
         with self._lock:
             if self._fault is not None:
                 raise self._fault

@@ -1,4 +1,4 @@
-"""Prefixes from conda-forge."""
+"""Creates environments from conda-forge."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""A proved torch installation, before it is given the name of a target."""
+"""Describes a verified torch installation: its paths, its versions and its cache key."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ class Facts:
     # Versions by canonical name.
     distributions: dict[str, str]
     torch_requires: list[str]
-    # The packages and shared libraries that the proof loaded.
+    # The packages and shared libraries that the verification loaded.
     loaded: list[str]
     # The GPUs that it has code for, such as `sm_90` and `compute_120`. Empty for a CPU build, or if unknown.
     architectures: list[str] = field(default_factory=list)

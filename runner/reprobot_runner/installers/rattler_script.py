@@ -1,6 +1,6 @@
-"""py-rattler as a program, `rattler_script.py TASK JSON`, run in the download folder. It prints its answer as JSON.
+"""Runs py-rattler in the download folder, as `rattler_script.py TASK JSON`, and prints its answer as JSON.
 
-After a failure rattler's other downloads go on, and only the end of their process stops them.
+It is a program because rattler's other downloads go on after a failure, until their process ends.
 """
 
 import asyncio

@@ -1,4 +1,4 @@
-"""Runs the trusted programs that provisioning needs."""
+"""Runs trusted programs such as uv and git, with a time limit and cancellation."""
 
 import os
 import signal
@@ -29,7 +29,7 @@ def run(
             stderr=subprocess.PIPE,
             text=True,
             errors="replace",
-            # Ctrl-C is ours to pass on: a program that it ended first would look like a source that has failed.
+            # Keeps Ctrl-C from the program: if it died first, its source would seem to have failed.
             start_new_session=True,
         )
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Wheels from PyPI or any other index, through uv. Binaries only: nothing that is downloaded gets to build."""
+"""Installs wheels from PyPI or another index with uv. It never builds from source, which would run downloaded code."""
 
 import json
 import os
@@ -34,7 +34,7 @@ class DamagedDownload(Fault):
 
 
 def find_torch(wanted: str, pythons: Sequence[str], index: str, cache: Cache) -> tuple[Version, str]:
-    """The newest version that meets `wanted`, and the first of `pythons` that it has a wheel for."""
+    """Return the newest version that meets `wanted`, and the first of `pythons` that it has a wheel for."""
     command = [*_LOOK_UP, *(["--default-index", index] if index else [])]
     found: list[tuple[Version, str]] = []
     for python in pythons:
@@ -59,14 +59,14 @@ def install(python: Path, requirements: Sequence[str], index: str, cache: Cache)
 
 
 def resolve(python: str, requirements: Sequence[str], constraints: Sequence[str], index: str, cache: Cache) -> Pins:
-    """The versions that meet `requirements` on this version of Python."""
+    """Return the versions that meet `requirements` on this version of Python."""
     return _changes(["--dry-run", *_stand_in(python), "--target", "empty"], requirements, constraints, index, cache)
 
 
 def lacking(
     base: Installation, requirements: Sequence[str], constraints: Sequence[str], index: str, cache: Cache
 ) -> Pins:
-    """The distributions, with their versions, that `base` needs on top of its own to meet `requirements`."""
+    """Return the distributions, with their versions, that `base` needs on top of its own to meet `requirements`."""
     options = ["--dry-run", *_interpreter(base), "--target", "installed"]
     return _changes(options, requirements, constraints, index, cache, _metadata(base, "installed"))
 
@@ -75,7 +75,7 @@ def install_apart(base: Installation, versions: Pins, folder: Path, index: str, 
     """Install exactly `versions`, built for the Python of `base`, into `folder`."""
     if not versions:
         return
-    # Past the cache, since a damaged file there would look like a package that does not fit.
+    # Without uv's cache, since a damaged file there would look like a package that does not fit.
     command = ["install", "--no-cache", "--no-deps", *_interpreter(base), "--target", str(folder), "-r", _PROJECT]
     pins = [f"{name}=={version}" for name, version in versions.items()]
     _pip(command, cache, {_PROJECT: _project(pins, compatibility.COMPANIONS & versions.keys() if index else (), index)})
@@ -86,13 +86,13 @@ def _interpreter(base: Installation) -> list[str]:
 
 
 def _stand_in(python: str) -> list[str]:
-    """Options that make uv choose wheels for this Python version, and start only the runner's own interpreter."""
+    """Return options that make uv choose wheels for this Python version, yet start only the runner's interpreter."""
     # uv starts the interpreter that it is given, which runs every `.pth` file installed there.
     return ["--python", sys.executable, "--python-version", ".".join(re.findall(r"\d+", python)[:3])]
 
 
 def _metadata(base: Installation, folder: str) -> dict[str, str]:
-    """Files that make `folder` look to uv like the packages of `base`, with none of their code."""
+    """Return files that make `folder` look to uv like the packages of `base`, with none of their code."""
     files = {}
     for name, version in base.facts.distributions.items():
         lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
@@ -139,7 +139,7 @@ def _has(index: str, pin: str, cache: Cache) -> bool:
 
 
 def _project(requirements: Sequence[str], from_index: Collection[str], index: str) -> str:
-    """A pyproject.toml that takes `from_index` from `index` alone, and all else from PyPI."""
+    """Return a pyproject.toml that takes `from_index` from `index` alone, and all else from PyPI."""
     lines = ["[project]", 'name = "reprobot-environment"', 'version = "0"']
     lines.append(f"dependencies = {json.dumps([*requirements, *from_index])}")
     if from_index:
@@ -159,7 +159,7 @@ def _variables() -> dict[str, str]:
 
 
 def _pip(arguments: Sequence[str], cache: Cache, files: dict[str, str] | None = None) -> str:
-    """All that `uv pip` printed. It runs in a folder of its own, so that no project's settings apply."""
+    """Run `uv pip` in a folder of its own, so that no project's settings apply, and return all that it printed."""
     import uv  # a cached environment opens without it
 
     with cache.downloads("uv") as downloads, tempfile.TemporaryDirectory(prefix="reprobot-") as scratch:

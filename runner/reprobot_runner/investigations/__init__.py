@@ -1,5 +1,7 @@
-"""Experiments that follow the matrix. Each is a module with `investigate(runner)`, which returns at once where it does
-not apply. They only add observations: what those mean is for the bot to work out."""
+"""Runs the experiments that follow the matrix. They only add observations, which the bot interprets.
+
+Each is a module with `investigate(runner)`, which returns at once where it does not apply.
+"""
 
 import time
 from collections.abc import Callable
@@ -23,7 +25,7 @@ def investigate(runner: CellRunner) -> None:
     plan = runner.plan
     runner.deadline = time.monotonic() + plan.budget
     wanted = [name for name in _ALL if name in (*plan.investigations, *plan.requested)]
-    # What a person asked for must not find the budget spent.
+    # Requested investigations come first, so that the others cannot use up the budget.
     for name in sorted(wanted, key=lambda name: name != "repeat" and name not in plan.requested):
         try:
             _ALL[name](runner)

@@ -11,7 +11,7 @@ def investigate(runner: CellRunner) -> None:
     if runner.plan.releases and runner.matrix.change:
         _narrow(runner)
         confirm(runner)
-        # Confirming may have moved an end.
+        # Repeating a cell may change its outcome, and so the range to search.
         while _narrow(runner):
             confirm(runner)
 

@@ -1,4 +1,4 @@
-"""Has the referee measure values that disagree against a float64 reference."""
+"""Measures values that disagree against a float64 reference, with the harness's referee."""
 
 import time
 from dataclasses import replace
@@ -45,12 +45,12 @@ def investigate(runner: CellRunner) -> None:
 
 
 def _script(runner: CellRunner) -> Script:
-    """Return the main script, with the claim that the runs bore out as its symptom."""
+    """Return the main script, with the claim that the runs confirmed as its symptom."""
     return replace(runner.plan.report.scripts[0], symptom=runner.matrix.claims[0])
 
 
 def _worst_run(runner: CellRunner, cell: Cell) -> Run:
-    """Of the runs that show the symptom, the one with the widest gap: a fault may need the right draw."""
+    """Return the reproducing run with the widest gap, since a fault may show only with some random inputs."""
     script, typical = _script(runner), runner.matrix[cell].run
     assert typical is not None
     runs = next(result.runs for result in runner.results.cells if result.cell == cell)
@@ -76,14 +76,14 @@ def is_about_values(script: Script, run: Run) -> bool:
 
 
 def _expected(script: Script) -> list[float]:
-    """The numbers that the reporter calls good, if that is all that they call good."""
+    """Return the values that the reporter expects, or an empty list unless they are all numbers."""
     values = [token for line in tokens.lines_of(script.symptom.expected) for token in line if token.is_value]
     numbers = [token.number for token in values if token.number is not None and abs(token.number) < 1e300]
     return numbers if len(numbers) == len(values) else []
 
 
 def _against(script: Script) -> str:
-    """What the printed values of a script that compares nothing are to be held against."""
+    """Return what to compare the printed values with, for a script that compares nothing itself."""
     if script.symptom.disagreement:
         return "compile-off" if script.compiles or script.torchscript else "each-other"
     return "expected" if _expected(script) else ""

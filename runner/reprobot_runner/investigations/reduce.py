@@ -50,7 +50,7 @@ def investigate(runner: CellRunner) -> None:
 
 
 def _control(cell: Cell, matrix: Matrix) -> Cell | None:
-    """The clean cell that is most like it: another setting on the same torch, else another version."""
+    """Return the clean cell that is most like `cell`: another setting on the same torch, or else another version."""
     clean = [found.cell for found in matrix.cells if found.cell.script == 0 and found.outcome == "clean"]
     return min(clean, key=lambda other: (other.torch != cell.torch, other.compile != "off"), default=None)
 
@@ -103,7 +103,7 @@ class _SymptomTest:
         return self._original.exact and self._control is None
 
     def _slipped(self, run: Run) -> bool:
-        """A report may name its error loosely. The one that was seen is the one to keep."""
+        """Return whether the run ends with another error or signal than the original script did."""
         before = self._original.run
         if before is None or before.uncaught is None or before.uncaught.own:
             return before is not None and before.signal != run.signal

@@ -13,13 +13,13 @@ MOST_RUNS = 60
 
 
 def investigate(runner: CellRunner) -> None:
-    # Whoever gave a number of runs gets that number.
+    # A number of runs that someone set explicitly is not overridden.
     if runner.plan.repeat == 1:
         confirm(runner)
 
 
 def confirm(runner: CellRunner) -> None:
-    """Repeat the deciding cells. That can turn one, and then others decide."""
+    """Repeat the deciding cells, and then any that become deciding because an outcome changed."""
     confirmed: set[Cell] = set()
     while waiting := {found.cell: found for found in _deciding(runner) if found.cell not in confirmed}:
         confirmed.update(waiting)
@@ -46,7 +46,7 @@ def _times(runner: CellRunner, found: JudgedCell) -> int:
 
 
 def settle(runner: CellRunner, cells: Iterable[Cell]) -> None:
-    """Run these, and where the symptom is flaky, run the clean ones until luck no longer explains them."""
+    """Run these cells. If the symptom is flaky, repeat the clean ones until luck no longer explains them."""
     cells = list(cells)
     runner.run(cells)
     while short := [cell for cell in cells if _lacks_runs(runner.matrix[cell])]:

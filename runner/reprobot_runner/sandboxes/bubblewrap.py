@@ -1,4 +1,4 @@
-"""Sandboxes made of namespaces, by bubblewrap."""
+"""Makes sandboxes from Linux namespaces, with bubblewrap."""
 
 import json
 import os
@@ -35,7 +35,7 @@ _REMEDY = (
 
 
 def _counts_own_processes() -> bool:
-    """Before Linux 5.14, RLIMIT_NPROC counts all of a user's processes on the host."""
+    """Return whether RLIMIT_NPROC counts the sandbox alone. Before Linux 5.14 it counts all of a user's processes."""
     return os.geteuid() == 0 or [int(part) for part in re.findall(r"\d+", platform.release())[:2]] >= [5, 14]
 
 
@@ -63,7 +63,7 @@ class Bubblewrap:
 
 
 def working(program: Path) -> Bubblewrap:
-    """The backend, once a task has really run in it on the runner's own interpreter."""
+    """Return the backend after a trial task on the runner's own interpreter. Raises `Fault` if that fails."""
     limits = Limits()
     if cgroup := cgroups.create(limits.memory_mb):
         cgroup.remove()
@@ -145,7 +145,7 @@ def _arguments(spec: Spec, user: int, etc: dict[str, int], cgroup: cgroups.Cgrou
 
 
 class _BubblewrapContainer:
-    """It needs no `--die-with-parent`, which would tie it to one thread: the supervisor ends when its input closes."""
+    """A running sandbox. It ends when its input closes: `--die-with-parent` would tie it to one thread."""
 
     def __init__(self, backend: Bubblewrap, spec: Spec) -> None:
         self.limit_user_processes = _counts_own_processes()

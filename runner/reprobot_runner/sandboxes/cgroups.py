@@ -1,4 +1,4 @@
-"""What cgroups allow this runner, and a memory cgroup for a bubblewrap sandbox where this user may make one."""
+"""Reads this runner's cgroup limits, and makes a memory cgroup for a bubblewrap sandbox where that is allowed."""
 
 import os
 import re
@@ -23,7 +23,7 @@ def _read(path: Path) -> str:
 
 
 def _own(controller: str) -> Path:
-    """This process's cgroup: in the controller's own hierarchy (version 1), or else in the unified one."""
+    """Return this process's cgroup: in the controller's own hierarchy (version 1), or else in the unified one."""
     entries = [line.split(":", 2) for line in _read(Path("/proc/self/cgroup")).splitlines()]
     paths = {name: path.lstrip("/") for _, names, path in entries for name in names.split(",")}
     top, path = (_ROOT / controller, paths[controller]) if controller in paths else (_ROOT, paths.get("", ""))
@@ -32,7 +32,7 @@ def _own(controller: str) -> Path:
 
 
 def cores() -> int:
-    """How many cores' time this process may use. torch ignores a quota when it sizes its pools."""
+    """Return how many cores' time this process may use. torch ignores a quota when it sizes its pools."""
     own, most = _own("cpu"), len(os.sched_getaffinity(0))
     for folder in (own, *own.parents):
         words = _read(folder / "cpu.max") or _read(folder / "cpu.cfs_quota_us") + _read(folder / "cpu.cfs_period_us")
@@ -43,7 +43,7 @@ def cores() -> int:
 
 
 def memory_bytes() -> int:
-    """How much this process may use. A pod is shown all of its node's memory, and given far less."""
+    """Return how much memory this process may use. A pod sees all of its node's memory, and is given far less."""
     own = _own("memory")
     limits = [_read(folder / name).strip() for folder in (own, *own.parents) for name in _MEMORY_LIMITS]
     return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
@@ -63,7 +63,7 @@ def _home() -> Path | None:
 
 
 def _is_delegated(folder: Path) -> bool:
-    """systemd marks the cgroup of a unit that has `Delegate=yes`."""
+    """Return whether systemd has marked this cgroup as that of a unit with `Delegate=yes`."""
     try:
         return os.getxattr(folder, "user.delegate") == b"1"
     except OSError:
@@ -86,7 +86,7 @@ class Cgroup:
 
     @property
     def inside(self) -> str:
-        """Where a container would see it."""
+        """Return the path at which a container would see this cgroup."""
         return str(_ROOT if self._unified else _ROOT / "memory")
 
     def limit(self, memory_mb: int) -> None:

@@ -56,7 +56,7 @@ def _needs_docker(settings: RunnerSettings) -> bool:
 
 
 def _first_working(candidates: list[Callable[[], Backend]], best_of: int = 1) -> Backend:
-    """Among the first `best_of`, one that enforces every limit wins over an earlier one that does not."""
+    """Return the first backend that works. Among the first `best_of`, prefer one that enforces every limit."""
     faults: list[Fault] = []
     usable: list[Backend] = []
     for place, candidate in enumerate(candidates):

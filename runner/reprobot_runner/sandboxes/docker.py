@@ -1,4 +1,4 @@
-"""Sandboxes made of Docker containers, through the SDK."""
+"""Makes sandboxes from Docker containers, through the SDK."""
 
 import os
 import select
@@ -70,7 +70,7 @@ class Docker:
 
 
 def working(settings: RunnerSettings, device: Device, say: Callable[[str], None]) -> Docker:
-    """The backend, once a container has really run from its image."""
+    """Return the backend after starting a trial container from its image. Raises `Fault` if that fails."""
     with _as_fault():
         client = docker.from_env(timeout=_PING_SECONDS)
         client.api.timeout = _CALL_SECONDS
@@ -176,7 +176,7 @@ class _DockerContainer:
         return b""
 
     def _unframe(self) -> bytes:
-        """Docker sends both streams down one socket, each piece behind its stream's number and its length."""
+        """Return the standard output in the complete frames. Docker sends both streams down one socket, in frames."""
         output = bytearray()
         while len(self._frames) >= _FRAME.size:
             stream, length = _FRAME.unpack_from(self._frames)

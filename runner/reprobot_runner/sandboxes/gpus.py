@@ -1,4 +1,4 @@
-"""The host's NVIDIA GPUs, found without torch and without starting CUDA."""
+"""Finds the host's NVIDIA GPUs, without torch and without starting CUDA."""
 
 import os
 import re
@@ -26,7 +26,7 @@ class Gpu:
 
 
 def parse(listing: str, visible: str | None, capabilities: str = "") -> tuple[Gpu, ...]:
-    """The GPUs in the output of `nvidia-smi -q -x` that the value of CUDA_VISIBLE_DEVICES allows.
+    """Return the GPUs in the output of `nvidia-smi -q -x` that the value of CUDA_VISIBLE_DEVICES allows.
 
     `capabilities` has a line `UUID, 9.0` for each GPU.
     """
@@ -64,7 +64,7 @@ def _present() -> tuple[Gpu, ...]:
 
 
 def gpus() -> tuple[int, ...]:
-    """The indices that `Spec.gpu` may take."""
+    """Return the indices that `Spec.gpu` may take."""
     return tuple(gpu.index for gpu in _present())
 
 

@@ -1,4 +1,4 @@
-"""The image that Docker sandboxes start from."""
+"""Builds or pulls the image that Docker sandboxes start from."""
 
 import hashlib
 import io
@@ -15,7 +15,7 @@ _BUILD_SECONDS = 1800
 
 
 def dockerfile() -> bytes:
-    """A wheel carries it beside this module, and a checkout at its top."""
+    """Return the Dockerfile, which lies beside this module in a wheel and at the top of a checkout."""
     here = Path(__file__).resolve()
     packaged = here.with_name("Dockerfile")
     return (packaged if packaged.exists() else here.parents[3] / "Dockerfile").read_bytes()
@@ -26,7 +26,7 @@ def tag() -> str:
 
 
 def built(client: DockerClient, say: Callable[[str], None]) -> str:
-    """The id of the Dockerfile's image, which is built if it is absent."""
+    """Return the id of the Dockerfile's image, which is built if it is absent."""
     try:
         return str(client.images.get(tag()).id)
     except ImageNotFound:
@@ -50,7 +50,7 @@ def built(client: DockerClient, say: Callable[[str], None]) -> str:
 
 
 def named(client: DockerClient, say: Callable[[str], None], name: str) -> str:
-    """The id of the config's image, which is pulled if it is absent."""
+    """Return the id of the config's image, which is pulled if it is absent."""
     try:
         return str(client.images.get(name).id)
     except ImageNotFound:

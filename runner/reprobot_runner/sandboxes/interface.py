@@ -1,4 +1,4 @@
-"""What the rest of the runner knows of a sandbox."""
+"""Defines the types through which the rest of the runner uses a sandbox."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -82,7 +82,7 @@ class Sandbox(Protocol):
     """Serves one issue and one environment, and runs one task at a time."""
 
     def run(self, task: Task) -> Execution:
-        """Whatever a task does, the next one starts fresh. Raises `Fault` only when our machinery fails."""
+        """Run the task from a fresh state, whatever the last one did. Raises `Fault` only if the sandbox fails."""
 
 
 class Backend(Protocol):
@@ -90,9 +90,9 @@ class Backend(Protocol):
     def name(self) -> str: ...
 
     def caveats(self) -> tuple[str, ...]:
-        """A sentence for each limit that cannot be enforced on this host."""
+        """Return a sentence for each limit that cannot be enforced on this host."""
 
     def toolchain(self) -> str:
-        """Changes whenever the compilers inside do, so that what they built can be keyed by it."""
+        """Return a cache key that changes whenever the compilers inside the sandbox do."""
 
     def open(self, spec: Spec) -> AbstractContextManager[Sandbox]: ...

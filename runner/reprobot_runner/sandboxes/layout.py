@@ -1,4 +1,4 @@
-"""What the inside of a sandbox looks like, whichever backend builds it."""
+"""Defines the folders, variables and first command inside a sandbox, for both backends."""
 
 from functools import cache
 from importlib.util import find_spec
@@ -24,22 +24,22 @@ _SUPERVISOR_MB = 256
 
 @cache
 def threads() -> int:
-    """The size of a task's thread pools. Results depend on it, so it ignores how many sandboxes are running."""
+    """Return the size of a task's thread pools. Results depend on it, so it ignores how many sandboxes are running."""
     return min(cgroups.cores(), _MOST_THREADS)
 
 
 def hard_memory_mb(limits: Limits) -> int:
-    """The kernel's limit, behind the supervisor's own count. Scratch files are memory to the kernel."""
+    """Return the kernel's memory limit, which backs up the supervisor's and also counts scratch files."""
     return limits.memory_mb + limits.disk_mb + _SUPERVISOR_MB
 
 
 def scratch_mb(limits: Limits) -> dict[str, int]:
-    """The writable folders, and their sizes. What lies in /dev/shm counts as memory."""
+    """Return the writable folders, and their sizes. What lies in /dev/shm counts as memory."""
     return {"/tmp": limits.disk_mb, "/dev/shm": 2 * limits.memory_mb}
 
 
 def mounts(spec: Spec) -> dict[str, Path]:
-    """The host folder that is shown, read-only, at each path. Outer ones come first."""
+    """Return the host folder that is shown, read-only, at each path. Outer ones come first."""
     harness = find_spec("reprobot_harness")
     assert harness and harness.origin
     shown = {str(folder): folder for folder in sorted(spec.environment.folders)}
@@ -81,7 +81,7 @@ def command(spec: Spec) -> list[str]:
 
 
 def setup(spec: Spec, preload: tuple[str, ...], limit_user_processes: bool) -> dict[str, Any]:
-    """The supervisor's first message."""
+    """Return the supervisor's first message."""
     return {
         "preload": preload,
         "device": spec.device,

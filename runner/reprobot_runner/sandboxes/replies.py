@@ -32,7 +32,7 @@ class _Result(BaseModel, strict=True):
 
 
 def execution(line: bytes) -> Execution:
-    """Raises `ValueError` if the line is no result."""
+    """Parse a reply line. Raises `ValueError` if it is not a result."""
     result = _Result.model_validate_json(line)
     code = os.waitstatus_to_exitcode(result.status)
     end: End = "signalled" if code < 0 else "exited"

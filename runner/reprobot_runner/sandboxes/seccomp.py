@@ -1,4 +1,4 @@
-"""The seccomp filter of every sandbox, as classic BPF. It shuts the parts of the kernel that no repro needs."""
+"""Builds every sandbox's seccomp filter, as classic BPF. It refuses the system calls that no repro needs."""
 
 import errno
 import platform

@@ -1,4 +1,4 @@
-"""The host's half of a sandbox: it talks to supervisors, and replaces one that stops answering."""
+"""Runs tasks through the supervisors inside containers, and replaces a supervisor that stops answering."""
 
 import json
 import signal
@@ -35,16 +35,16 @@ class Container(Protocol):
     def send(self, data: bytes) -> None: ...
 
     def receive(self, seconds: float) -> bytes | None:
-        """Some of its standard output: empty at the end, and None if none came in time."""
+        """Return some standard output: empty bytes at its end, and None if none came in time."""
 
     def stderr_tail(self) -> str:
-        """The end of its standard error."""
+        """Return the end of its standard error."""
 
     def ran_out_of_memory(self) -> bool:
-        """Whether the kernel is known to have killed something in it for want of memory."""
+        """Return whether the kernel is known to have killed something in it for want of memory."""
 
     def close(self) -> None:
-        """End everything in it."""
+        """End every process in the container."""
 
 
 class _Supervisor:
@@ -58,7 +58,7 @@ class _Supervisor:
             self.container.send(json.dumps(message).encode() + b"\n")
 
     def receive_line(self, seconds: float, most: int = 1024) -> bytes:
-        """One line. Raises `TimeoutError`, `EOFError`, or `ValueError` if it is too long."""
+        """Return the next line. Raises `TimeoutError`, `EOFError`, or `ValueError` if it is too long."""
         deadline, searched = time.monotonic() + seconds, 0
         while (end := self._buffer.find(b"\n", searched)) < 0:
             searched = len(self._buffer)

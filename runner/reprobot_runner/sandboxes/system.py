@@ -1,4 +1,4 @@
-"""The parts of the host that a bubblewrap sandbox borrows: a toolchain, its libraries and perhaps one GPU."""
+"""Lists the parts of the host that a bubblewrap sandbox shows: a toolchain, its libraries and perhaps one GPU."""
 
 import os
 import shutil
@@ -67,13 +67,13 @@ def _matching(patterns: tuple[str, ...]) -> list[Path]:
 
 
 def _drivers() -> list[Path]:
-    """A driver that the loader's cache does not know is found through LD_LIBRARY_PATH alone."""
+    """Return the folders in LD_LIBRARY_PATH that hold a CUDA driver, which the loader's cache may not know."""
     listed = map(Path, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
     return [folder for folder in listed if folder.is_absolute() and (folder / "libcuda.so.1").exists()]
 
 
 def folders(device: Device) -> list[Path]:
-    """The folders and files to show. All else under /usr stays out of sight, since a host may keep secrets there."""
+    """Return the folders and files to show. The rest of /usr stays hidden, since a host may keep secrets there."""
     # Where these are links into /usr, only the link is made.
     links = [path for path in _matching(("/sbin", "/lib*")) if path.is_symlink()]
     # Some distributions keep all libraries in /usr/lib itself, too many to show one by one.
@@ -93,7 +93,7 @@ def gpu_arguments(index: int) -> list[str]:
 
 
 def _load_unified_memory() -> None:
-    """After a boot, the first CUDA program makes this node through a setuid helper, which a sandbox cannot use."""
+    """Create /dev/nvidia-uvm if it is missing after a boot. That takes a setuid helper, which a sandbox cannot run."""
     if not os.path.exists("/dev/nvidia-uvm") and (helper := shutil.which("nvidia-modprobe")):
         with suppress(OSError, subprocess.SubprocessError):
             subprocess.run([helper, "-u", "-c=0"], capture_output=True, timeout=60, check=True)

@@ -1,4 +1,4 @@
-"""Shrinks Python source against one question: is this still interesting? Nothing here runs the source."""
+"""Shrinks Python source while a given test still finds it interesting. Nothing here runs the source."""
 
 import ast
 from collections.abc import Callable, Iterable
@@ -22,12 +22,12 @@ _TRIMMING: tuple[Pass, ...] = (
     inlining.inline_variables,
     cutting.shrink_sizes,
 )
-# A stand-in may take more text than what it replaces. It pays once that is deleted.
+# A random tensor may take more text than the code that it replaces, until the code upstream is deleted too.
 _MOST_DETOURS = 10
 
 
 class Shrinker:
-    """`best` is always the smallest interesting source so far, so the question may end the search by raising."""
+    """Searches for a smaller source. `best` is the smallest so far, so the test may end the search by raising."""
 
     def __init__(
         self, source: str, interesting: Callable[[str], bool], printed_by: Callable[[str], Iterable[Printed]]
@@ -80,7 +80,7 @@ class Shrinker:
         return self._current != before
 
     def _edited(self, shrink: Pass, index: int) -> tuple[str, ...]:
-        """The source after one edit: first without what that left unused, which saves a run for each such line."""
+        """Return the source after one edit: first without what the edit left unused, then with it."""
         tree = ast.parse(self._current)
         edit = next(islice(shrink(tree), index, None), None)
         if edit is None:
@@ -110,7 +110,7 @@ def _text(tree: ast.Module) -> str:
 
 
 def _size(source: str) -> tuple[int, int, str]:
-    """The text itself breaks ties, so that 8 can become 1."""
+    """Return a sort key: lines, then characters, then the text itself, so that 8 can become 1."""
     return sum(bool(line.strip()) for line in source.splitlines()), len(source), source
 
 

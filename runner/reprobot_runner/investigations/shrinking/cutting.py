@@ -8,7 +8,7 @@ from reprobot_runner.investigations.shrinking.syntax_trees import Edit, blocks, 
 
 
 def delete_statements(tree: ast.Module) -> Iterator[Edit]:
-    """From the end, since what follows the failure is never needed."""
+    """Yield deletions of runs of statements, from the end, since what follows the failure is never needed."""
     for block in blocks(tree):
         size = 1 << (len(block).bit_length() - 1)
         while size:
@@ -38,7 +38,7 @@ def _first_item(iterable: ast.expr) -> ast.expr | None:
 
 
 def bypass_operations(tree: ast.Module) -> Iterator[Edit]:
-    """`relu(x)` and `x.relu()` become `x`, and `a + b` either side: this takes layers out of a forward pass."""
+    """Yield edits that replace an operation by an operand: `relu(x)` by `x`, and `a + b` by either side."""
     for node in ast.walk(tree):
         parts: list[ast.expr] = []
         if isinstance(node, ast.Call):
@@ -55,7 +55,7 @@ def bypass_operations(tree: ast.Module) -> Iterator[Edit]:
 
 
 def drop_arguments(tree: ast.Module) -> Iterator[Edit]:
-    """Also the layers of a `Sequential`, the items of a list, and decorators."""
+    """Yield edits that drop an argument, a layer of a `Sequential`, an item of a list or a decorator."""
     for node in ast.walk(tree):
         for field in ("decorator_list", "keywords", "args", "elts"):
             items = getattr(node, field, None)
@@ -64,7 +64,7 @@ def drop_arguments(tree: ast.Module) -> Iterator[Edit]:
 
 
 def shrink_sizes(tree: ast.Module) -> Iterator[Edit]:
-    """Sizes must agree with one another, so a number first changes everywhere at once."""
+    """Yield edits that lower an integer, first everywhere at once, since sizes must agree with one another."""
     sizes: dict[int, list[ast.Constant]] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.Constant) and type(node.value) is int and node.value > 1:

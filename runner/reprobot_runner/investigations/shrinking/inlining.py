@@ -8,7 +8,7 @@ from reprobot_runner.investigations.shrinking.syntax_trees import Edit, blocks, 
 
 
 def inline_functions(tree: ast.Module) -> Iterator[Edit]:
-    """A function that one statement calls gives way to its body."""
+    """Yield edits that replace the only call of a function by the function's body."""
     functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef) and not node.decorator_list}
     for block in blocks(tree):
         for index, node in enumerate(block):
@@ -29,7 +29,7 @@ def _inline(tree: ast.Module, block: list[ast.stmt], index: int, function: ast.F
 
 
 def _arguments(function: ast.FunctionDef, call: ast.Call) -> list[ast.stmt]:
-    """Assignments that give a function's body the arguments of this call."""
+    """Return assignments that give a function's body the arguments of this call."""
     names = [argument.arg for argument in function.args.args if argument.arg != "self"]
     values = dict(zip(reversed(names), reversed(function.args.defaults), strict=False))
     values |= dict(zip(names, call.args, strict=False)) | {word.arg or "": word.value for word in call.keywords}
@@ -41,7 +41,7 @@ def _arguments(function: ast.FunctionDef, call: ast.Call) -> list[ast.stmt]:
 
 
 def inline_modules(tree: ast.Module) -> Iterator[Edit]:
-    """A module that is built once becomes its layers, as variables, and a function."""
+    """Yield edits that turn a module which is built once into variables for its layers and a function."""
     classes = {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
     for statement in tree.body:
         for call in ast.walk(statement):
@@ -69,7 +69,7 @@ def _flatten(
 
 
 def inline_variables(tree: ast.Module) -> Iterator[Edit]:
-    """A constant goes wherever it is read, and anything else only into its one reader, if the line stays short."""
+    """Yield edits that inline a constant everywhere, and any other short value into its only reader."""
     for block in blocks(tree):
         for index, node in enumerate(block):
             if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
@@ -87,7 +87,7 @@ def _forward(tree: ast.Module, block: list[ast.stmt], assignment: ast.Assign, re
 
 
 def inline_settings(tree: ast.Module) -> Iterator[Edit]:
-    """`config.width` and `config["width"]` become the one constant that the script gives that name."""
+    """Yield edits that replace `config.width` or `config["width"]` by the constant that the script gives that name."""
     constants: dict[object, ast.expr] = {}
     for node in ast.walk(tree):
         pairs: list[tuple[object, ast.expr | None]] = []

@@ -1,4 +1,4 @@
-"""Ways around a syntax tree."""
+"""Searches and edits syntax trees, and tidies them after an edit."""
 
 import ast
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ Pass = Callable[[ast.Module], Iterator[Edit]]
 
 
 def blocks(tree: ast.AST) -> Iterator[list[ast.stmt]]:
-    """Every list of statements, outermost first."""
+    """Yield every list of statements, outermost first."""
     for node in ast.walk(tree):
         for field in ("body", "orelse", "finalbody"):
             block = getattr(node, field, None)
@@ -48,7 +48,7 @@ def fill_empty_blocks(tree: ast.Module) -> None:
 
 
 def drop_unused(tree: ast.Module) -> None:
-    """An assignment of a call's result stays: the call may be the one that fails."""
+    """Remove unused definitions and imports. An assignment of a call's result stays, since the call may fail."""
     while True:
         used = {_name(node) for node in ast.walk(tree) if isinstance(getattr(node, "ctx", None), ast.Load)}
         unused = [(block, node) for block in blocks(tree) for node in block if _is_unused(node, used)]

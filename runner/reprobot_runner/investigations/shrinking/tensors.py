@@ -1,4 +1,4 @@
-"""The pass that puts a random tensor in place of all that went into making one: data loading, earlier layers."""
+"""Replaces all the code that made a tensor, such as data loading and earlier layers, by a random tensor."""
 
 import ast
 import re
@@ -22,7 +22,7 @@ def _bound(statement: ast.stmt) -> list[str]:
 
 
 def showing_values(source: str) -> str:
-    """The script, printing what each top-level statement binds in a form that says where."""
+    """Return the script with prints of what each top-level statement binds, each marked with the statement's place."""
     tree = ast.parse(source)
     for place, statement in reversed(list(enumerate(tree.body))):
         shows = ast.parse("\n".join(f"print(({name}, {place})[0])" for name in _bound(statement))).body
@@ -44,7 +44,7 @@ def stand_ins(printed: Iterable[Printed]) -> StandIns:
 
 
 def replace_with_tensors(known: StandIns, tree: ast.Module) -> Iterator[Edit]:
-    """The last statement first: it makes the most of the others unnecessary."""
+    """Yield edits that replace a statement by random tensors, the last first, since that removes the most."""
     for place, statement in reversed(list(enumerate(tree.body))):
         made = [f"{name} = {known[place, name]}" for name in _bound(statement) if (place, name) in known]
         # One that reads no variable has nothing upstream.
