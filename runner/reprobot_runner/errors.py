@@ -22,6 +22,11 @@ def without_secrets(text: str) -> str:
     return re.sub(r"(://[^\s?]*)\?[^\s`')]*", r"\1", text)
 
 
+def last_line(output: str) -> str:
+    """Return the last line of a program's output, short enough for a message and without secrets."""
+    return shorten(without_secrets(output.strip().rpartition("\n")[2]), 300)
+
+
 def as_fault(error: Exception) -> Fault:
     if isinstance(error, Fault):
         return error

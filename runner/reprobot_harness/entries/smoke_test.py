@@ -8,10 +8,8 @@ import zlib
 from pathlib import Path
 from typing import Any, Callable
 
-Emit = Callable[[dict], None]  # type: ignore[type-arg]
 
-
-def main(payload: dict[str, Any], emit: Emit) -> int:
+def main(payload: dict[str, Any], emit: Callable[[dict[str, Any]], None]) -> int:
     emit({"step": "import"})
     import torch
 
@@ -48,7 +46,7 @@ def _compile(torch: Any, device: str) -> None:
         assert torch.allclose(torch.compile(function)(x), function(x))
 
 
-def _hand_over(emit: Emit) -> None:
+def _hand_over(emit: Callable[[dict[str, Any]], None]) -> None:
     """Send the compile caches as events, so that no host folder need ever be writable."""
     folders = [*Path("/tmp").glob("torchinductor_*"), Path(os.environ["HOME"], ".triton")]
     for path in (path for folder in folders for path in folder.rglob("*")):

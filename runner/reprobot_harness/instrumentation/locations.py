@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import sys
+import traceback
 from types import FrameType
 from typing import Iterator
 
@@ -29,11 +30,7 @@ class ScriptLines:
 
     def frames(self) -> Iterator[FrameType]:
         """Yield the script's frames on the calling thread's stack, innermost first."""
-        frame: FrameType | None = sys._getframe()
-        while frame is not None:
-            if frame.f_code.co_filename == self.path:
-                yield frame
-            frame = frame.f_back
+        return (frame for frame, _ in traceback.walk_stack(sys._getframe()) if frame.f_code.co_filename == self.path)
 
     def current(self) -> int:
         """Return the script's innermost line on the calling thread's stack, or 0."""

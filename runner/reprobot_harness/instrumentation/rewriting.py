@@ -46,7 +46,7 @@ def _call(method: str, at: ast.AST, *arguments: ast.expr | int) -> ast.Call:
     return ast.copy_location(ast.Call(ast.Attribute(ast.Name(WATCHER, ast.Load()), method, ast.Load()), values, []), at)
 
 
-def _statement(method: str, at: ast.AST, *arguments: int) -> ast.stmt:
+def watcher_statement(method: str, at: ast.AST, *arguments: ast.expr | int) -> ast.stmt:
     return ast.copy_location(ast.Expr(_call(method, at, *arguments)), at)
 
 
@@ -71,7 +71,7 @@ class _Rewriter(ast.NodeTransformer):
     def visit(self, node: ast.AST) -> ast.AST | list[ast.stmt]:
         rewritten: ast.AST = super().visit(node)
         if isinstance(rewritten, ast.stmt) and not _must_come_first(rewritten):
-            return [_statement("at", rewritten, rewritten.lineno), rewritten]
+            return [watcher_statement("at", rewritten, rewritten.lineno), rewritten]
         return rewritten
 
     def _inside(self, context: str, node: ast.AST) -> None:
@@ -120,16 +120,16 @@ class _Rewriter(ast.NodeTransformer):
     def visit_For(self, node: ast.For) -> ast.AST:
         self.generic_visit(node)
         if node in self._loops:
-            node.body.insert(0, _statement("round", node))
+            node.body.insert(0, watcher_statement("round", node))
         return node
 
     def visit_Try(self, node: ast.Try) -> ast.AST:
         self.generic_visit(node)
         if any(isinstance(part, ast.Call) and last_name(part) != "at" for line in node.body for part in ast.walk(line)):
             for handler in node.handlers:
-                handler.body.insert(0, _statement("caught", handler))
+                handler.body.insert(0, watcher_statement("caught", handler))
             if node.handlers:
-                node.body.insert(0, _statement("trying", node))
+                node.body.insert(0, watcher_statement("trying", node))
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:

@@ -110,8 +110,8 @@ def _capture_tensor(torch: Any, tensor: Any) -> list[Value]:
         return [Value(numpy.asarray(copy.clone().numpy()), dtype, tensor.device.type)]
 
 
-def _wide(value: Value) -> Any:
-    return value.array.astype("complex128" if value.array.dtype.kind == "c" else "float64")
+def widen_array(array: Any) -> Any:
+    return array.astype("complex128" if array.dtype.kind == "c" else "float64")
 
 
 def summarise(value: Value) -> dict[str, Any]:
@@ -119,7 +119,7 @@ def summarise(value: Value) -> dict[str, Any]:
 
     if value.dtype == "text":
         return {"layout": str(value.array)}
-    wide = _wide(value).ravel()
+    wide = widen_array(value.array).ravel()
     with numpy.errstate(all="ignore"):
         finite = numpy.where(numpy.isfinite(wide), wide, 0)
         mass = min(float(numpy.abs(finite).sum()), sys.float_info.max)
@@ -141,7 +141,7 @@ def compare(left: Value, right: Value) -> Difference:
     if left.array.shape != right.array.shape and left.array.ndim and right.array.ndim:
         return Difference(False, False, 0.0, "shape")
     with numpy.errstate(all="ignore"):
-        a, b = numpy.broadcast_arrays(_wide(left), _wide(right))
+        a, b = numpy.broadcast_arrays(widen_array(left.array), widen_array(right.array))
         finite = numpy.isfinite(a) & numpy.isfinite(b)
         gaps = numpy.abs(a[finite] - b[finite])
         gap = min(float(gaps.max()), sys.float_info.max) if gaps.size else 0.0

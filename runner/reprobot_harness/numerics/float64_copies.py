@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from reprobot_harness.numerics.lineage import Lineage
 from reprobot_harness.numerics.operations import widen
-from reprobot_harness.numerics.rounding import precision
+from reprobot_harness.numerics.rounding import Lineage, precision
 
 
 class Float64Copy(NamedTuple):

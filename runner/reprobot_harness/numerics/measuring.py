@@ -4,17 +4,12 @@ from __future__ import annotations
 
 from typing import Any, Hashable, NamedTuple
 
-from reprobot_harness.instrumentation.values import Value, compare
-from reprobot_harness.numerics.lineage import Lineage, OperatorStep
+from reprobot_harness.instrumentation.values import Value, compare, widen_array
 from reprobot_harness.numerics.plain_run import COMPILE_OFF, EXPECTED, ComparedValue, Disagreements, ValuePair
-from reprobot_harness.numerics.rounding import HUGE, TINY, UNIT, coarsest, excess, precision
+from reprobot_harness.numerics.rounding import HUGE, TINY, UNIT, Lineage, OperatorStep, coarsest, excess, precision
 
 # What may be left of a gap in float64, whose rounding is half a billion times finer than float32's.
 _RESIDUE = 1e-5
-
-
-def _wide(array: Any) -> Any:
-    return array.astype("complex128" if array.dtype.kind == "c" else "float64")
 
 
 class TracedValue(NamedTuple):
@@ -31,7 +26,9 @@ class TracedValue(NamedTuple):
     @classmethod
     def bare(cls, value: Value) -> TracedValue:
         """Return a traced value for one that has no float64 copy, such as a constant or a numpy result."""
-        return cls(value, value.dtype, value.array if value.dtype == "text" else _wide(value.array), [], Lineage())
+        return cls(
+            value, value.dtype, value.array if value.dtype == "text" else widen_array(value.array), [], Lineage()
+        )
 
     def is_of(self, value: Value) -> bool:
         ours, theirs = self.value.array.ravel(), value.array.ravel()
@@ -91,7 +88,7 @@ class _Side:
         import numpy
 
         def flat(array: Any) -> Any:
-            return _wide(numpy.broadcast_to(array, finite.shape)[finite])
+            return widen_array(numpy.broadcast_to(array, finite.shape)[finite])
 
         self.name, self.dtype = compared.name, precision(traced.dtype)
         self.value, self.eager, self.reference = (

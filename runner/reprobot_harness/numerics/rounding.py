@@ -1,8 +1,8 @@
-"""Gives each dtype's rounding error, and scores errors against the rounding that is allowed."""
+"""Describes rounding: how much each dtype has, how errors score against it, and how much a value has met."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 # The largest relative error of one correctly rounded result.
 UNIT = {"bfloat16": 2.0**-8, "float16": 2.0**-11, "tf32": 2.0**-11, "float32": 2.0**-24, "float64": 2.0**-53}
@@ -31,3 +31,36 @@ def excess(scores: Any) -> float:
     typical = float((scores * scores).mean()) ** 0.5 / (2 + 4 / len(scores) ** 0.5)
     found = max(typical, float(scores.max()) / 10)
     return found if found < HUGE else HUGE
+
+
+class OperatorStep(NamedTuple):
+    """One operator call. Errors are relative, over the whole tensor."""
+
+    name: str
+    line: int
+    dtype: str
+    error: float
+    # The error that its inputs came with, or its own rounding if that is more.
+    inherited: float = 0.0
+    # How near its input comes to zero, if that is where the operator blows up.
+    nearest: float | None = None
+    # The function of torch's whose own formula this call is part of.
+    inside: str = ""
+    overflows: bool = False
+
+    @property
+    def gain(self) -> float:
+        return self.error / self.inherited
+
+
+class Lineage(NamedTuple):
+    """The rounding upstream of a value: the coarsest dtype, the worst amplifier and any use of TF32."""
+
+    dtype: str = "float64"
+    amplifier: OperatorStep | None = None
+    tf32: OperatorStep | None = None
+
+    def merge(self, other: Lineage) -> Lineage:
+        amplifiers = [step for step in (self.amplifier, other.amplifier) if step is not None]
+        strongest = max(amplifiers, key=lambda step: step.gain, default=None)
+        return Lineage(coarsest(self.dtype, other.dtype), strongest, self.tf32 or other.tf32)

@@ -6,17 +6,12 @@ import ast
 from typing import Any
 
 from reprobot_harness.instrumentation.driver_code import last_name
-from reprobot_harness.instrumentation.rewriting import WATCHER, CodeSite
+from reprobot_harness.instrumentation.rewriting import WATCHER, CodeSite, watcher_statement
 
 
 def soften_asserts(tree: ast.Module, sites: list[CodeSite]) -> None:
     """Rewrite an instrumented tree so that a failed comparison is recorded and does not raise."""
     _AssertSoftener(tree, sites).visit(tree)
-
-
-def _soft_assert(at: ast.stmt, holds: ast.expr, lines: set[int]) -> ast.stmt:
-    method = ast.Attribute(ast.Name(WATCHER, ast.Load()), "soft_assert", ast.Load())
-    return ast.copy_location(ast.Expr(ast.Call(method, [holds, *map(ast.Constant, sorted(lines))], [])), at)
 
 
 class _AssertSoftener(ast.NodeTransformer):
@@ -30,7 +25,7 @@ class _AssertSoftener(ast.NodeTransformer):
                     self._names.setdefault(target.id, set()).update(self._comparison_lines(node.value))
 
     def _comparison_lines(self, node: Any) -> set[int]:
-        """Return the lines of the comparisons that an expression depends on. Each part of an `and` or `or` needs one."""
+        """Return the lines of the comparisons that an expression depends on. Each part of `and` or `or` needs one."""
         if isinstance(node, ast.Name):
             return self._names.get(node.id, set())
         parts = [self._comparison_lines(child) for child in getattr(node, "values", None) or ast.iter_child_nodes(node)]
@@ -43,13 +38,13 @@ class _AssertSoftener(ast.NodeTransformer):
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
         lines = self._comparison_lines(node.test)
-        return _soft_assert(node, node.test, lines) if lines else node
+        return watcher_statement("soft_assert", node, node.test, *sorted(lines)) if lines else node
 
     def visit_If(self, node: ast.If) -> ast.AST:
         lines = self._comparison_lines(node.test)
         for branch in (node.body, node.orelse) if lines else ():
             branch[:] = [
-                _soft_assert(step, ast.Constant(False), lines) if isinstance(step, ast.Raise) else step
+                watcher_statement("soft_assert", step, False, *sorted(lines)) if isinstance(step, ast.Raise) else step
                 for step in branch
             ]
         return self.generic_visit(node)

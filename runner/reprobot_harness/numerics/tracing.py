@@ -13,9 +13,8 @@ from reprobot_harness.instrumentation.conditions import tf32_in_force
 from reprobot_harness.numerics.accuracy import ErrorBound, ReplayCheck, perturb_input, perturb_result, relative_error
 from reprobot_harness.numerics.callers import Callers
 from reprobot_harness.numerics.float64_copies import Float64Copies, Float64Copy
-from reprobot_harness.numerics.lineage import Lineage, OperatorStep
 from reprobot_harness.numerics.operations import Call, is_inexact, kind_of, tensors_in, widen
-from reprobot_harness.numerics.rounding import precision
+from reprobot_harness.numerics.rounding import Lineage, OperatorStep, precision
 
 # An operator amplifies when its result's error is this many times its inputs'.
 LEAST_GAIN = 30

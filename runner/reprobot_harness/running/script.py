@@ -17,6 +17,7 @@ from reprobot_harness.instrumentation.rewriting import WATCHER, instrument
 from reprobot_harness.instrumentation.watcher import Watcher
 from reprobot_harness.settings.compiler import compile_functions
 from reprobot_harness.settings.porting import port_source
+from reprobot_harness.supervisor.task import exit_code
 
 _HARNESS = os.path.dirname(reprobot_harness.__file__)
 
@@ -58,7 +59,7 @@ def to_exit_code(program: Callable[[], int | None], watcher: Watcher) -> int:
         lines = [line for frame, line in stack if frame.f_code.co_filename == watcher.script.path]
         if not watcher.script.are_final(lines):
             watcher.stopped(lines[-1])
-        return _exit_code(leaving)
+        return exit_code(leaving.code)
     except BaseException as error:
         watcher.raised(error, caught=False)
         _print_traceback(error)
@@ -89,13 +90,6 @@ def become_main(path: str, arguments: list[str]) -> dict[str, Any]:
     sys.argv = [path, *arguments]
     sys.path.insert(0, os.path.dirname(path))
     return module.__dict__
-
-
-def _exit_code(leaving: SystemExit) -> int:
-    if leaving.code is None or isinstance(leaving.code, int):
-        return leaving.code or 0
-    print(leaving.code, file=sys.stderr)
-    return 1
 
 
 def _print_traceback(error: BaseException) -> None:

@@ -13,13 +13,9 @@ from reprobot_harness.running.script import become_main, to_exit_code
 class _Tally:
     """Counts test results, as a pytest plugin or through unittest."""
 
-    def __init__(self, watcher: Watcher, emit: Callable[[dict[str, Any]], None]) -> None:
+    def __init__(self, watcher: Watcher) -> None:
         self._watcher = watcher
-        self._emit = emit
         self.counts = {"passed": 0, "failed": 0, "broken": 0, "skipped": 0}
-
-    def send(self) -> None:
-        self._emit({"tests": self.counts})
 
     def count(self, result: str, error: BaseException | None = None) -> None:
         self.counts[result] += 1
@@ -47,12 +43,12 @@ def run_tests(command: list[str], tree: str, watcher: Watcher, emit: Callable[[d
     for name in os.listdir(tree):
         if name != "torch" and not os.path.lexists(name):
             os.symlink(os.path.join(tree, name), name)
-    tally = _Tally(watcher, emit)
+    tally = _Tally(watcher)
     run = _run_pytest if command[0] == "pytest" else _run_file
     try:
         return to_exit_code(lambda: run(command[1:], tally), watcher)
     finally:
-        tally.send()
+        emit({"tests": tally.counts})
 
 
 def _run_pytest(arguments: list[str], tally: _Tally) -> int:

@@ -54,10 +54,6 @@ def _called_by_torch() -> bool:
     return bool(caller.partition(".")[0] == "torch" and caller not in ("torch.nn.modules.module", "torch.compiler"))
 
 
-def _unchanged(function: Any) -> Any:
-    return function
-
-
 def _override_compile(torch: Any, backend: str, static: bool, inapplicable: Callable[[str], None]) -> None:
     if not hasattr(torch, "compile"):
         if backend != "off":
@@ -101,12 +97,11 @@ def _override_optimize(dynamo: Any, forced: str, static: bool) -> None:
 
 
 def _stop_fusing(torch: Any) -> None:
-    for name in _FUSER_SWITCHES:
+    # Where nvFuser is gone, its switch only warns.
+    has_nvfuser = tuple(int(part) for part in torch.__version__.split(".")[:2]) < (2, 2)
+    for name in (*_FUSER_SWITCHES, *["_jit_set_nvfuser_enabled"] * has_nvfuser):
         if hasattr(torch._C, name):
             getattr(torch._C, name)(False)
-    # Where nvFuser is gone, its switch only warns.
-    if tuple(int(part) for part in torch.__version__.split(".")[:2]) < (2, 2):
-        getattr(torch._C, "_jit_set_nvfuser_enabled", _unchanged)(False)
     ignore_calls(torch._C, *_FUSER_SWITCHES, "_jit_set_nvfuser_enabled")
 
 

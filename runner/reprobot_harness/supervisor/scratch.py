@@ -57,7 +57,8 @@ class Scratch:
         # An environment may lie under /tmp. The folders that lead to it stay, and are checked instead.
         ways = {str(parent) for mount in self._mounts for parent in Path(mount).parents}
         below = {way for way in ways - self._mounts if way.startswith(tuple(f"{root}/" for root in roots))}
-        self._fixed = {folder: _identity(folder) for folder in (*roots, *below) if self._writable_disk(folder, roots)}
+        disks = {os.lstat(root).st_dev for root in roots}
+        self._fixed = {folder: _identity(folder) for folder in (*roots, *below) if os.lstat(folder).st_dev in disks}
         self._template: list[tuple[str, int, bytes]] = []
         for folder in (self._work, os.environ["HOME"]):
             os.makedirs(folder, exist_ok=True)
@@ -65,10 +66,6 @@ class Scratch:
             for primed in Path(setup["compile_cache"]).iterdir():
                 shutil.copytree(primed, f"/tmp/{primed.name}", copy_function=_copy_or_link, dirs_exist_ok=True)
         os.chdir(self._work)
-
-    @staticmethod
-    def _writable_disk(folder: str, roots: list[str]) -> bool:
-        return os.lstat(folder).st_dev in {os.lstat(root).st_dev for root in roots}
 
     def _loose(self) -> Iterator[str]:
         for folder in self._fixed:

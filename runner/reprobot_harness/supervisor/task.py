@@ -91,6 +91,11 @@ def _call(request: dict[str, Any], channel: int) -> int:
     except BaseException:
         sys.excepthook(*sys.exc_info())
         return 1
+    return exit_code(code)
+
+
+def exit_code(code: object) -> int:
+    """Return the exit code that `sys.exit(code)` gives, and print a message as it does."""
     if code is None or isinstance(code, int):
         return (code or 0) & 0xFF
     print(code, file=sys.stderr)

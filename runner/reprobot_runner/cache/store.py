@@ -182,21 +182,17 @@ class Cache:
 def _locked(path: Path, mode: int) -> Iterator[None]:
     # flock has a shared mode, tells threads apart, and ends with its process however that dies.
     with open(path, "a+b") as file:
-        while not _try_lock(file.fileno(), mode):
+        # It polls, since a thread that waits in the kernel cannot be cancelled.
+        while True:
+            try:
+                fcntl.flock(file, mode | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if mode & fcntl.LOCK_NB:
+                    raise
             cancellation.check()
             time.sleep(_RETRY_SECONDS)
         yield
-
-
-def _try_lock(descriptor: int, mode: int) -> bool:
-    """Take the lock if it is free, and return whether it was. A thread that blocks here could not be cancelled."""
-    try:
-        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        if mode & fcntl.LOCK_NB:
-            raise
-        return False
-    return True
 
 
 def _new_copy(slot: Path, held: ExitStack) -> Path:

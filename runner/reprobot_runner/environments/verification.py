@@ -12,13 +12,14 @@ from typing import Any
 from reprobot_core.errors import Fault
 from reprobot_core.results import Build
 from reprobot_core.settings import Limits
-from reprobot_core.text import shorten
 from reprobot_runner.cache import manifest
+from reprobot_runner.errors import last_line
 from reprobot_runner.installers import subprocesses
 from reprobot_runner.installers.installation import Facts, Installation, Variables, conda_variables
 from reprobot_runner.sandboxes.gpus import Gpu
 from reprobot_runner.sandboxes.interface import Backend, Environment, Spec, Task
 
+_PROBE = Path(__file__).with_name("probe.py").read_text()
 _SECONDS = 600
 _MOST_BYTECODE_KB = 512 * 1024
 _REMEDY = "Mend that installation, or put another source first in the config."
@@ -57,14 +58,14 @@ class Verifier:
         # The sandbox's user is not the one who installed it.
         manifest.publish(folder)
         spec = Spec(environment, "cuda" if self.gpu else "cpu", Limits(), gpu=self.gpu.index if self.gpu else 0)
-        payload = {"source": _probe() + _CALL_IN_SANDBOX, "task": task, "arguments": list(arguments)}
+        payload = {"source": _PROBE + _CALL_IN_SANDBOX, "task": task, "arguments": list(arguments)}
         with self.backend().open(spec) as sandbox:
             run = sandbox.run(Task("snippet", payload, _SECONDS, preload=("os",), events_kb=_MOST_BYTECODE_KB))
         if run.end in ("timeout", "out-of-memory"):
             raise Fault(f"a trivial script ends in {run.end}", "Check this host's load, and run again.")
         answers = [event["answer"] for event in run.events if "answer" in event]
         if run.exit_code or not answers:
-            said = run.signal or shorten(run.output.strip().rpartition("\n")[2], 300) or f"exit code {run.exit_code}"
+            said = run.signal or last_line(run.output) or f"exit code {run.exit_code}"
             raise VerificationFailed(f"a trivial script ends in {said}", _REMEDY)
         _save_bytecode(run.events, folder)
         return dict(answers[-1])
@@ -92,15 +93,12 @@ def _save_bytecode(events: Iterable[dict[str, Any]], folder: Path) -> None:
 
 def ask_on_host(python: Path, variables: Variables, task: str, arguments: Iterable[str] = ()) -> dict[str, Any]:
     """Run a function of the probe outside any sandbox. Only for an interpreter that the host's owner has named."""
-    command = [str(python), "-c", _probe() + _CALL_ON_HOST, task, *arguments]
+    command = [str(python), "-c", _PROBE + _CALL_ON_HOST, task, *arguments]
     with tempfile.TemporaryDirectory(prefix="reprobot-") as scratch:
         bare = {"PATH": f"{python.parent}:/usr/bin:/bin", "HOME": scratch, "TMPDIR": scratch, "USER": "reprobot"}
         done = subprocesses.run(command, Path(scratch), bare | dict(variables), _SECONDS)
     answers = [line for line in done.stdout.splitlines() if line.startswith('{"')]
     if done.returncode or not answers:
-        raise VerificationFailed(f"a trivial script ends in {subprocesses.last_error(done)}", _REMEDY)
+        said = last_line(done.stderr) or f"exit code {done.returncode}"
+        raise VerificationFailed(f"a trivial script ends in {said}", _REMEDY)
     return dict(json.loads(answers[-1]))
-
-
-def _probe() -> str:
-    return Path(__file__).with_name("probe.py").read_text()

@@ -117,9 +117,7 @@ class CellRunner:
         had = {cell: count for cell, count in had.items() if count < times}
         if not had:
             return
-        by_torch: dict[str, list[Cell]] = {}
-        for cell in had:
-            by_torch.setdefault(cell.torch, []).append(cell)
+        by_torch = {cell.torch: [other for other in had if other.torch == cell.torch] for cell in had}
         workers = [self.worker(name) for name in by_torch]
         turns = threading.Semaphore(self.parallel)
         crowded = len(workers) > 1 and not self._alone

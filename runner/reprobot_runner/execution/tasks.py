@@ -1,7 +1,6 @@
 """Turns a cell into a task for a sandbox."""
 
 import re
-from typing import Any
 
 from reprobot_core.plan import Cell, Plan
 from reprobot_core.report import Script
@@ -46,8 +45,10 @@ def preloaded(script: Script, cell: Cell) -> tuple[str, ...]:
     return ("torch", _COMPILER[0]) if _LOADS_DYNAMO.search(script.source) else ("torch",)
 
 
-def payload(script: Script, cell: Cell, seed: int) -> dict[str, Any]:
-    return {
+def task(plan: Plan, script: Script, cell: Cell, seed: int = 0, fork: bool = True) -> Task:
+    fork = fork and plan.settings.fork and not needs_new_process(script)
+    files = {file.name: file.text for file in script.files}
+    payload = {
         "name": script.name,
         "arguments": script.arguments,
         "test_command": script.test_command,
@@ -60,14 +61,9 @@ def payload(script: Script, cell: Cell, seed: int) -> dict[str, Any]:
         "compile_all": uses_compiler(script, cell) and not script.compiles,
         "tweak": cell.tweak,
     }
-
-
-def task(plan: Plan, script: Script, cell: Cell, seed: int = 0, fork: bool = True) -> Task:
-    fork = fork and plan.settings.fork and not needs_new_process(script)
-    files = {file.name: file.text for file in script.files}
     return Task(
         entry="cell",
-        payload=payload(script, cell, seed),
+        payload=payload,
         timeout=plan.timeout,
         files=files if script.test_command else {**files, script.name: script.source},
         variables={**(_TORCHRUN if script.torchrun else {}), **dict(script.variables)},

@@ -9,9 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from reprobot_core.errors import Fault
-from reprobot_core.text import shorten
 from reprobot_runner import cancellation
-from reprobot_runner.errors import without_secrets
 
 DOWNLOAD_SECONDS = 1800
 
@@ -46,8 +44,3 @@ def run(
             if process.returncode is None:
                 os.killpg(process.pid, signal.SIGKILL)
     raise Fault(f"{command[0]} did not finish in {seconds} s", "Check this host's network and load, and run again.")
-
-
-def last_error(done: subprocess.CompletedProcess[str]) -> str:
-    lines = done.stderr.strip().splitlines()
-    return shorten(without_secrets(lines[-1]), 300) if lines else f"exit code {done.returncode}"

@@ -95,12 +95,9 @@ class _SymptomTest:
                 self._control, (self._runner.attempt(self._control, script, 0, fork, self.timeout),)
             )
         found, *control = judge_cells(script, script.symptom, results, {}, "")
-        shows = found.outcome == "reproduced" and (found.exact or not self._needs_exact)
+        needs_exact = self._original.exact and self._control is None
+        shows = found.outcome == "reproduced" and (found.exact or not needs_exact)
         return run if shows and all(other.outcome == "clean" for other in control) else None
-
-    @property
-    def _needs_exact(self) -> bool:
-        return self._original.exact and self._control is None
 
     def _slipped(self, run: Run) -> bool:
         """Return whether the run ends with another error or signal than the original script did."""

@@ -9,7 +9,7 @@ import select
 import signal
 import subprocess
 import sys
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from reprobot_core.results import Build
 from reprobot_core.settings import Limits
 from reprobot_runner.sandboxes import cgroups, layout, system
 from reprobot_runner.sandboxes.interface import Environment, Sandbox, Spec, Task
-from reprobot_runner.sandboxes.supervised import supervised
+from reprobot_runner.sandboxes.supervised import SupervisedSandbox
 
 # Ids that no account or container range uses. Under root, each sandbox takes one of its own.
 _SPARE_IDS = range(0x7000_0000, 0x7FFE_0000)
@@ -59,7 +59,7 @@ class Bubblewrap:
         return " ".join(f"{path.resolve()}@{path.stat().st_mtime_ns}" for path in compilers if path.exists())
 
     def open(self, spec: Spec) -> AbstractContextManager[Sandbox]:
-        return supervised(spec, lambda spec: _BubblewrapContainer(self, spec))
+        return closing(SupervisedSandbox(spec, lambda spec: _BubblewrapContainer(self, spec)))
 
 
 def working(program: Path) -> Bubblewrap:
@@ -149,7 +149,7 @@ class _BubblewrapContainer:
 
     def __init__(self, backend: Bubblewrap, spec: Spec) -> None:
         self.limit_user_processes = _counts_own_processes()
-        self._stderr_tail = b""
+        self.stderr_tail = b""
         self._first: int | None = None
         with ExitStack() as held:
             cgroup = cgroups.create(layout.hard_memory_mb(spec.limits)) if backend.hard_memory else None
@@ -201,11 +201,8 @@ class _BubblewrapContainer:
         poll.register(errors, select.POLLIN)
         ready = dict(poll.poll(seconds * 1000))
         if errors in ready:
-            self._stderr_tail = (self._stderr_tail + os.read(errors, 1 << 16))[-4096:]
+            self.stderr_tail = (self.stderr_tail + os.read(errors, 1 << 16))[-4096:]
         return os.read(output, 1 << 20) if output in ready else None
-
-    def stderr_tail(self) -> str:
-        return self._stderr_tail.decode(errors="replace")
 
     def _end(self) -> None:
         if self._first and self._process.poll() is None:
@@ -213,7 +210,7 @@ class _BubblewrapContainer:
                 os.kill(self._first, signal.SIGKILL)
         try:
             # bubblewrap leaves only when the kernel has ended every process inside.
-            self._stderr_tail += self._process.communicate(timeout=30)[1]
+            self.stderr_tail += self._process.communicate(timeout=30)[1]
         except subprocess.TimeoutExpired:
             self._process.kill()
 

@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 import subprocess
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
@@ -112,13 +112,10 @@ def create(memory_mb: int) -> Cgroup | None:
     home = _home()
     if home is None or not os.access(home / "cgroup.procs", os.W_OK):
         return None
-    try:
+    with suppress(OSError), ExitStack() as on_failure:
         cgroup = Cgroup(home / f"reprobot-{secrets.token_hex(6)}")
-    except OSError:
-        return None
-    try:
+        on_failure.callback(cgroup.remove)
         cgroup.limit(memory_mb)
-    except OSError:
-        cgroup.remove()
-        return None
-    return cgroup
+        on_failure.pop_all()
+        return cgroup
+    return None

@@ -11,6 +11,7 @@ from reprobot_core.settings import RunnerSettings
 from reprobot_core.vocabulary import Device
 from reprobot_runner.cache.store import Cache
 from reprobot_runner.errors import as_fault
+from reprobot_runner.installers import conda
 from reprobot_runner.sandboxes import bubblewrap
 from reprobot_runner.sandboxes.interface import Backend
 
@@ -28,7 +29,11 @@ def choose(settings: RunnerSettings, device: Device, cache: Cache, say: Callable
         return working(settings, device, say)
 
     def fetched() -> Backend:
-        return bubblewrap.working(_fetch(cache, say))
+        def build(prefix: Path) -> None:
+            say("Fetching bubblewrap from conda-forge")
+            conda.create(prefix, [_FETCHED], cache)
+
+        return bubblewrap.working(_HELD.enter_context(cache.entry(_FETCHED, build)) / "bin/bwrap")
 
     def any_bubblewrap() -> Backend:
         return _first_working([_installed, fetched])
@@ -80,13 +85,3 @@ def _installed() -> Backend:
     if program is None:
         raise Fault("bubblewrap is not installed", "`sudo apt-get install bubblewrap` installs it.")
     return bubblewrap.working(Path(program))
-
-
-def _fetch(cache: Cache, say: Callable[[str], None]) -> Path:
-    def build(prefix: Path) -> None:
-        from reprobot_runner.installers import conda
-
-        say("Fetching bubblewrap from conda-forge")
-        conda.create(prefix, [_FETCHED], cache)
-
-    return _HELD.enter_context(cache.entry(_FETCHED, build)) / "bin/bwrap"

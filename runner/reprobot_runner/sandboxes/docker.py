@@ -6,7 +6,7 @@ import socket
 import struct
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from reprobot_core.text import shorten
 from reprobot_core.vocabulary import Device
 from reprobot_runner.sandboxes import gpus, image, layout
 from reprobot_runner.sandboxes.interface import Sandbox, Spec
-from reprobot_runner.sandboxes.supervised import supervised
+from reprobot_runner.sandboxes.supervised import SupervisedSandbox
 
 LABEL = "reprobot.sandbox"
 
@@ -66,7 +66,7 @@ class Docker:
         return f"{self.image} {self.runtime}"
 
     def open(self, spec: Spec) -> AbstractContextManager[Sandbox]:
-        return supervised(spec, lambda spec: _DockerContainer(self, spec))
+        return closing(SupervisedSandbox(spec, lambda spec: _DockerContainer(self, spec)))
 
 
 def working(settings: RunnerSettings, device: Device, say: Callable[[str], None]) -> Docker:
@@ -142,7 +142,7 @@ class _DockerContainer:
 
     def __init__(self, backend: Docker, spec: Spec) -> None:
         self._frames = bytearray()
-        self._stderr_tail = b""
+        self.stderr_tail = b""
         self._client = backend.client
         self._began = int(time.time())
         with _as_fault():
@@ -185,12 +185,9 @@ class _DockerContainer:
             if stream == _STANDARD_OUTPUT:
                 output += self._frames[_FRAME.size : end]
             else:
-                self._stderr_tail = (self._stderr_tail + self._frames[_FRAME.size : end])[-4096:]
+                self.stderr_tail = (self.stderr_tail + self._frames[_FRAME.size : end])[-4096:]
             del self._frames[:end]
         return bytes(output)
-
-    def stderr_tail(self) -> str:
-        return self._stderr_tail.decode(errors="replace")
 
     def ran_out_of_memory(self) -> bool:
         # The container's state goes with it, but the daemon keeps its recent events. This one may come a moment late.

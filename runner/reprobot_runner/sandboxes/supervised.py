@@ -3,8 +3,8 @@
 import json
 import signal
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any, Protocol
 
@@ -12,8 +12,9 @@ from reprobot_core.errors import Fault
 from reprobot_core.observation import End
 from reprobot_core.text import shorten
 from reprobot_runner import cancellation
+from reprobot_runner.errors import last_line
 from reprobot_runner.sandboxes import layout, replies
-from reprobot_runner.sandboxes.interface import Execution, Sandbox, Spec, Task
+from reprobot_runner.sandboxes.interface import Execution, Spec, Task
 
 # A cold import of a CUDA build from a slow disk takes minutes.
 _START_SECONDS = 300
@@ -31,14 +32,13 @@ class Container(Protocol):
 
     # Whether the supervisor is to cap processes by RLIMIT_NPROC, which is right only if it counts this container alone.
     limit_user_processes: bool
+    # The end of its standard error.
+    stderr_tail: bytes
 
     def send(self, data: bytes) -> None: ...
 
     def receive(self, seconds: float) -> bytes | None:
         """Return some standard output: empty bytes at its end, and None if none came in time."""
-
-    def stderr_tail(self) -> str:
-        """Return the end of its standard error."""
 
     def ran_out_of_memory(self) -> bool:
         """Return whether the kernel is known to have killed something in it for want of memory."""
@@ -75,6 +75,9 @@ class _Supervisor:
         del self._buffer[: end + 1]
         return line
 
+    def last_error(self) -> str:
+        return last_line(self.container.stderr_tail.decode(errors="replace")) or "it gave no reason"
+
     def is_ready(self, seconds: float) -> bool:
         try:
             return self.receive_line(seconds) == _READY
@@ -82,7 +85,7 @@ class _Supervisor:
             return False
 
 
-class _SupervisedSandbox:
+class SupervisedSandbox:
     def __init__(self, spec: Spec, launch: Callable[[Spec], Container]) -> None:
         self._spec = spec
         self._launch = launch
@@ -116,7 +119,7 @@ class _SupervisedSandbox:
             self._drop(task.preload)
             if not starved:
                 raise Fault(
-                    f"The sandbox ended during a run: {_last_error(supervisor)}",
+                    f"The sandbox ended during a run: {supervisor.last_error()}",
                     "Check that the runner and its Docker daemon are healthy, and run the issue again.",
                 ) from None
             end = "out-of-memory"
@@ -135,7 +138,7 @@ class _SupervisedSandbox:
         if not supervisor.is_ready(_START_SECONDS):
             self._drop(preload)
             raise Fault(
-                f"The sandbox did not start with {self._spec.environment.python}: {_last_error(supervisor)}",
+                f"The sandbox did not start with {self._spec.environment.python}: {supervisor.last_error()}",
                 "Check that the environment works, that every user may read its files, and that the memory limit "
                 "leaves room for torch. `reprobot doctor` checks the host.",
             )
@@ -148,10 +151,6 @@ class _SupervisedSandbox:
     def close(self) -> None:
         for preload in list(self._supervisors):
             self._drop(preload)
-
-
-def _last_error(supervisor: _Supervisor) -> str:
-    return shorten(supervisor.container.stderr_tail().strip().rpartition("\n")[2], 300) or "it gave no reason"
 
 
 def _check(task: Task) -> None:
@@ -173,12 +172,3 @@ def _request(task: Task) -> dict[str, Any]:
         "variables": dict(task.variables),
         "event_bytes": task.events_kb * 1024,
     }
-
-
-@contextmanager
-def supervised(spec: Spec, launch: Callable[[Spec], Container]) -> Iterator[Sandbox]:
-    sandbox = _SupervisedSandbox(spec, launch)
-    try:
-        yield sandbox
-    finally:
-        sandbox.close()
