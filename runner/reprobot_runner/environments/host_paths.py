@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from reprobot_runner.errors import without_secrets
+
 # Every sandbox has its own system libraries.
 _SYSTEM = tuple(Path(path) for path in ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc"))
 # These hold much besides an interpreter, even when one is installed right into them.
@@ -72,11 +74,19 @@ def credentials(layout: Layout, shown: tuple[Path, ...]) -> tuple[Path, ...]:
 def _credentials_in(folder: Path, depth: int) -> Iterator[Path]:
     with suppress(OSError), os.scandir(folder) as children:
         for child in children:
-            is_activation = folder.name == "bin" and _ACTIVATION_SCRIPTS.fullmatch(child.name)
-            if (is_activation or _CREDENTIAL_FILES.fullmatch(child.name)) and child.is_file():
+            if child.is_file() and _may_hold_credential(folder, child.name):
                 yield Path(child.path)
             elif depth > 1 and child.is_dir(follow_symlinks=False):
                 yield from _credentials_in(Path(child.path), depth - 1)
+
+
+def _may_hold_credential(folder: Path, name: str) -> bool:
+    # pip and uv record the URL that a package was installed from, with any token in its query.
+    if name == "direct_url.json":
+        with suppress(OSError):
+            record = (folder / name).read_text(errors="replace")
+            return without_secrets(record) != record
+    return bool(_CREDENTIAL_FILES.fullmatch(name) or (folder.name == "bin" and _ACTIVATION_SCRIPTS.fullmatch(name)))
 
 
 def _chain(path: Path) -> Iterator[Path]:

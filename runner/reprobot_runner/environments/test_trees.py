@@ -54,10 +54,10 @@ def _folder(tree: TestTree, release: str) -> Path:
 
 
 def _cleaned(original: Path, cache: Cache) -> AbstractContextManager[Path]:
-    """Return the folder itself or, for a checkout, a copy without torch's sources and `.git`."""
+    """Return the folder itself or, if it holds a checkout, a copy without torch's sources and `.git`."""
     names = {child.name for child in original.iterdir()}
     left_out = {".git", *_left_out(names)}
-    if names.isdisjoint(left_out):
+    if names.isdisjoint(left_out) and not any(original.rglob(".git")):
         return nullcontext(original)
     kept = [original / name for name in sorted(names - left_out)]
     files = [file for path in kept for file in (path, *sorted(path.rglob("*")))]

@@ -25,13 +25,13 @@ def shows(environment, path):
 
 def test_a_venv_comes_with_its_base_and_is_proved_once(tmp_path, cache):
     make_venv(tmp_path / "venv", torch_wheel("2.8.0+cpu"))
-    message = []
-    environment = provided(tmp_path / "venv/bin/python", cache, say=message.append)
+    said = []
+    environment = provided(tmp_path / "venv/bin/python", cache, say=said.append)
     assert (environment.build.target, environment.build.version) == ("mine", "2.8.0+cpu")
     assert shows(environment, tmp_path / "venv/pyvenv.cfg") and shows(environment, os.__file__)
     assert not shows(environment, tmp_path) and not shows(environment, Path.home())
-    assert provided(tmp_path / "venv", cache, say=message.append) == environment
-    assert len(message) == 1
+    assert provided(tmp_path / "venv", cache, say=said.append) == environment
+    assert len(said) == 1
 
 
 def test_a_changed_installation_gets_a_new_key(tmp_path, cache):
@@ -117,3 +117,12 @@ def test_an_interpreter_that_cannot_serve_is_a_fault(tmp_path, cache, name, whee
 def test_a_package_is_a_name_and_nothing_else(cache, package):
     with pytest.raises(Fault, match="is not a package's name"):
         provided(sys.executable, cache, (package,))
+
+
+@pytest.mark.parametrize(
+    ("url", "is_hidden"), [("https://wheels.example/torch.whl?token=secret", True), ("file:///src/pytorch", False)]
+)
+def test_the_record_of_a_packages_url_is_hidden_if_it_holds_a_secret(tmp_path, cache, url, is_hidden):
+    (installed,) = make_venv(tmp_path / "venv", torch_wheel("2.8.0")).glob("torch-*.dist-info")
+    (installed / "direct_url.json").write_text(f'{{"url": "{url}"}}')
+    assert (installed / "direct_url.json" in provided(tmp_path / "venv", cache).hidden) == is_hidden

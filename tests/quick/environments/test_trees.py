@@ -74,3 +74,11 @@ def test_a_checkout_is_copied_without_git_and_follows_edits(repository, cache):
         with provide_tree(tree, "2.8.0", cache) as folder:
             assert files(folder) == ["pytest.ini", "test/test_ops.py", "test/torch/data.txt"]
             assert (folder / "test/test_ops.py").read_text() == text
+
+
+def test_a_checkout_further_down_is_copied_without_git(tmp_path, cache):
+    (tmp_path / "tree/test/.git").mkdir(parents=True)
+    (tmp_path / "tree/test/.git/config").write_text("url = https://runner:secret@git.example/tests")
+    (tmp_path / "tree/test/test_ops.py").touch()
+    with provide_tree(settings.TestTree(path=str(tmp_path / "tree")), "2.8.0", cache) as folder:
+        assert [path.name for path in folder.rglob("*")] == ["test", "test_ops.py"]

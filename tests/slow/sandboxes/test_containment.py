@@ -71,7 +71,8 @@ def test_an_existing_interpreters_credentials_are_out_of_sight(provide_venv, ope
     (site,) = venv.glob("lib/*/site-packages")
     (venv / "etc").mkdir()
     names = ("pip.conf", "uv.toml", ".condarc", "etc/token", "bin/activate", "lib/.netrc")
-    for path in (*(venv / name for name in names), site / ".env"):
+    (installed,) = site.glob("torch-*.dist-info")
+    for path in (*(venv / name for name in names), site / ".env", installed / "direct_url.json"):
         path.write_text(f"https://runner:{canary}@wheels.example/")
     (site / "harmless.txt").write_text(canary)
     with provide_venv() as environment:
