@@ -16,7 +16,7 @@ from reprobot_runner.cache.store import default_root
 from tests.support.github_description import CACHE
 from tests.support.github_server import TOKEN
 from tests.support.github_site import REPOSITORY
-from tests.support.sandboxes import program
+from tests.support.sandboxes import program, require_root
 
 ACTION = f"example/reprobot@{'0' * 40}"
 _TOOL_CACHE = CACHE / "act/tool_cache"
@@ -77,6 +77,7 @@ class Act:
 
     def play(self, delivery, lose="", succeeds=True):
         """Return the log. The artifacts whose names end in `lose` never arrive."""
+        require_root("a network namespace for act")
         self._runs += 1
         shutil.rmtree(self.store, ignore_errors=True)
         (self.folder / "event.json").write_text(json.dumps(delivery.payload))

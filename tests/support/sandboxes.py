@@ -8,6 +8,10 @@ import time
 import psutil
 import pytest
 
+from reprobot_core.errors import Fault
+from reprobot_core.settings import RunnerSettings
+from reprobot_runner.cache.store import Cache
+from reprobot_runner.sandboxes.choose import choose
 from reprobot_runner.sandboxes.interface import Task
 
 FORKED = ("torch",)
@@ -23,6 +27,19 @@ def lacking(what):
 
 def program(name):
     return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin") or lacking(f"{name} is not installed")
+
+
+def require_root(purpose):
+    if os.geteuid() != 0:
+        lacking(f"{purpose} needs root")
+
+
+def require_sandbox():
+    """Skip where bubblewrap cannot run, as on Ubuntu until root has allowed user namespaces."""
+    try:
+        choose(RunnerSettings(sandbox="bubblewrap"), "cpu", Cache(), print)
+    except Fault as fault:
+        lacking(str(fault))
 
 
 def snippet(source, preload=LIGHT, timeout=60, files=None, variables=None, **payload):

@@ -11,6 +11,7 @@ from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings
 from reprobot_runner.environments.provide import provide
 from reprobot_runner.errors import Unavailable
+from tests.support.sandboxes import require_sandbox
 from tests.support.wheel_index import make_venv, torch_wheel, unpack, wheel
 
 
@@ -84,6 +85,7 @@ def test_missing_bytecode_goes_into_the_cache(tmp_path, cache):
 
 
 def test_packages_that_it_has_are_used_if_they_import(tmp_path, cache):
+    require_sandbox()
     make_venv(tmp_path / "venv", torch_wheel("2.8.0"), wheel("einops", "0.8"), wheel("timm", "1.0", "1 / 0"))
     assert provided(tmp_path / "venv", cache, ("Einops>=0.7",)) == provided(tmp_path / "venv", cache)
     with pytest.raises(Unavailable, match=r"timm cannot be imported.*ZeroDivisionError"):
