@@ -16,9 +16,8 @@ _LIMITS = {"timeout": "[hits the time limit]", "out-of-memory": "[hits the memor
 
 def lettered(matrix: Matrix) -> tuple[LetteredBehaviour, ...]:
     runs = {letter: run for letter, cells in matrix.behaviours.items() if (run := cells[-1].first_run)}
-    lines = {
-        letter: list(_lines(run, matrix.differs_only_in_diagnostics and run.finished)) for letter, run in runs.items()
-    }
+    by_diagnostics = matrix.differs_only_in_diagnostics
+    lines = {letter: list(_lines(run, by_diagnostics and run.finished)) for letter, run in runs.items()}
     # Line n of one run is held against line n of the others, since a value may also move from one line to another.
     placed = [{(at, tokenize(line)) for at, line in enumerate(own)} for own in lines.values()]
     shared = set.intersection(*placed) if len(placed) > 1 else set()

@@ -11,12 +11,12 @@ from reprobot_core.vocabulary import Cause
 def find_causes(script: Script, matrix: Matrix) -> tuple[Cause, ...]:
     causes: list[Cause] = []
     if showing := matrix.showing:
-        causes += _switches(script, matrix, showing[-1])
-        # The ladder was climbed on one version, which need not be the newest by the end.
+        causes += _removed_by(script, matrix, showing[-1])
+        # The backends were tried on one version only, and bisection may have added a newer one since.
         causes += next(filter(None, (_layer(matrix, found) for found in reversed(showing))), [])
     else:
         for found in matrix.history():
-            causes += _brought_in(matrix, found) if found.outcome == "clean" else []
+            causes += _brought_in_by(matrix, found) if found.outcome == "clean" else []
     if any(found.flaky for found in matrix.history()):
         causes.append("flaky")
     return tuple(dict.fromkeys(causes))
@@ -26,7 +26,7 @@ def _ported(matrix: Matrix, base: JudgedCell) -> str:
     return matrix.outcome_with(base, ported=True, device="cuda" if base.cell.device == "cpu" else "cpu")
 
 
-def _switches(script: Script, matrix: Matrix, base: JudgedCell) -> Iterator[Cause]:
+def _removed_by(script: Script, matrix: Matrix, base: JudgedCell) -> Iterator[Cause]:
     if matrix.outcome_with(base, tf32="off") == "clean":
         yield "tf32"
     if _ported(matrix, base) == "clean":
@@ -47,14 +47,14 @@ def _layer(matrix: Matrix, base: JudgedCell) -> list[Cause]:
         return []
     for backend, cause in LADDER.items():
         # The script's own run stands for the highest backend that it used.
-        rung = matrix.outcome_with(base, compile=backend) or (base.outcome if backend == highest else "")
-        if rung == "reproduced":
+        outcome = matrix.outcome_with(base, compile=backend) or (base.outcome if backend == highest else "")
+        if outcome == "reproduced":
             return [cause] if below == "clean" else []
-        below = rung
+        below = outcome
     return []
 
 
-def _brought_in(matrix: Matrix, base: JudgedCell) -> Iterator[Cause]:
+def _brought_in_by(matrix: Matrix, base: JudgedCell) -> Iterator[Cause]:
     """Yield the causes of a symptom that shows only under a setting."""
     if matrix.outcome_with(base, tf32="on") == "reproduced":
         yield "tf32"

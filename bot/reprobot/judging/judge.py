@@ -1,4 +1,4 @@
-"""From a matrix to a verdict."""
+"""Turns the runners' results into a verdict."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -51,7 +51,7 @@ def judge(
     )
     if script.device in pending:
         return refereed(script, ours, verdict)
-    # Its absence here says nothing of the system that it was reported on.
+    # A clean run on Linux says nothing of the platform that the bug was reported on.
     if report.needs and name in ("not-reproduced", "inconclusive"):
         return replace(verdict, name="unsupported", needs=report.needs)
     if name != "inconclusive":
@@ -76,10 +76,7 @@ def _name(plan: Plan, matrix: Matrix, pending: tuple[Device, ...]) -> VerdictNam
         if matrix.change.after.outcome == "reproduced":
             return "regression"
         return "inconclusive" if waiting or contradicts_report(plan, matrix.change.after) else "fixed"
-    if any(
-        found.cell.script == 0 and found.outcome == "reproduced" and found.cell.compile != "off"
-        for found in matrix.cells
-    ):
+    if any(one.cell.script == 0 and one.outcome == "reproduced" and one.cell.compile != "off" for one in matrix.cells):
         return "reproduced"
     if waiting:
         return "inconclusive"
@@ -115,9 +112,9 @@ def may_be_fixed(matrix: Matrix) -> bool:
 
 
 def _is_clean_throughout(plan: Plan, main: Sequence[JudgedCell]) -> bool:
-    """Old versions may lack what the script needs. The reporter's version and the newest may not."""
+    """Whether the reporter's version and the newest are clean. Others may fail, as they may lack a needed feature."""
     tried = [found for found in main if found.outcome != "skipped"]
     reporters = matching_versions(plan.report.version, [found.version for found in tried])
-    telling = [*tried[-1:], *(found for found in tried if found.version in reporters)]
+    required = [*tried[-1:], *(found for found in tried if found.version in reporters)]
     undecided = any(found.outcome in ("inconclusive", "timeout", "out-of-memory") for found in tried)
-    return bool(tried) and not undecided and all(found.outcome == "clean" for found in telling)
+    return bool(tried) and not undecided and all(found.outcome == "clean" for found in required)

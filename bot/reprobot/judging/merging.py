@@ -12,7 +12,7 @@ from reprobot_core.vocabulary import Device
 
 
 def results_for(plan: Plan, results: Sequence[Results]) -> list[Results]:
-    """The results of this plan, one for each device, the complete one if there are several."""
+    """Return this plan's results, one for each device, and the complete one if there are several."""
     wanted = plan_hash(plan)
     ours = [found for found in results if found.plan == wanted and found.device in plan.devices]
     return list({found.device: found for found in sorted(ours, key=lambda found: found.complete)}.values())
@@ -41,7 +41,7 @@ def merged_matrix(
 
 
 def _may_have_run(plan: Plan, known: set[str], results: Results, cell: Cell) -> bool:
-    """A runner speaks only for its own device, and for scripts and versions that the plan allows."""
+    """Whether a runner may report this cell: one on its own device, with a script and version of the plan's."""
     scripts = plan.report.scripts
     return (
         cell.device == results.device

@@ -21,12 +21,7 @@ def refereed(script: Script, results: Sequence[Results], verdict: Verdict) -> Ve
     showing = verdict.matrix.showing
     if verdict.name not in ("reproduced", "regression") or not showing or script.test_command:
         return verdict
-    by_cell = {
-        entry.cell: entry.measurements
-        for found in results
-        for entry in found.refereed
-        if entry.cell.device == found.device
-    }
+    by_cell = {one.cell: one.measurements for job in results for one in job.refereed if one.cell.device == job.device}
     measured = by_cell.get(showing[-1].cell)
     if measured is None:
         return verdict
@@ -42,7 +37,7 @@ def refereed(script: Script, results: Sequence[Results], verdict: Verdict) -> Ve
 
 
 def _without_tf32(verdict: Verdict, base: JudgedCell, by_cell: dict[Cell, Measurements]) -> Measurements | None:
-    """TF32's bound is wide enough to hide a fault, so the run without it must be clean or excused too."""
+    """Return the TF32-off measurements unless that run is clean or mere rounding. TF32's wide bound can hide a bug."""
     exact = verdict.matrix.neighbour(base, tf32="off")
     if exact is not None and exact.outcome == "clean":
         return None
@@ -51,7 +46,7 @@ def _without_tf32(verdict: Verdict, base: JudgedCell, by_cell: dict[Cell, Measur
 
 
 def _covers(symptom: Symptom, showing: Sequence[JudgedCell], measured: Measurements) -> bool:
-    """A tight check fails on rounding too. The reporter, or an older torch, may have met something far worse."""
+    """Whether the measured rounding explains all that the report and every run show, and not just one small gap."""
     compared = [comparison for found in showing if found.run for comparison in found.run.comparisons]
     if any(comparison.mismatch != "none" for comparison in compared):
         return False
@@ -73,7 +68,7 @@ def _covers(symptom: Symptom, showing: Sequence[JudgedCell], measured: Measureme
 
 
 def _widest_excused(pairs: Sequence[Pair]) -> float:
-    """Return the widest gap that these measurements speak for. An amplified gap varies wildly with the draw."""
+    """Return the widest gap that these measurements explain. An amplified gap varies wildly with the inputs."""
     return max(pair.gap * (FAR_RATIO if pair.amplified else NEAR_RATIO) for pair in pairs)
 
 

@@ -13,10 +13,8 @@ def smaller_script(plan: Plan, results: Sequence[Results], verdict: Verdict) -> 
         reduction = found.reduction
         if reduction is not None and reduction.cell.device == found.device and verdict.matrix.claims:
             script = plan.report.scripts[0].shrunk_to(reduction.source, verdict.matrix.claims[0])
-            # One run alone is inconclusive where it takes the comparison with compile off to tell.
-            if shows(script.symptom, reduction.run, Context(script, reduction.cell)).outcome in (
-                "reproduced",
-                "inconclusive",
-            ):
+            # A symptom that only a comparison with compile off can show is `inconclusive` in this single run.
+            outcome = shows(script.symptom, reduction.run, Context(script, reduction.cell)).outcome
+            if outcome in ("reproduced", "inconclusive"):
                 return reduction
     return None

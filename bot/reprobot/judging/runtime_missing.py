@@ -1,4 +1,4 @@
-"""What a script turns out to lack only when it runs."""
+"""Finds the names, files, packages and devices that a script turns out to lack only when it runs."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _CUDA = re.compile(r"not compiled with CUDA|No CUDA GPUs are available|Found no 
 
 
 def missing_at_run_time(cells: Sequence[JudgedCell]) -> Missing | Need | None:
-    """The reported error is never one: its cell is `reproduced`. The newest version tells."""
+    """Return what the newest version's error shows to be missing, if every run fails with an unreported error."""
     ran = [found for found in cells if found.run is not None]
     if not ran or any(found.outcome != "other-error" for found in ran):
         return None

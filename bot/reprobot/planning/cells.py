@@ -8,7 +8,7 @@ from reprobot_core.plan import Cell
 from reprobot_core.report import Script
 from reprobot_core.vocabulary import Compile, Device, Tf32
 
-# Whatever may come down to a matmul or a convolution.
+# TF32 only affects matmuls and convolutions, which any of these may call.
 _MAY_USE_TF32 = re.compile(
     r"[\w)\]] *@|mm\b|matmul|matrix|linear|conv|einsum|attention|linalg|rnn|lstm|gru|transformer|dot\b|dist\b"
     r"|inverse|solve|cov\b|corrcoef|affine_grid|svd|cholesky|\bqr\b|tf32|precision",

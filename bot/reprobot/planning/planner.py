@@ -1,4 +1,4 @@
-"""From a report to a plan."""
+"""Turns a report into a plan of what to run."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ MOST_RUNS = 2000
 
 
 def plan(report: Report, defaults: Defaults, options: Options, releases: tuple[Release, ...]) -> Plan:
-    """A plan with no cells needs no runner: its report says why."""
+    """Return the plan for a report. If nothing can run, it has no cells, and its report's status says why."""
     if report.status != "runnable":
         return Plan(report, request=options.request)
     devices = options.devices or defaults.devices
@@ -73,7 +73,7 @@ def _needs(script: Script, defaults: Defaults) -> list[Need]:
 
 
 def _within(cells: list[Cell], most: int) -> tuple[Cell, ...]:
-    """Past the limit, further scripts and other settings give way to the cells that the verdict rests on."""
+    """Return at most `most` cells, dropping further scripts and other settings before those the verdict rests on."""
     essential = sum(cell.script == 0 and cell.as_written for cell in cells)
     if max(essential, 1) > most:
         raise Fault(

@@ -12,7 +12,7 @@ from reprobot_core.pythons import minor_of, minors_for, nearest_python
 from reprobot_core.report import Report, Script
 from reprobot_core.versions import public
 
-# Provisioning gives every torch from 1.11 on at least this Python unasked.
+# Every torch from 1.11 on gets at least this Python by default.
 _USUAL_MINOR = 10
 _OLDEST_MINOR = 8
 
@@ -53,7 +53,7 @@ def with_oldest_python(script: Script) -> Script:
 
 
 def choose_python(report: Report, defaults: Defaults, options: Options) -> PythonChoice:
-    """A person's choice comes first, then the reporter's Python where versions are picked, then the syntax's need."""
+    """Choose the Python that a person asked for, else the reporter's if we pick the versions, else what parses."""
     main = report.scripts[0]
     compiles = main.compiles or any(setting != "off" for setting in options.compile)
     choice = PythonChoice(oldest=main.oldest_python, compiles=compiles)

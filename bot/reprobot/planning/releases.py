@@ -38,7 +38,7 @@ class Release:
 
 
 def known_releases(sources: tuple[Source, ...]) -> tuple[Release, ...]:
-    """Final releases, oldest first. It never fails: offline, the last answer serves, or else the bundled list."""
+    """Return the final releases, oldest first. Offline, it uses the last saved answer, or else the bundled list."""
     bundled = _read(_BUNDLED)
     # conda-forge repackages the releases, so PyPI's list stands for it.
     indexes = {source.url if source.kind == "index" else _default_index() for source in sources if not source.nightly}
@@ -50,7 +50,7 @@ def known_releases(sources: tuple[Source, ...]) -> tuple[Release, ...]:
 
 
 def _default_index() -> str:
-    """Empty for PyPI itself."""
+    """Return the index that uv or pip is set to use; empty for PyPI itself."""
     mirrors = (os.environ.get(name) for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"))
     # uv lets an index be named, as in `name=URL`.
     return re.sub(r"^[\w.-]+=", "", next(filter(None, mirrors), ""))

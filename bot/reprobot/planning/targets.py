@@ -39,7 +39,7 @@ def choose_targets(
 
 
 def resolve(name: str, releases: tuple[Release, ...]) -> str:
-    """A name that a person gave, as a release: "2.9" is the last of 2.9.x."""
+    """Return the release that a person means by a name: "2.9" is the last of 2.9.x."""
     name = name.strip().removeprefix("v")
     if name == "nightly" or (is_release(name) and name == public(name)):
         return name
@@ -52,7 +52,7 @@ def resolve(name: str, releases: tuple[Release, ...]) -> str:
 
 
 def nearest(version: str, releases: tuple[Release, ...]) -> Release | None:
-    """The release itself, else the one that a nightly or source build led up to, else the last."""
+    """Return the release itself, else the one that a nightly or source build led up to, else the last."""
     try:
         wanted = Version(public(version))
     except InvalidVersion:

@@ -31,7 +31,7 @@ RAISES = phrases(
     r"rais(?:es?|ed|ing)|throw(?:s|n|ing)?|threw|errors? out|exceptions?|crash(?:es|ed|ing)?|internal assert",
     r"(?:an|this|following|same) error(?! of)|errors(?= (?:on|with|when|for|under)\b|\W*$)",
 )
-# These could as well be said of a wrong value.
+# Apart from RAISES, because these could as well be said of a wrong value.
 FAILS = phrases(
     rf"fail(?:s|ed|ing|ure)?|error|(?<!graph )breaks?|broken|cannot|can't|unable|{NOT} (?:work|support|compile)\w*",
     r"unsupported|should (?:pass|work)",

@@ -1,4 +1,4 @@
-"""What a report needs that no runner has."""
+"""Finds the devices and platforms that a report needs and no runner has."""
 
 import ast
 import re
@@ -22,7 +22,7 @@ _EVERYWHERE = re.compile(r"(?i)\b(?:also|too|both|as well|and)\b")
 
 
 def needs_of(code: Code, title: str, prose: str, processes: int) -> tuple[Need, ...]:
-    """`processes` is the number that `torchrun` starts."""
+    """Return what the report needs that no runner has. `processes` is the number that `torchrun` starts."""
     found = [Need("device", name) for name in _devices_in(code)]
     if not found:
         found += [Need("device", name) for name in _exclusive(_DEVICE_WORDS, title, prose)]
@@ -44,7 +44,7 @@ def _devices_in(code: Code) -> list[str]:
 
 
 def _exclusive(names: dict[str, str], title: str, prose: str) -> list[str]:
-    """Those that the title names, or that the prose calls the only place where it happens."""
+    """Return those of `names` that the title names, or that the prose calls the only place where the bug shows."""
     found = []
     for name, words in names.items():
         word = re.compile(rf"(?i)(?<![\w.])(?:{words})(?!\w)")

@@ -1,4 +1,4 @@
-"""How much the reader takes on. Each limit is far above what people post; GitHub caps a post at 65,536 characters."""
+"""Limits on what the reader accepts. Each is far above what people post; GitHub caps a post at 65,536 characters."""
 
 MOST_CHARACTERS = 500_000  # in the body and the replies together
 MOST_LINES = 20_000  # in one post
@@ -22,4 +22,4 @@ MOST_WORDS = 500  # of a script's string literals
 
 
 class PastLimit(Exception):
-    """Its text says what the reporter could send instead."""
+    """Raised for a report that is past a limit. Its text says what the reporter could send instead."""

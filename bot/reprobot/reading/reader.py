@@ -1,11 +1,11 @@
-"""From a thread to a Report."""
+"""Reads an issue's thread into a Report: finds its scripts, and decides whether they can run."""
 
 import re
 from dataclasses import replace
 
 from reprobot.reading.applicability import is_runtime_bug
 from reprobot.reading.blocks.piece import Piece
-from reprobot.reading.blocks.post import cut, prose_of
+from reprobot.reading.blocks.post import prose_of, split_post
 from reprobot.reading.characters import normalised
 from reprobot.reading.hardware import needs_of
 from reprobot.reading.limits import MOST_CHARACTERS, MOST_LINE_CHARACTERS, MOST_REPLIES, PastLimit
@@ -36,10 +36,10 @@ def _read(thread: Thread) -> Report:
     if len(thread.body) + sum(map(len, thread.replies)) > MOST_CHARACTERS:
         raise PastLimit(f"a report of at most {MOST_CHARACTERS:,} characters")
     thread = replace(thread, title=normalised(thread.title[:MOST_LINE_CHARACTERS]))
-    replies = [pieces for pieces in map(cut, thread.replies) if any(one.kind in ("code", "command") for one in pieces)]
+    replies = [post for post in map(split_post, thread.replies) if any(one.kind in ("code", "command") for one in post)]
     # A Python file arrives in one fence, and nothing in it is output or prose.
     whole = [Piece("code", "\n".join(normalised(thread.body).strip("\n").split("\n")[1:-1]))]
-    posts = [whole if thread.bare_script else cut(thread.body), *replies[-MOST_REPLIES:]]
+    posts = [whole if thread.bare_script else split_post(thread.body), *replies[-MOST_REPLIES:]]
     context, candidates = _latest_repros(thread.title, posts)
     report = Report(
         "runnable",
@@ -63,17 +63,17 @@ def _read(thread: Thread) -> Report:
         scripts = tuple(replace(one, symptom=Symptom("exception", basis="title"), other_claims=()) for one in scripts)
     report = replace(report, scripts=scripts, needs=needs)
     missing = candidates[0].missing if candidates else tuple(absent_script(context.prose))
-    # A bug that is reported on another system often shows on Linux too, so the runs are asked first.
+    # A bug that is reported on another system often shows on Linux too, so it is run all the same.
     if not missing and all(need.kind == "platform" for need in needs):
         return report
-    # A whole script would not bring us the hardware, though it might well do without the second GPU.
+    # Asking for missing code is pointless without the hardware. But a complete script may need only one GPU.
     if any(need.kind != "several-gpus" for need in needs) or (needs and not missing):
         return replace(report, status="unsupported")
     return replace(report, status="needs-repro", missing=missing, scripts=report.scripts[:1]) if missing else report
 
 
 def _latest_repros(title: str, posts: list[list[Piece]]) -> tuple[PostContext, list[Candidate]]:
-    """A later script replaces an earlier one, unless it is a fragment and the earlier one is whole."""
+    """Return the scripts of the latest post that has any. A fragment does not replace an earlier, whole script."""
     context = _context(title, posts[0], posts[0])
     candidates = repros_in(assemble(posts[0]), context, [])
     code = [piece for piece in posts[0] if piece.kind == "code"]
@@ -98,9 +98,8 @@ def _context(title: str, post: list[Piece], body: list[Piece]) -> PostContext:
     environment = "\n".join(piece.text for piece in pieces if piece.kind == "environment")
     prose = prose_of([piece for piece in pieces if not re.fullmatch(r"(?i)versions?|environment", piece.heading)])
     launch = launch_of(post)
-    return PostContext(
-        title, prose, environment, versions_in(title, pieces), launch_of(body) if launch == Launch() else launch
-    )
+    launch = launch_of(body) if launch == Launch() else launch
+    return PostContext(title, prose, environment, versions_in(title, pieces), launch)
 
 
 def _with_tests(report: Report, context: PostContext, body: list[Piece]) -> Report:
@@ -116,9 +115,6 @@ def _with_tests(report: Report, context: PostContext, body: list[Piece]) -> Repo
         portable=False,
     )
     other_devices = [name for name in ("MPS", "XPU", "ROCm") if re.search(rf"(?i)_{name}(?![a-z])", words)]
-    needs = (
-        *(Need("device", name) for name in other_devices),
-        *needs_of(Code(""), context.title, context.prose, launch.processes),
-    )
-    needs = tuple(dict.fromkeys(needs))
+    stated = needs_of(Code(""), context.title, context.prose, launch.processes)
+    needs = tuple(dict.fromkeys([*(Need("device", name) for name in other_devices), *stated]))
     return replace(report, status="unsupported" if needs else "runnable", scripts=(script,), needs=needs)

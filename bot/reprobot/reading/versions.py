@@ -48,7 +48,7 @@ class Versions:
 
     @property
     def built_on(self) -> str:
-        """The day on which the reported nightly was built, as YYYY-MM-DD; empty for any other version."""
+        """Return the day on which the reported nightly was built, as YYYY-MM-DD; empty for any other version."""
         return str(nightly_date(self.reported) or "")
 
     def names_any(self, clause: str) -> bool:
@@ -98,7 +98,7 @@ def _python_in(prose: str, pieces: list[Piece]) -> str:
 
 
 def _with_other_output(pieces: list[Piece], reported: str) -> list[str]:
-    """Older versions whose output is shown beside another, as in "On 2.4:" and "On 2.5:"."""
+    """Return the older versions whose output is shown beside another, as in "On 2.4:" and "On 2.5:"."""
     outputs = [piece for piece in pieces if piece.kind == "output"]
     if len({output.text for output in outputs}) < 2:
         return []

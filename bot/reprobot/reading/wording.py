@@ -1,4 +1,4 @@
-"""Sentences and clauses, and the words by which reporters tell the side that works from the side that does not."""
+"""Splits prose into sentences and clauses, and tells whether words say that something works or that it fails."""
 
 import re
 
@@ -6,7 +6,7 @@ from reprobot.reading.limits import MOST_LINE_CHARACTERS
 
 
 def phrases(*alternatives: str) -> re.Pattern[str]:
-    """Any of these, as whole words, in any case."""
+    """Return a pattern that matches any of these, as whole words, in any case."""
     return re.compile(rf"(?<!\w)(?:{'|'.join(alternatives)})(?!\w)", re.IGNORECASE)
 
 
@@ -60,7 +60,7 @@ def clauses(text: str) -> list[str]:
 
 
 def affirmed(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
-    """The first match that no negation stands just before."""
+    """Return the first match that does not come just after a negation."""
     for found in pattern.finditer(text):
         if not _NEGATED.search(text[max(0, found.start() - 60) : found.start()]):
             return found
@@ -76,5 +76,5 @@ def says_it_works(text: str) -> bool:
 
 
 def tells_of_earlier(text: str) -> bool:
-    """Of how it was before an upgrade, and not that it was the same then."""
+    """Whether the text says how it was before an upgrade, and does not say that it was the same then."""
     return bool(_EARLIER.search(text)) and not _STILL.search(text) and not says_it_fails(text)

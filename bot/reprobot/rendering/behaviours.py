@@ -1,4 +1,4 @@
-"""For an inconclusive verdict: the ways in which the script behaved, and one question."""
+"""Writes the body of an inconclusive comment: the ways in which the script behaved, and one question."""
 
 from collections.abc import Iterator
 
@@ -23,9 +23,6 @@ def behaviours(verdict: Verdict) -> Iterator[str]:
 
 
 def _nothing(verdict: Verdict) -> str:
-    has_others = any(other.lines for other in verdict.behaviours)
-    return (
-        " it runs to its end, with none of the others' lines."
-        if has_others
-        else " it runs to its end and prints nothing."
-    )
+    if any(other.lines for other in verdict.behaviours):
+        return " it runs to its end, with none of the others' lines."
+    return " it runs to its end and prints nothing."

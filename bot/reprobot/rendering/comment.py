@@ -1,4 +1,4 @@
-"""The comment: the verdict in a sentence, the evidence in a small table, and the rest folded."""
+"""Puts the comment together: the verdict in a sentence, the evidence in a small table, and the rest folded."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -35,28 +35,28 @@ class CommentExtras:
     reserve: int = 0
 
 
-def render(plan: Plan, results: Sequence[Results], verdict: Verdict, frame: CommentExtras = CommentExtras()) -> str:
-    """Empty for a report that is not the bot's business."""
+def render(plan: Plan, results: Sequence[Results], verdict: Verdict, extras: CommentExtras = CommentExtras()) -> str:
+    """Return the comment as Markdown; empty for an issue that is not a bug report."""
     if verdict.name == "not-applicable":
         return ""
     results = results_for(plan, results) if plan.cells else []
-    top = list(_unfolded(plan, results, verdict, frame))
+    top = list(_unfolded(plan, results, verdict, extras))
     for most in _FOLD_SIZES:
-        folded = [*_folded(plan, results, verdict, most), *(fold(*pair) for pair in frame.folds)] if most else []
-        comment = "\n\n".join([*top, *folded, _footer(verdict, frame, cut=most != _FOLD_SIZES[0])])
+        folded = [*_folded(plan, results, verdict, most), *(fold(*pair) for pair in extras.folds)] if most else []
+        comment = "\n\n".join([*top, *folded, _footer(verdict, extras, cut=most != _FOLD_SIZES[0])])
         # It is not documented whether GitHub counts characters or bytes.
-        if len(comment.encode()) + frame.reserve <= MOST_CHARACTERS:
+        if len(comment.encode()) + extras.reserve <= MOST_CHARACTERS:
             break
     return comment
 
 
-def _unfolded(plan: Plan, results: Sequence[Results], verdict: Verdict, frame: CommentExtras) -> Iterator[str]:
+def _unfolded(plan: Plan, results: Sequence[Results], verdict: Verdict, extras: CommentExtras) -> Iterator[str]:
     if verdict.name == "needs-repro":
-        yield from (request(verdict.missing), *frame.notes)
+        yield from (request(verdict.missing), *extras.notes)
         return
     opening = unsupported(verdict.needs) if verdict.name == "unsupported" else headline(plan, verdict)
     yield " ".join([opening, *findings(plan, verdict), *shrunk(plan, results, verdict)])
-    yield from frame.notes
+    yield from extras.notes
     if any(found.runs for found in verdict.cells) or verdict.pending:
         yield from (behaviours(verdict) if asks_which(verdict) else [matrix(plan, verdict, 0)])
         yield looked_for(plan, verdict.matrix.claims[0]) + error_found(verdict.matrix)
@@ -78,13 +78,13 @@ def _folded(plan: Plan, results: Sequence[Results], verdict: Verdict, most: int)
         yield from folds.environments_fold(plan, results, verdict)
 
 
-def _footer(verdict: Verdict, frame: CommentExtras, cut: bool) -> str:
+def _footer(verdict: Verdict, extras: CommentExtras, cut: bool) -> str:
     again = "reply with the script" if verdict.name == "needs-repro" else "comment `/rerun`"
     sentences = [f"Edit the issue or {again} to run it again."]
     if verdict.behaviours and not asks_which(verdict):
         sentences.append("If I looked for the wrong thing, comment `/symptom error TEXT` or `/symptom output TEXT`.")
-    if frame.run_url:
-        sentences.append(f"[The run]({frame.run_url}){' has the rest as an artifact' * cut}.")
+    if extras.run_url:
+        sentences.append(f"[The run]({extras.run_url}){' has the rest as an artifact' * cut}.")
     elif cut:
         sentences.append("The run's artifact has the rest.")
     return f"<sub>{' '.join(sentences)}</sub>"

@@ -1,4 +1,4 @@
-"""A sentence for each thing that the other settings and the investigations showed, and for what was not tried."""
+"""Writes a sentence for each thing that the other settings and the investigations showed, or that was not tried."""
 
 from collections.abc import Iterator, Sequence
 
@@ -56,7 +56,7 @@ def shrunk(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Iterator
 
 
 def reservations(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Iterator[str]:
-    """What a reader must know before trusting the verdict."""
+    """Yield what a reader must know before trusting the verdict, such as versions that were not tried."""
     main = verdict.matrix.history() or [found for found in verdict.cells if found.cell.script == 0]
     if tried := {name for found in main if found.runs for name in (found.version, found.cell.torch)}:
         yield from _untried(plan, tried)

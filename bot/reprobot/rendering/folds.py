@@ -1,4 +1,4 @@
-"""The folded part of the comment: scripts, output and environments. `most` is the characters that each may fill."""
+"""Writes the comment's folds: scripts, output and environments. `most` is the characters that each may fill."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -46,27 +46,23 @@ def script_folds(plan: Plan, verdict: Verdict, most: int) -> Iterator[str]:
 
 
 def output_fold(verdict: Verdict, most: int) -> Iterator[str]:
-    """One cell of each outcome, those that decide the verdict first."""
+    """Yield a fold with the output of one cell for each outcome, those that decide the verdict first."""
     main = verdict.matrix.history()
-    turn = verdict.matrix.change
+    change = verdict.matrix.change
     chosen: dict[str, JudgedCell] = {}
-    for found in [*((turn.after, turn.before) if turn else ()), *reversed(main), *reversed(verdict.cells)]:
+    for found in [*((change.after, change.before) if change else ()), *reversed(main), *reversed(verdict.cells)]:
         if found.run is not None and found.cell.script == 0:
             chosen.setdefault(found.outcome, found)
     by_version = {version: one.letter for one in verdict.behaviours for version in one.versions}
     letters = {one.cell: f" (behaviour {by_version[one.version]})" for one in main if one.version in by_version}
     shown = list(chosen.values())[:MOST_OUTPUTS]
-    parts = [
-        f"**{names.place(found)}**{letters.get(found.cell, '')}: {names.OUTCOMES[found.outcome]}. "
-        + f"{sentence(found.reason[:1].upper() + found.reason[1:], 300)}.\n\n"
-        + (
-            fence(without_runner_paths(found.run.output), most=min(4000, most // len(shown)))
-            if found.run.output.strip()
-            else "No output."
-        )
-        for found in shown
-        if found.run is not None
-    ]
+    parts = []
+    for found in shown:
+        output = without_runner_paths(found.run.output) if found.run else ""
+        reason = sentence(found.reason[:1].upper() + found.reason[1:], 300)
+        place = f"**{names.place(found)}**{letters.get(found.cell, '')}"
+        parts.append(f"{place}: {names.OUTCOMES[found.outcome]}. {reason}.")
+        parts.append(fence(output, most=min(4000, most // len(shown))) if output.strip() else "No output.")
     if parts:
         yield fold("Output", "\n\n".join(parts))
 
@@ -103,9 +99,8 @@ def _command(plan: Plan) -> str:
         "--symptom": stated and stated.removeprefix("behaviour "),
         "--config": ".github/reprobot.yml" * _needs_the_config(plan),
     }
-    return shlex.join(
-        ["reprobot", "triage", "issue.md", *(word for pair in flags.items() if pair[1] for word in pair if word)]
-    )
+    words = (word for flag, value in flags.items() if value for word in (flag, value))
+    return shlex.join(["reprobot", "triage", "issue.md", *words])
 
 
 def _needs_the_config(plan: Plan) -> bool:
@@ -117,6 +112,6 @@ def _needs_the_config(plan: Plan) -> bool:
 
 
 def _machine(runs: Sequence[Conditions]) -> str:
-    telling = max(runs, key=lambda conditions: (conditions.used_cuda, conditions.threads))
-    threads = f", {telling.threads} threads" if telling.threads else ""
-    return code(f"{telling.hardware or 'unknown hardware'}{threads}", 100)
+    fullest = max(runs, key=lambda conditions: (conditions.used_cuda, conditions.threads))
+    threads = f", {fullest.threads} threads" if fullest.threads else ""
+    return code(f"{fullest.hardware or 'unknown hardware'}{threads}", 100)

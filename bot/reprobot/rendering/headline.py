@@ -1,4 +1,4 @@
-"""The verdict in one sentence."""
+"""Writes the verdict in one sentence."""
 
 from reprobot.judging.judge import contradicts_report, may_be_fixed, misses_the_reporters_version
 from reprobot.judging.verdict import Verdict
@@ -22,10 +22,10 @@ def headline(plan: Plan, verdict: Verdict) -> str:
 
 def _verdict(plan: Plan, verdict: Verdict) -> str:
     main = verdict.matrix.history()
-    turn = verdict.matrix.change
+    change = verdict.matrix.change
     showing = [found for found in main if found.outcome == "reproduced"]
-    if verdict.name in ("regression", "fixed") and turn:
-        return _change(plan, verdict, turn)
+    if verdict.name in ("regression", "fixed") and change:
+        return _change(plan, verdict, change)
     if verdict.name == "expected-numerics":
         return "**Expected numerics: the difference shows, and it is within floating-point error.**"
     if verdict.name == "reproduced" and showing:
@@ -37,7 +37,7 @@ def _verdict(plan: Plan, verdict: Verdict) -> str:
     if verdict.name == "error":
         reason = next(found.reason for found in main if found.outcome == "error")
         return f"**reprobot could not run this.** That says nothing about the report. {sentence(reason)}"
-    return _inconclusive(plan, verdict, main, turn)
+    return _inconclusive(plan, verdict, main, change)
 
 
 def _versions(cells: list[JudgedCell]) -> str:
@@ -52,8 +52,8 @@ def _under_a_setting(verdict: Verdict, main: list[JudgedCell]) -> str:
     return f"**Reproduced{', but only' * only} on torch {_versions(alike)}, {setting}.**"
 
 
-def _change(plan: Plan, verdict: Verdict, turn: Change[JudgedCell]) -> str:
-    before, after = names.version(turn.before.version), names.version(turn.after.version)
+def _change(plan: Plan, verdict: Verdict, change: Change[JudgedCell]) -> str:
+    before, after = names.version(change.before.version), names.version(change.after.version)
     link = f"; [what changed]({_COMPARE}/v{before}...v{after})" if is_release(before) and is_release(after) else ""
     between = [name for name in plan.releases if order(before) < order(name) < order(after)]
     if verdict.name == "regression":
@@ -63,14 +63,14 @@ def _change(plan: Plan, verdict: Verdict, turn: Change[JudgedCell]) -> str:
     return f"**Fixed: {claim}** (last seen in {before}{link})."
 
 
-def _inconclusive(plan: Plan, verdict: Verdict, main: list[JudgedCell], turn: Change[JudgedCell] | None) -> str:
+def _inconclusive(plan: Plan, verdict: Verdict, main: list[JudgedCell], change: Change[JudgedCell] | None) -> str:
     device = plan.report.scripts[0].device
     if device in verdict.pending:
         return f"**No verdict yet: it has still to run on {device.upper()}.**"
-    if turn and turn.after.outcome == "clean" and contradicts_report(plan, turn.after):
+    if change and change.after.outcome == "clean" and contradicts_report(plan, change.after):
         return (
-            f"**Inconclusive:** it shows on torch {names.version(turn.before.version)} and not on "
-            f"{names.version(turn.after.version)}, yet the report names {names.version(plan.report.version)}."
+            f"**Inconclusive:** it shows on torch {names.version(change.before.version)} and not on "
+            f"{names.version(change.after.version)}, yet the report names {names.version(plan.report.version)}."
         )
     if not main:
         return f"**Inconclusive:** it was written for {device.upper()}, which this run did not include."

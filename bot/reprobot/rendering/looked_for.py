@@ -15,23 +15,14 @@ _SELF_EVIDENT = {
 
 
 def looked_for(plan: Plan, claim: Symptom) -> str:
+    what = describe(plan, claim)
     if claim.basis == "runs":
-        return (
-            f"Looked for: {_SELF_EVIDENT.get(claim.kind) or describe(plan, claim)}, which needs no words to be a fault"
-        )
+        return f"Looked for: {_SELF_EVIDENT.get(claim.kind) or what}, which needs no words to be a fault"
     if claim.basis == "person":
-        return f"Looked for: {describe(plan, claim)}, as asked"
-    is_quoted = (
-        claim.basis == "output" or not claim.words or claim.actual or (claim.message and claim.kind != "graph-break")
-    )
-    source = (
-        ""
-        if is_quoted
-        else ", going by the title"
-        if claim.basis == "title"
-        else f", going by {code(claim.words, 100)}"
-    )
-    return f"Looked for: {describe(plan, claim)}{source}"
+        return f"Looked for: {what}, as asked"
+    if claim.basis == "output" or not claim.words or claim.actual or (claim.message and claim.kind != "graph-break"):
+        return f"Looked for: {what}"
+    return f"Looked for: {what}, going by {'the title' if claim.basis == 'title' else code(claim.words, 100)}"
 
 
 def error_found(matrix: Matrix) -> str:

@@ -1,4 +1,4 @@
-"""Markdown in which a stranger's text stays text: it cannot mention, link, load or close anything."""
+"""Writes Markdown in which untrusted text stays text: it cannot mention, link, load or close anything."""
 
 import re
 from collections.abc import Sequence
@@ -18,21 +18,21 @@ _RUNNER_PATH = re.compile(
 
 
 def _delimited(text: str, least: int) -> tuple[str, str]:
-    """The text, and a run of backticks that is longer than any in it."""
+    """Return the text, and a run of backticks that is longer than any in it."""
     text = re.sub(f"`{{{_MOST_BACKTICKS}}}(?=`)", lambda run: f"{run[0]} ", text)
     longest = max(map(len, re.findall("`+", text)), default=0)
     return text, "`" * max(least, longest + 1)
 
 
 def code(text: str, most: int = 200) -> str:
-    """A code span on one line. Not for table cells, where a `|` ends the cell even in here."""
+    """Return a code span on one line. Not for table cells, where a `|` ends the cell even inside one."""
     line, ticks = _delimited(shorten(text, most) or " ", 1)
     padding = " " if "`" in line else ""
     return f"{ticks}{padding}{line}{padding}{ticks}"
 
 
 def sentence(text: str, most: int = 600) -> str:
-    """Set a phrase of ours, or a runner's, in plain type. What it quotes, and all that is not a plain word, is code."""
+    """Return a phrase as plain text, with its quotations and all that is not a plain word in code spans."""
     parts = shorten(without_runner_paths(text), most).split("`")
     # Odd parts stood in backticks.
     return "".join(
@@ -43,7 +43,7 @@ def sentence(text: str, most: int = 600) -> str:
 
 
 def fence(text: str, language: str = "text", most: int = 20_000) -> str:
-    """A code block. Past `most` characters, the middle is cut."""
+    """Return a code block. Past `most` characters, the middle is cut."""
     text = plain(text).strip("\n")
     if len(text) > most:
         text = f"{text[: most // 2]}\n[… {len(text) - most} characters cut …]\n{text[len(text) - most // 2 :]}"
@@ -56,12 +56,12 @@ def without_runner_paths(text: str) -> str:
 
 
 def fold(summary: str, body: str) -> str:
-    """Both are trusted."""
+    """Return a collapsed section. Neither argument is escaped, so both must be trusted Markdown."""
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """Every cell is trusted."""
+    """Return a table. Its cells are not escaped, so all must be trusted Markdown."""
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 

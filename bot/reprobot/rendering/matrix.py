@@ -1,4 +1,4 @@
-"""The table: a row for each run of versions that behave alike, and a column for each setting."""
+"""Writes the table: a row for each range of versions that behave alike, and a column for each setting."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -13,7 +13,7 @@ _RANGE_FROM = 4
 
 
 def matrix(plan: Plan, verdict: Verdict, script: int) -> str:
-    """The planned settings only: what investigations tried is told in a sentence."""
+    """Return a script's table. It has the planned settings only: what investigations tried is told in a sentence."""
     # A cell with runs and no run to show comes from an earlier run of the script.
     cells = [
         *plan.cells,
@@ -43,9 +43,7 @@ def _entry(plan: Plan, verdict: Verdict, found: JudgedCell) -> str:
 
 
 def _span(versions: Sequence[str]) -> str:
-    """A dash would suggest that every release in between was tried, so the count is given with it."""
-    return (
-        ", ".join(versions)
-        if len(versions) < _RANGE_FROM
-        else f"{versions[0]} to {versions[-1]} ({len(versions)} tried)"
-    )
+    """Return a row's versions. A range comes with a count, since not every release in it was tried."""
+    if len(versions) < _RANGE_FROM:
+        return ", ".join(versions)
+    return f"{versions[0]} to {versions[-1]} ({len(versions)} tried)"

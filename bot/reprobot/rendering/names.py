@@ -30,7 +30,7 @@ _TWEAKS: dict[Tweak, str] = {
 
 
 def setting(cell: Cell) -> str:
-    """Such as "CUDA, TF32 off"."""
+    """Return the name of a cell's setting, such as "CUDA, TF32 off"."""
     parts = [
         cell.device.upper() + " (ported)" * cell.ported,
         "" if cell.tf32 == "as-written" else f"TF32 {cell.tf32}",
@@ -41,7 +41,7 @@ def setting(cell: Cell) -> str:
 
 
 def version(text: str) -> str:
-    """Safe in a table too. Anything but a version is a name from the config or from a report."""
+    """Return a version in a form that is safe in a table too. Any other name is untrusted, and becomes code."""
     return public(text) if is_version(text) else code(text.replace("|", "/"), 40)
 
 

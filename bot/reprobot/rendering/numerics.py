@@ -1,4 +1,4 @@
-"""What the float64 check found, in a sentence or two."""
+"""Writes what the float64 check found, in a sentence or two."""
 
 from collections.abc import Iterator
 
@@ -29,7 +29,7 @@ def numerics(verdict: Verdict) -> Iterator[str]:
 
 
 def figure(number: float) -> str:
-    """One digit, such as 5e-7 or 0.3."""
+    """Return a number with one significant digit, such as 5e-7 or 0.3."""
     mantissa, _, exponent = f"{number:.0e}".partition("e")
     return f"{float(f'{number:.0e}'):g}" if -2 <= int(exponent or 0) <= 2 else f"{mantissa}e{int(exponent)}"
 
@@ -66,10 +66,8 @@ def _amplifier(step: Step) -> str:
 
 def _remedies(verdict: Verdict, pair: Pair) -> Iterator[str]:
     base = verdict.matrix.showing[-1]
-    without_tf32, emulated = (
-        verdict.matrix.neighbour(base, tf32="off"),
-        verdict.matrix.neighbour(base, tweak="emulate-casts"),
-    )
+    without_tf32 = verdict.matrix.neighbour(base, tf32="off")
+    emulated = verdict.matrix.neighbour(base, tweak="emulate-casts")
     if without_tf32 is not None and without_tf32.outcome == "clean":
         only_convolutions = base.run is not None and base.run.conditions.tf32_matmul is False
         yield f"{_CUDNN_TF32_OFF if only_convolutions else _TF32_OFF} removes the gap."

@@ -1,4 +1,4 @@
-"""The comment for a report that cannot run: what is missing, or what no runner has."""
+"""Writes the comment for a report that cannot run: what is missing, or what no runner has."""
 
 from collections.abc import Iterator, Sequence
 

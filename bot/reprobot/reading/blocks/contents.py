@@ -1,11 +1,10 @@
-"""Reads what is inside one block."""
+"""Splits one block into code, commands, output and an environment listing."""
 
 import re
 import textwrap
 
 from reprobot.reading.blocks.diffs import added_test
-from reprobot.reading.blocks.line_patterns import ENVIRONMENT, OUTPUT_LABEL, PROMPT, starts_failure
-from reprobot.reading.blocks.lines import LogicalLine, logical_lines
+from reprobot.reading.blocks.lines import ENVIRONMENT, OUTPUT_LABEL, PROMPT, LogicalLine, logical_lines, starts_failure
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.shell import command_in, shell_pieces
 from reprobot.reading.blocks.transcripts import is_transcript, transcript_pieces
@@ -67,15 +66,15 @@ def _is_foreign(text: str, lines: list[LogicalLine]) -> bool:
 def _holds_python(lines: list[LogicalLine]) -> bool:
     filled: list[LogicalLine] = []
     for line in lines:
-        if line.look != "code" and starts_failure(line.text):
+        if line.kind != "code" and starts_failure(line.text):
             if all(earlier.indented for earlier in filled):
                 return False  # the last lines of a traceback
             break
-        if line.look not in ("blank", "comment"):
+        if line.kind not in ("blank", "comment"):
             filled.append(line)
-    if any(_IMPORT.match(line.text) and line.look == "code" for line in filled):
+    if any(_IMPORT.match(line.text) and line.kind == "code" for line in filled):
         return True
-    code = [line for line in filled if line.look in ("code", "broken")]
+    code = [line for line in filled if line.kind in ("code", "broken")]
     if not code:
         # A lone `x.grad`, as the last cell of a notebook.
         return len(filled) == 1 and re.fullmatch(r"(?!torch\.)[a-z_]\w*(?:\.[a-zT]\w*)+", filled[0].text) is not None
@@ -93,22 +92,18 @@ def _code_and_output(lines: list[LogicalLine], repairs: tuple[str, ...]) -> list
     in_failure = in_traceback = False
     labelled = has_printed = False
     for line in lines:
-        is_code = line.look in ("code", "broken")
-        if not is_code and not line.indented and starts_failure(line.text) and line.look != "comment":
+        is_code = line.kind in ("code", "broken")
+        if not is_code and not line.indented and starts_failure(line.text) and line.kind != "comment":
             in_failure, in_traceback = True, not EXCEPTION.match(line.text)
-        elif in_failure and not in_traceback and line.look == "code" and not line.indented:
+        elif in_failure and not in_traceback and line.kind == "code" and not line.indented:
             in_failure = False
-        labelled = labelled or (line.look != "comment" and bool(code) and bool(OUTPUT_LABEL.fullmatch(line.text)))
+        labelled = labelled or (line.kind != "comment" and bool(code) and bool(OUTPUT_LABEL.fullmatch(line.text)))
         if not (in_failure or labelled or _is_output(line, bool(output), has_printed)):
             code.append(line.text)
             has_printed = has_printed or "print" in line.text
         elif code or in_failure:
-            if (
-                line.look == "value"
-                and not (in_failure or labelled)
-                and code
-                and (echoed := echo_last(code[-1])) != code[-1]
-            ):
+            is_echo = line.kind == "value" and not (in_failure or labelled)
+            if is_echo and code and (echoed := echo_last(code[-1])) != code[-1]:
                 code[-1] = echoed
                 notes.append(ECHO_REPAIR)
             output.append(line.text)
@@ -121,18 +116,18 @@ def _code_and_output(lines: list[LogicalLine], repairs: tuple[str, ...]) -> list
 
 
 def _is_output(line: LogicalLine, after_output: bool, after_print: bool) -> bool:
-    if line.look == "text" and not (after_output or after_print) and re.match(r"[\w.]+ ?[-+*/]?=", line.text):
+    if line.kind == "text" and not (after_output or after_print) and re.match(r"[\w.]+ ?[-+*/]?=", line.text):
         return False  # nothing could have printed it, so it is an assignment with a mistake in it
     if line.indented:
-        return line.look == "text" and after_output
-    if line.look == "bare":
+        return line.kind == "text" and after_output
+    if line.kind == "bare":
         return re.match(r"\w+ ?:", line.text) is not None
     # `tensor(...)` with an import of that name is code, but then it is rarely a statement of its own.
-    return line.look == "text" or (line.look == "value" and not PROMPT.match(line.text))
+    return line.kind == "text" or (line.kind == "value" and not PROMPT.match(line.text))
 
 
 def _files(lines: list[str], repairs: tuple[str, ...]) -> list[Piece]:
-    """One piece, or one for each `# name.py` comment."""
+    """Return the code as one piece, or as one piece for each `# name.py` comment."""
     files: list[tuple[str, list[str]]] = [("", [])]
     for line in lines:
         if named := _FILE_COMMENT.fullmatch(line.rstrip()):

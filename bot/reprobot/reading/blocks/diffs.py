@@ -15,14 +15,13 @@ def added_test(text: str) -> Piece | None:
     hunks = re.findall(r"(?m)(?:^\+(?!\+\+ ).*+\n?)++", text)
     codes = (Code(textwrap.dedent(re.sub(r"(?m)^\+", "", hunk)).strip("\n")) for hunk in hunks[:20])
     whole = [code for code in codes if code.problem is None]
-    tests = [
-        code
-        for code in whole
-        if any(isinstance(one, Function) and one.name.startswith("test") for one in code.tree.body)
-    ]
+    tests = [code for code in whole if any(map(_is_test, code.tree.body))]
     if not tests:
         return None
     imports = [code for code in whole if all(isinstance(one, ast.Import | ast.ImportFrom) for one in code.tree.body)]
-    return Piece(
-        "code", "\n\n".join(code.source for code in (*imports, *tests)), repairs=("took the test out of a diff",)
-    )
+    source = "\n\n".join(code.source for code in (*imports, *tests))
+    return Piece("code", source, repairs=("took the test out of a diff",))
+
+
+def _is_test(statement: ast.stmt) -> bool:
+    return isinstance(statement, Function) and statement.name.startswith("test")

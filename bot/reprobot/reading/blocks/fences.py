@@ -62,7 +62,7 @@ def _opening(line: str) -> re.Match[str] | None:
 
 
 def _take_block(fence: re.Match[str], pending: list[str]) -> tuple[str, str]:
-    """The block's text, and what follows its end on the same line."""
+    """Consume a fenced block from `pending`. Return its text, and what follows its closing fence on that line."""
     mark, before, after = fence[0], fence.string[: fence.start()], fence.string[fence.end() :]
     is_html = mark.startswith("<")
     quoted = _QUOTE.match(before)

@@ -1,4 +1,4 @@
-"""Tells, statement by statement, Python from the text and output around it."""
+"""Classifies each line as Python, or as the text, prompts and output around it."""
 
 import ast
 import re
@@ -6,10 +6,20 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reprobot.reading.syntax.code import SyntaxProblem, calls_in, dotted, parse, split_logically
+from reprobot_core.output import CRASH, EXCEPTION, TRACEBACK
 
 # "broken" is meant as Python and does not parse. "bare" parses, but so would a word or a label.
-Look = Literal["code", "broken", "bare", "value", "comment", "blank", "text"]
+LineKind = Literal["code", "broken", "bare", "value", "comment", "blank", "text"]
 
+PROMPT = re.compile(r"[ \t]*+(?:>>>(?: |$|(?=[a-z]))|In ?\[[\d *]{0,6}\]: ?|\(Pdb\+*\) |ipdb> )")
+ENVIRONMENT = re.compile(
+    r"(?im)^[ \t>*-]*+(?:Collecting environment information|PyTorch version: .*\n\s*+Is |Is debug build:"
+    r"|Versions of relevant libraries|\[(?:pip3?|conda)\] )"
+)
+OUTPUT_LABEL = re.compile(
+    r"(?i)[\s#*=-]*+(?:(?:the|my|actual|expected|observed|program|console|sample|full) ){0,2}"
+    r"(?:outputs?|results?|stdout|stderr|prints|gives|errors?(?: logs?| message)?|expected|actual)[\s:*=-]*+"
+)
 _CLAUSE = re.compile(r"(?:else|try|finally) *:|(?:elif|except|case|match)\b[^\n]{0,300}: *(?:#.*)?$|@[\w.]+(?:\(|$)")
 _MEANT_AS_CODE = re.compile(
     r"(?:def|class) \w+ *(?:[(:]|$)|import [\w.]+(?:[,;]| as )|from [\w.]+ import|print ?[(\"']|(?:else|try)$"
@@ -32,7 +42,7 @@ class LogicalLine:
     """A logical line: it goes on while a bracket or a string is open."""
 
     text: str
-    look: Look
+    kind: LineKind
 
     @property
     def indented(self) -> bool:
@@ -40,10 +50,15 @@ class LogicalLine:
 
 
 def logical_lines(text: str) -> list[LogicalLine]:
-    return [LogicalLine(line, look_of(line)) for line in split_logically(text)]
+    return [LogicalLine(line, kind_of(line)) for line in split_logically(text)]
 
 
-def look_of(line: str) -> Look:
+def starts_failure(line: str) -> bool:
+    text = line.strip()
+    return bool(TRACEBACK.match(line) or EXCEPTION.match(text) or CRASH.match(text))
+
+
+def kind_of(line: str) -> LineKind:
     text = line.strip()
     if not text:
         return "blank"
@@ -57,7 +72,7 @@ def look_of(line: str) -> Look:
     if isinstance(tree, SyntaxProblem) and not tree.past_limit and ":" in text:
         tree = parse(f"{text}\n pass")
     if not isinstance(tree, SyntaxProblem):
-        return _look_of_statement(tree.body[0]) if tree.body else "blank"
+        return _kind_of_statement(tree.body[0]) if tree.body else "blank"
     if tree.past_limit and re.match(r"[\w.]+ ?= |[\w.]+\(", text) and not _REPR.match(text):
         return "broken"
     if _REPR.match(text):
@@ -65,7 +80,7 @@ def look_of(line: str) -> Look:
     return "broken" if _MEANT_AS_CODE.match(text) and not re.match(r"\w+ *= *tensor\(", text) else "text"
 
 
-def _look_of_statement(statement: ast.stmt) -> Look:
+def _kind_of_statement(statement: ast.stmt) -> LineKind:
     if isinstance(statement, ast.AnnAssign) and statement.value is None:
         return "bare"
     if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value is not None:
@@ -81,7 +96,7 @@ def _look_of_statement(statement: ast.stmt) -> Look:
 
 
 def _is_repr(value: ast.expr) -> bool:
-    """Made only of what Python prints: literals, `tensor(...)`, `torch.Size(...)`."""
+    """Whether the expression holds only what Python prints: literals, `tensor(...)`, `torch.Size(...)`."""
     pending: list[ast.AST] = [value]
     while pending:
         node = pending.pop()

@@ -1,4 +1,4 @@
-"""One post as a list of pieces, each with the words around it."""
+"""Splits one post into a list of pieces, each with the words around it."""
 
 import re
 from dataclasses import replace
@@ -6,7 +6,7 @@ from itertools import groupby
 
 from reprobot.reading.blocks.contents import block_pieces
 from reprobot.reading.blocks.fences import segments
-from reprobot.reading.blocks.lines import look_of
+from reprobot.reading.blocks.lines import kind_of
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.transcripts import with_full_prompts
 from reprobot.reading.blocks.unfenced import unfenced_pieces
@@ -22,7 +22,7 @@ _PRINTS_A_NAME = re.compile(r"print\(f?['\"]\{?([\w.]{1,60}) ?=")
 _MENTIONS = re.compile(r"cc:? @")
 
 
-def cut(post: str) -> list[Piece]:
+def split_post(post: str) -> list[Piece]:
     text = normalised(post)
     if text.count("\n") > MOST_LINES:
         raise PastLimit(f"a report of at most {MOST_LINES:,} lines")
@@ -48,18 +48,18 @@ def cut(post: str) -> list[Piece]:
 
 
 def _printed_assignments_as_output(pieces: list[Piece]) -> list[Piece]:
-    """`grad = [1, 2]` is output where a script prints with that label."""
+    """Return the pieces with `grad = [1, 2]` marked as output, where a script prints with that label."""
     labels = {label for piece in pieces if piece.kind == "code" for label in _PRINTS_A_NAME.findall(piece.text)}
 
     def is_printed(piece: Piece) -> bool:
         assigned = (line.partition("=") for line in piece.text.strip().split("\n"))
-        return all(name.strip() in labels and look_of(value) == "value" for name, _, value in assigned)
+        return all(name.strip() in labels and kind_of(value) == "value" for name, _, value in assigned)
 
     return [replace(one, kind="output") if one.kind == "code" and is_printed(one) else one for one in pieces]
 
 
 def _inline_code(pieces: list[Piece]) -> list[Piece]:
-    """A repro can be one call in the middle of a sentence, if it makes its own tensors."""
+    """Return the code spans in sentences that can run alone, because they make their own tensors."""
     said = [clause for clause in clauses(prose_of(pieces)) if not says_it_works(clause)]
     spans = [span for clause in said for span in clause.split("`")[1::2] if _MAKES_A_TENSOR.search(span)]
     codes = (Code(span) for span in spans[:20] if parses(span))
@@ -68,7 +68,7 @@ def _inline_code(pieces: list[Piece]) -> list[Piece]:
 
 
 def _merged(pieces: list[Piece]) -> list[Piece]:
-    """Unfenced prose and output are found line by line."""
+    """Join neighbouring pieces of prose, and of output, which are found one line at a time."""
     merged: list[Piece] = []
     for kind, group in groupby((piece for piece in pieces if not _MENTIONS.match(piece.text)), lambda one: one.kind):
         run = list(group)

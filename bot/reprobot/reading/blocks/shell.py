@@ -1,4 +1,4 @@
-"""Shell sessions: their commands, the Python inside `-c` and heredocs, and what the commands printed."""
+"""Reads shell sessions: their commands, the Python inside `-c` and heredocs, and what the commands printed."""
 
 import re
 import shlex
@@ -30,7 +30,7 @@ def command_in(line: str) -> str | None:
 
 
 def shell_pieces(text: str, pieces_of: Callable[[str], list[Piece]]) -> list[Piece]:
-    """`pieces_of` reads the text between the commands."""
+    """Split a shell session into pieces. `pieces_of` reads the text between the commands."""
     pending = text.split("\n")[::-1]
     pieces: list[Piece] = []
     between: list[str] = []

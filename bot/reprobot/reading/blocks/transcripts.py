@@ -1,12 +1,11 @@
-"""`>>>` and IPython sessions: the statements become a script, and what answered them becomes its output."""
+"""Reads `>>>` and IPython sessions: the statements become a script, and their answers become its output."""
 
 import ast
 import re
 import textwrap
 from dataclasses import dataclass, field
 
-from reprobot.reading.blocks.line_patterns import PROMPT, starts_failure
-from reprobot.reading.blocks.lines import logical_lines, look_of
+from reprobot.reading.blocks.lines import PROMPT, kind_of, logical_lines, starts_failure
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.limits import MOST_BLOCKS
 from reprobot.reading.repairs.echo import ECHO_REPAIR, echo_last
@@ -17,8 +16,8 @@ from reprobot_core.output import CRASH, EXCEPTION, WARNING
 _CONTINUATION = re.compile(r"[ \t]*+(?:\.\.\.:?|\u2026)(?: |$)")
 _SHORT_PROMPT = re.compile(r"(?m)^>>(?!>) ?(.*)")
 _ECHO_LABEL = re.compile(r"\s*+Out ?\[\d*\]: ?")
-_SLIP = re.compile(r"(?m)^(?:NameError|SyntaxError|IndentationError|ModuleNotFoundError)\b")
-_LEAVING = re.compile(r"(?:exit|quit)(?:\(\))?")
+_TYPO = re.compile(r"(?m)^(?:NameError|SyntaxError|IndentationError|ModuleNotFoundError)\b")
+_EXIT = re.compile(r"(?:exit|quit)(?:\(\))?")
 _MOST_UNPROMPTED_LINES = 200
 
 
@@ -29,9 +28,9 @@ class _Exchange:
 
 
 def with_full_prompts(text: str) -> str:
-    """People who type a session out by hand write `>>`. Markdown's nested quotes hold prose."""
-    looks = [look_of(typed[:500]) for typed in _SHORT_PROMPT.findall(text)[:_MOST_UNPROMPTED_LINES]]
-    is_session = "code" in looks and set(looks) <= {"code", "bare", "comment", "blank"}
+    """Return the text with hand-typed `>>` prompts as `>>>`, unless they are Markdown's nested quotes."""
+    kinds = [kind_of(typed[:500]) for typed in _SHORT_PROMPT.findall(text)[:_MOST_UNPROMPTED_LINES]]
+    is_session = "code" in kinds and set(kinds) <= {"code", "bare", "comment", "blank"}
     return _SHORT_PROMPT.sub(r">>> \1", text) if is_session else text
 
 
@@ -50,10 +49,10 @@ def transcript_pieces(text: str) -> list[Piece]:
     repairs = ["removed the prompts"]
     for number, exchange in enumerate(exchanges, start=1):
         source, answer = textwrap.dedent("\n".join(exchange.typed)).rstrip(), "\n".join(exchange.answer).strip("\n")
-        if _SLIP.search(answer) and number < len(exchanges):
+        if _TYPO.search(answer) and number < len(exchanges):
             repairs.append("left out a statement that was mistyped")
             continue
-        if _LEAVING.fullmatch(source):
+        if _EXIT.fullmatch(source):
             continue
         if any(_is_failure(line) for line in exchange.answer):
             source = f"{RAISES}\n{source}"
@@ -67,9 +66,9 @@ def transcript_pieces(text: str) -> list[Piece]:
 
 
 def _preamble(lines: list[str]) -> list[str]:
-    """Code that stands before the first prompt, as against the interpreter's banner."""
+    """Return the code that stands before the first prompt, without the interpreter's banner."""
     found = logical_lines(textwrap.dedent("\n".join(lines)))
-    return [line.text for line in found if line.look == "code" or (line.indented and line.look == "bare")]
+    return [line.text for line in found if line.kind == "code" or (line.indented and line.kind == "bare")]
 
 
 def _exchanges(lines: list[str]) -> list[_Exchange]:
@@ -78,7 +77,7 @@ def _exchanges(lines: list[str]) -> list[_Exchange]:
     for line in lines:
         if prompt := PROMPT.match(line):
             margin, typed = line[: len(line) - len(line.lstrip())], line[prompt.end() :]
-            if exchanges and not exchanges[-1].answer and _goes_on(exchanges[-1].typed, typed):
+            if exchanges and not exchanges[-1].answer and _continues(exchanges[-1].typed, typed):
                 exchanges[-1].typed.append(typed)
             elif typed.strip() or prompt[0].lstrip().startswith("In"):
                 exchanges.append(_Exchange([typed]))
@@ -101,17 +100,17 @@ def _add(exchange: _Exchange, line: str, unindented: str) -> None:
 def _is_unprompted_code(typed: list[str], line: str) -> bool:
     if not line.strip() or starts_failure(line) or _ECHO_LABEL.match(line):
         return False
-    is_statement = look_of(line) in ("code", "comment") and not _shows_a_value(typed)
-    return is_statement or _goes_on(typed, line)
+    is_statement = kind_of(line) in ("code", "comment") and not _shows_a_value(typed)
+    return is_statement or _continues(typed, line)
 
 
 def _shows_a_value(typed: list[str]) -> bool:
-    """The repr of a module, such as `Linear(in_features=2)`, looks like code. It follows an expression."""
+    """Whether the input is an expression. Its repr, such as `Linear(in_features=2)`, may then look like code."""
     tree = parse(typed[-1].strip()[:500])
     return not isinstance(tree, SyntaxProblem) and bool(tree.body) and isinstance(tree.body[-1], ast.Expr)
 
 
-def _goes_on(typed: list[str], line: str) -> bool:
+def _continues(typed: list[str], line: str) -> bool:
     """Whether the line belongs to the statement so far: it is in its body, or inside its brackets."""
     if len(typed) > _MOST_UNPROMPTED_LINES or not line.strip():
         return False

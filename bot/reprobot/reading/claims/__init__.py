@@ -1,4 +1,4 @@
-"""Reads the claims that a report may be making about a script. Each extractor stands alone, and the runs choose."""
+"""Reads the claims that a report may be making about a script. `claim_choice` later picks one by the runs."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -38,5 +38,5 @@ def claims_in(report: ReportText) -> tuple[Symptom, ...]:
 
 
 def _order(claim: Symptom) -> tuple[bool, int]:
-    """A failure with no name comes last, since it says least about what to look for."""
+    """Return a sort key, strongest first. A failure with no name comes last, since it says least."""
     return claim.kind == "exception" and claim.is_vague, claim.rank

@@ -17,7 +17,7 @@ _LOGGED_RECOMPILE = re.compile(r"Recompiling function|(?:cache_size|recompile)_l
 
 
 def graph_break(report: ReportText) -> Iterator[Symptom]:
-    """A break's reason is worded like an exception, but unless the script forbids breaks, nothing is raised."""
+    """Yield a graph break claim. A quoted `Unsupported` is one too, unless `fullgraph` makes torch raise it."""
     if not traits.compiles(report.code):
         return
     forbids = any(isinstance(node, ast.keyword) and node.arg in ("fullgraph", "nopython") for node in report.code.nodes)
@@ -27,14 +27,14 @@ def graph_break(report: ReportText) -> Iterator[Symptom]:
     mention = errors[0][0] if errors else _logged(report, _LOGGED_BREAK) or report.says(BREAKS)
     if mention:
         reasons = [*(message for _, message in errors), *report.blocks.actual[:1] * (not errors)]
-        yield mention.claims("graph-break", message="\n".join([report.title, *reasons])[:2000])
+        yield mention.to_claim("graph-break", message="\n".join([report.title, *reasons])[:2000])
 
 
 def recompile(report: ReportText) -> Iterator[Symptom]:
     mention = _logged(report, _LOGGED_RECOMPILE) or report.says(RECOMPILES)
     if mention and traits.compiles(report.code):
         is_repeated = any(_REPEATED.search(one.words) for one in report.saying(RECOMPILES))
-        yield mention.claims("recompile", name="repeated" if is_repeated else "")
+        yield mention.to_claim("recompile", name="repeated" if is_repeated else "")
 
 
 def _logged(report: ReportText, pattern: re.Pattern[str]) -> Mention | None:

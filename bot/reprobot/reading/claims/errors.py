@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
 
 from reprobot.reading.claims.report_text import Mention, ReportText
 from reprobot.reading.complaints import DOES_NOT_RAISE, FAILS, RAISES, SHOULD_RAISE
@@ -34,19 +33,18 @@ def exception(report: ReportText) -> Iterator[Symptom]:
     for mention, error, line in quoted_errors(report):
         if not is_the_right_error(report, error):
             wanted = _wanted(report, error.name)
-            yield mention.claims("exception", name=error.name, message=error.message, line=line, wanted=wanted)
+            yield mention.to_claim("exception", name=error.name, message=error.message, line=line, wanted=wanted)
 
 
 def unnamed_failure(report: ReportText) -> Iterator[Symptom]:
-    """ "It fails" fits almost any error, so it is a claim only where the report names none."""
+    """Yield a claim that the script just fails, but only if the report names no error, since it fits almost any."""
     if any(quoted_errors(report)) or report.pasted.errors or report.title_says(DOES_NOT_RAISE):
         return
     said = [(Mention("output", "Traceback"), "Exception")] if report.pasted.has_traceback else []
     said += [(one, name) for pattern, name in ((RAISES, "Exception"), (FAILS, "")) for one in report.saying(pattern)]
+    line = marked_line(report.code)
     claims = (
-        one.claims("exception", name=name, line=marked_line(report.code))
-        for one, name in said
-        if not SHOULD_RAISE.search(one.words)
+        one.to_claim("exception", name=name, line=line) for one, name in said if not SHOULD_RAISE.search(one.words)
     )
     yield from sorted(claims, key=lambda claim: claim.rank)[:1]
 
@@ -86,9 +84,8 @@ def _error_in(text: str) -> PrintedError | None:
     message = (named[2] if named else "") or (quoted[1] if quoted else "")
     if not named and len(words(message)) < 3:
         return None
-    return PrintedError(
-        named[1] if named else "", [message.strip(' "\u201c\u201d') if len(message.split()) > 1 else ""]
-    )
+    message = message.strip(' "\u201c\u201d') if len(message.split()) > 1 else ""
+    return PrintedError(named[1] if named else "", [message])
 
 
 def _bare_messages(report: ReportText) -> list[PrintedError]:
@@ -105,10 +102,8 @@ def _bare_messages(report: ReportText) -> list[PrintedError]:
 
 def _wanted(report: ReportText, reported: str) -> str:
     """Return the class that the reporter would like instead of the reported one; "Exception" for new wording."""
-    wishes: Iterator[str] = (
-        one.words[wish.end() :] for one in report.mentions if (wish := SHOULD_RAISE.search(one.words))
-    )
-    wishes = chain(wishes, re.split(r"instead of|rather than", report.title)[1:])
+    wishes = [one.words[wish.end() :] for one in report.mentions if (wish := SHOULD_RAISE.search(one.words))]
+    wishes += re.split(r"instead of|rather than", report.title)[1:]
     names = (named[1] for wish in wishes for named in _NAMED.finditer(wish) if not reported.endswith(named[1]))
     return next(names, "Exception" if report.title_says(_ABOUT_THE_MESSAGE) else "")
 
@@ -120,7 +115,7 @@ def marked_line(code: Code) -> int:
 
 
 def _line_of(error: PrintedError, code: Code) -> int:
-    """Return the outermost frame that is one of the script's lines, and only one."""
+    """Return the script's line for the outermost frame that matches exactly one line, or else the marked line."""
     lines = [line.partition("  #")[0].strip() for line in code.lines]
     frames = (frame.partition("  #")[0].strip() for frame in error.frames[:40])
     return next((lines.index(text) + 1 for text in frames if text and lines.count(text) == 1), marked_line(code))

@@ -12,7 +12,7 @@ from reprobot.reading.wording import REFERENCE, SUSPECT, phrases, says_it_works
 from reprobot_core.output import parse_output, shows_failure
 from reprobot_core.symptom import Symptom
 
-# Without a check, the error may also just come later, and be the complaint.
+# Apart from DOES_NOT_RAISE, because a report of a missing check may also complain of an error that comes later.
 _UNCHECKED = phrases(
     r"(?:no|without(?: any| an?)?|missing|lacks?(?: of)?|skips?|bypass(?:es)?)(?: \S+){0,3}"
     r" (?:check|validation)(?:s|ing)?",
@@ -42,9 +42,9 @@ def missing_error(report: ReportText) -> Iterator[Symptom]:
         mention = min(said, key=lambda one: one.basis != "title", default=None)
     else:
         # In a script that compiles, the run with compile off shows whether the quoted error is eager mode's.
-        is_open = traits.compiles(report.code) and any(map(report.says, (DOES_NOT_RAISE, SHOULD_RAISE, DISAGREES)))
-        is_open = is_open or (traits.compiles(report.code) and _is_eager_modes(report))
-        mention = Mention("title", report.title) if is_open or is_the_right_error(report, quoted[0][1]) else None
+        may_be_eager = traits.compiles(report.code) and any(map(report.says, (DOES_NOT_RAISE, SHOULD_RAISE, DISAGREES)))
+        may_be_eager = may_be_eager or (traits.compiles(report.code) and _only_eager_raises(report))
+        mention = Mention("title", report.title) if may_be_eager or is_the_right_error(report, quoted[0][1]) else None
     wished = parse_output(*report.blocks.expected).errors
     if wished and not quoted:
         mention = Mention("title" if not report.title_says(IS_WRONG) else "prose", wished[0].lines[0])
@@ -56,26 +56,25 @@ def missing_error(report: ReportText) -> Iterator[Symptom]:
     marks = [line for line, comment in code.comments.items() if re.search(r"(?i)should|no error", comment)]
     line = marks[0] if len(marks) == 1 and not code.lines[marks[0] - 1].lstrip().startswith("#") else 0
     name, message = (right.name, right.message) if right else ("", "")
-    yield mention.claims("missing-error", name=name, message=message, line=line, actual=tuple(report.pasted.printed))
+    yield mention.to_claim("missing-error", name=name, message=message, line=line, actual=tuple(report.pasted.printed))
 
 
-def _is_eager_modes(report: ReportText) -> bool:
+def _only_eager_raises(report: ReportText) -> bool:
     """Whether every pasted error is labelled as that of the uncompiled run alone."""
     labels = [error.label for error in report.pasted.errors if error.label]
     labels = labels or [piece.lead[-80:] for piece in report.outputs if shows_failure(piece.text)]
-    return bool(labels) and all(
-        REFERENCE.search(one) and not (SUSPECT.search(one) or _TOO.search(one)) for one in labels
-    )
+    is_eager = (REFERENCE.search(one) and not (SUSPECT.search(one) or _TOO.search(one)) for one in labels)
+    return bool(labels) and all(is_eager)
 
 
 def _assert_that_passes(report: ReportText) -> Iterator[Symptom]:
-    """A script may end by asserting the bug, and then a comment says that the assert passes."""
+    """Yield a claim if the script ends in an assert of the buggy result, and a comment says that it passes."""
     last = report.code.tree.body[-1:]
     if last and isinstance(last[0], ast.Assert) and not report.pasted.errors:
         comment = report.code.comments.get(last[0].end_lineno or 0, "")
         is_a_fact = not re.search(r"(?i)should|\b(?:on|in|with|if|before)\b", comment)
         if says_it_works(comment) and is_a_fact:
-            yield Mention("prose", comment).claims("missing-error", name="AssertionError", line=last[0].lineno)
+            yield Mention("prose", comment).to_claim("missing-error", name="AssertionError", line=last[0].lineno)
 
 
 def would_settle_for_an_error(report: ReportText) -> bool:

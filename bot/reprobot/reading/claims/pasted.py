@@ -24,7 +24,7 @@ _RIGHTLY = phrases(r"as it should|rightly|correctly|expected (?:\w+ )?(?:error|e
 
 
 def sort_outputs(outputs: list[Piece], versions: Versions) -> Quoted:
-    """Return the blocks' texts by side. Output of some other run is on neither."""
+    """Return the blocks' texts as actual and expected output. Output of some other run is left out."""
     sides = [(_side(piece, versions), piece.text) for piece in outputs if piece.text.strip()]
     return Quoted(*(tuple(text for side, text in sides if side == wanted) for wanted in ("actual", "expected")))
 

@@ -1,11 +1,11 @@
-"""Finds values quoted in comments and prose, each on the side where the reporter puts it, or left out."""
+"""Finds the values quoted in comments and prose, and sorts them into actual and expected ones."""
 
 import ast
 import re
 from dataclasses import dataclass
 from itertools import islice
 
-from reprobot.reading.blocks.lines import look_of
+from reprobot.reading.blocks.lines import kind_of
 from reprobot.reading.syntax.code import Code, calls_in, dotted
 from reprobot.reading.versions import Versions
 from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, clauses, phrases, says_it_works, tells_of_earlier
@@ -83,7 +83,7 @@ def _is_output(text: str, code: Code) -> bool:
     """Whether the text is values alone, or values among words that the script prints."""
     line = tokenize(text)
     words = {token.text for token in line if token.is_word}
-    return bool(values_of(line)) and (words <= code.vocabulary or (look_of(text) == "value" and not _CUE.search(text)))
+    return bool(values_of(line)) and (words <= code.vocabulary or (kind_of(text) == "value" and not _CUE.search(text)))
 
 
 def _in_clause(clause: str, code: Code, versions: Versions, opening: str = "") -> Quoted:

@@ -22,12 +22,12 @@ _MOST_CLAUSES = 600
 
 @dataclass(frozen=True)
 class Mention:
-    """Words of the report, and how much weight they carry."""
+    """Some words of the report, and where they stand (title, prose or output), which sets their weight."""
 
     basis: Basis
     words: str
 
-    def claims(self, kind: SymptomKind, **facts: Any) -> Symptom:
+    def to_claim(self, kind: SymptomKind, **facts: Any) -> Symptom:
         return Symptom(kind, basis=self.basis, words=shorten(self.words, 160), **facts)
 
 
@@ -43,7 +43,7 @@ class ReportText:
 
     @cached_property
     def blocks(self) -> Quoted:
-        """The pasted blocks of output, sorted into what went wrong and what would be right."""
+        """Return the pasted blocks of output, sorted into what went wrong and what would be right."""
         return sort_outputs(self.outputs, self.versions)
 
     @cached_property
@@ -69,7 +69,7 @@ class ReportText:
 
     @cached_property
     def mentions(self) -> list[Mention]:
-        """The title's clauses, then those of the prose and of the script's comments."""
+        """Return the title's clauses, then those of the prose and of the script's comments."""
         said = clauses("\n".join([self.prose, *self.code.comments.values()]))[:_MOST_CLAUSES]
         return [*(Mention("title", one) for one in clauses(self.title)), *(Mention("prose", one) for one in said)]
 

@@ -17,16 +17,16 @@ def crash(report: ReportText) -> Iterator[Symptom]:
     pasted = [line for line in report.pasted.crashes if not line.startswith("Killed")]
     if mention := Mention("output", pasted[0]) if pasted else report.says(CRASHES):
         names = [name for name, words in _SIGNALS.items() if re.search(words, mention.words, re.IGNORECASE)]
-        yield mention.claims("signal", name=names[0] if len(names) == 1 else "", line=marked_line(report.code))
+        yield mention.to_claim("signal", name=names[0] if len(names) == 1 else "", line=marked_line(report.code))
 
 
 def hang(report: ReportText) -> Iterator[Symptom]:
     if mention := report.says(HANGS):
-        yield mention.claims("hang", line=marked_line(report.code))
+        yield mention.to_claim("hang", line=marked_line(report.code))
 
 
 def out_of_memory(report: ReportText) -> Iterator[Symptom]:
     pasted = [line for line in report.pasted.crashes if line.startswith("Killed") and not report.says(HANGS)]
     pasted += [error.name for error in report.pasted.errors if error.name.endswith("MemoryError")]
     if mention := Mention("output", pasted[0]) if pasted else report.says(_RUNS_OUT):
-        yield mention.claims("out-of-memory")
+        yield mention.to_claim("out-of-memory")

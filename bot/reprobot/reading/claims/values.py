@@ -4,21 +4,11 @@ import ast
 import re
 from collections.abc import Iterator
 
+from reprobot.reading import complaints
 from reprobot.reading.claims.errors import quoted_errors
 from reprobot.reading.claims.missing_errors import would_settle_for_an_error
 from reprobot.reading.claims.report_text import Mention, ReportText
-from reprobot.reading.complaints import (
-    BREAKS,
-    CRASHES,
-    DISAGREES,
-    HANGS,
-    IS_WRONG,
-    MEASURES,
-    NOT_FINITE,
-    RAISES,
-    RECOMPILES,
-    WARNS,
-)
+from reprobot.reading.complaints import CRASHES, DISAGREES, HANGS, IS_WRONG, MEASURES, NOT_FINITE, RAISES
 from reprobot.reading.limits import MOST_OUTPUT_LINES
 from reprobot.reading.syntax import traits
 from reprobot.reading.syntax.activity import is_main_guard
@@ -29,7 +19,7 @@ from reprobot_core.predicate.tokens import NON_FINITE, lines_of, values_of
 from reprobot_core.symptom import Symptom
 
 _TAKES_MEASURES = re.compile(r"perf_counter|timeit|time\.time|Timer|elapsed_time|memory_(?!format)|\.rss|do_bench")
-_OTHER_KINDS = (WARNS, BREAKS, RECOMPILES)
+_OTHER_KINDS = (complaints.WARNS, complaints.BREAKS, complaints.RECOMPILES)
 _VARIES = phrases(
     r"(?:each|every|between|across|different|two) (?:runs?|executions?|launch(?:es)?)|run[ -]to[ -]run",
     r"non-?determinis\w+|(?:ir|un|non-?)reproducib\w+",
@@ -42,20 +32,20 @@ _MOST_BRANCHES = 100
 
 
 def measurement(report: ReportText) -> Symptom | None:
-    """Times and sizes are those of the reporter's machine, so nothing that such a script prints can be looked for."""
+    """Return an `unknown` claim for a report about speed or memory use, whose figures no other machine repeats."""
     mention = report.says(MEASURES)
     is_measured = mention and (mention.basis == "title" or _TAKES_MEASURES.search(report.code.mentions))
     is_the_subject = is_measured and not report.title_says(IS_WRONG) and not report.ended_badly
-    return mention.claims("unknown") if mention and is_the_subject else None
+    return mention.to_claim("unknown") if mention and is_the_subject else None
 
 
 def output(report: ReportText) -> Iterator[Symptom]:
-    said = min(
-        filter(None, map(report.says, (IS_WRONG, DISAGREES))), key=lambda one: one.basis != "title", default=None
-    )
+    """Yield a claim for each set of wrong values that the report quotes, or one without values if it quotes none."""
+    mentions = filter(None, map(report.says, (IS_WRONG, DISAGREES)))
+    said = min(mentions, key=lambda one: one.basis != "title", default=None)
     if report.ended_badly and not (report.code.asserts and report.title_says(IS_WRONG)):
         return
-    expected = _printed(*report.blocks.expected) or report.commented.expected or report.in_prose.expected
+    expected = _expected(report)
     pasted = () if report.ended_badly else _printed(*report.blocks.actual)
     pasted = pasted if lines_of(pasted) and report.code.prints else ()
     errors = [error for mention, error, _ in quoted_errors(report) if mention.basis == "output" and report.catches]
@@ -72,16 +62,20 @@ def output(report: ReportText) -> Iterator[Symptom]:
     if pasted and not is_stopped:
         error = {"name": errors[-1].name, "message": errors[-1].message} if errors else {}
         lines = (*pasted, *(one.lines[0] for one in errors))
-        yield Mention("prose" if is_aside else "output", pasted[0]).claims("output", actual=lines, **error, **facts)
+        yield Mention("prose" if is_aside else "output", pasted[0]).to_claim("output", actual=lines, **error, **facts)
     # Each of several blocks may be the whole output of one version or setting.
     blocks = report.blocks.actual if pasted and 1 < len(report.blocks.actual) <= 3 and not errors else ()
     told = [*map(_printed, blocks), report.commented.actual, report.in_prose.actual]
     told = [values for values in told if any(map(values_of, lines_of(values))) and values != expected]
     basis = said.basis if said else "prose"
     for values in told:
-        yield Mention(basis, values[0]).claims("output", actual=values, **facts)
+        yield Mention(basis, values[0]).to_claim("output", actual=values, **facts)
     if not pasted and not told and (said or expected or facts["alarms"] or facts["status"]):
-        yield (said or Mention("prose", "".join(expected[:1]))).claims("output", **facts)
+        yield (said or Mention("prose", "".join(expected[:1]))).to_claim("output", **facts)
+
+
+def _expected(report: ReportText) -> tuple[str, ...]:
+    return _printed(*report.blocks.expected) or report.commented.expected or report.in_prose.expected
 
 
 def _printed(*blocks: str) -> tuple[str, ...]:
@@ -94,9 +88,8 @@ def _failure_words(code: Code) -> tuple[str, ...]:
     """Return the words for failure that are printed in one branch of a condition only."""
     branches = [node for node in code.nodes if isinstance(node, ast.If) and not is_main_guard(node)][:_MOST_BRANCHES]
     printed: list[ast.AST] = [call for node in branches for call in calls_in(node) if dotted(call.func) == "print"]
-    printed += [
-        node for name, call in code.calls if name == "print" for node in walk(call) if isinstance(node, ast.IfExp)
-    ]
+    prints = (call for name, call in code.calls if name == "print")
+    printed += [node for call in prints for node in walk(call) if isinstance(node, ast.IfExp)]
     constants = (part.value for node in printed for part in walk(node) if isinstance(part, ast.Constant))
     texts = (value.strip() for value in constants if isinstance(value, str))
     return tuple(dict.fromkeys(text for text in texts if affirmed(_ALARM, text[:200]) and not _ALL_CLEAR.search(text)))
@@ -112,16 +105,16 @@ def _failure_status(report: ReportText) -> int:
 
 def non_finite(report: ReportText) -> Iterator[Symptom]:
     mention = next((one for one in report.saying(NOT_FINITE) if not _WANTS_NAN.search(one.words)), None)
-    expected = _printed(*report.blocks.expected) or report.commented.expected or report.in_prose.expected
+    expected = _expected(report)
     is_expected = any(token.text in NON_FINITE for line in lines_of(expected) for token in line)
     if mention is None or report.ended_badly or is_expected or report.title_says(_WANTS_NAN):
         return
     names = [name for name in ("nan", "inf") if re.search(rf"(?i)\b{name}(?:s|init\w+)?\b", mention.words)]
     wanted = "Exception" if would_settle_for_an_error(report) else ""
-    yield mention.claims("non-finite", name=names[0] if len(names) == 1 else "", expected=expected, wanted=wanted)
+    yield mention.to_claim("non-finite", name=names[0] if len(names) == 1 else "", expected=expected, wanted=wanted)
 
 
 def varying_output(report: ReportText) -> Iterator[Symptom]:
-    """A script that compares two of its own results needs no second run."""
+    """Yield a claim that output differs between runs, unless the script compares two results itself."""
     if (mention := report.says(_VARIES)) and mention.basis == "title" and not traits.compares(report.code):
-        yield mention.claims("varying-output")
+        yield mention.to_claim("varying-output")

@@ -25,15 +25,15 @@ def warning(report: ReportText) -> Iterator[Symptom]:
         is_the_title = not is_about_more and 2 * len(title & set(words(message))) > len(title)
         is_all_it_shows = not (report.pasted.printed or report.title_says(IS_WRONG) or any(quoted_errors(report)))
         if report.title_says(WARNS) or is_the_title:
-            yield Mention("output", message).claims("warning", name=name, message=message)
+            yield Mention("output", message).to_claim("warning", name=name, message=message)
         elif is_all_it_shows and not report.says(HANGS):
-            yield Mention("prose", message).claims("warning", name=name, message=message)
+            yield Mention("prose", message).to_claim("warning", name=name, message=message)
     elif named := [(one, found) for one in report.saying(_CATEGORY) if (found := _CATEGORY.search(one.words))]:
         mention, best = max(named, key=lambda pair: bool(pair[1][2]))
-        yield mention.claims("warning", name=best[1], message=(best[2] or "").strip())
+        yield mention.to_claim("warning", name=best[1], message=(best[2] or "").strip())
     elif report.title_says(WARNS) and not report.pasted.logs:
         message = "".join(line for line in report.pasted.printed[:1] if len(words(line)) > 3)
-        yield Mention("output" if message else "title", report.title).claims("warning", message=message)
+        yield Mention("output" if message else "title", report.title).to_claim("warning", message=message)
 
 
 def log(report: ReportText) -> Iterator[Symptom]:
@@ -41,4 +41,4 @@ def log(report: ReportText) -> Iterator[Symptom]:
     if logs and not report.ended_badly and not (report.title_says(BREAKS) or report.title_says(RECOMPILES)):
         is_meant = report.title_says(_ABOUT_LOGS)
         if is_meant or not report.title_says(IS_WRONG):
-            yield Mention("output" if is_meant else "prose", logs[0]).claims("log", actual=tuple(logs[:200]))
+            yield Mention("output" if is_meant else "prose", logs[0]).to_claim("log", actual=tuple(logs[:200]))

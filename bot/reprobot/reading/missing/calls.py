@@ -1,4 +1,4 @@
-"""A model or function that is defined and never run."""
+"""Finds models and functions that a script defines and never runs."""
 
 import ast
 import re
@@ -43,7 +43,7 @@ def _fails_when_defined(code: Code, symptom: Symptom) -> bool:
 
 
 def _built_only(code: Code) -> list[Missing]:
-    """`model = Net()` as the last word on it."""
+    """Return a request for inputs if the script builds a model, as in `model = Net()`, and never calls it."""
     if not only_prepares(code):
         return []
     models = {node.name: node for node in definitions(code) if isinstance(node, ast.ClassDef) and _has_forward(node)}

@@ -1,4 +1,4 @@
-"""Files that a script reads and nothing makes, and things that it would download."""
+"""Finds the files that a script reads and nothing makes, and the things that it would download."""
 
 import ast
 import re
@@ -23,7 +23,7 @@ def missing_files(code: Code, beside: tuple[File, ...]) -> list[Missing]:
 
 
 def files_read(code: Code) -> list[tuple[str, int]]:
-    """Those that it does not write itself."""
+    """Return each file that the script reads and does not write itself, with its line."""
     constants = _constants(code)
     read: dict[str, int] = {}
     otherwise_used: set[str] = set()

@@ -1,4 +1,4 @@
-"""Names and modules that a script uses and the report does not give."""
+"""Finds the names and modules that a script uses and the report does not give."""
 
 import ast
 import re
@@ -32,15 +32,11 @@ def own_modules(packages: dict[str, int]) -> list[Missing]:
 
 
 def unpassed_arguments(code: Code, arguments: tuple[str, ...]) -> list[Missing]:
-    """Those that it reads without asking whether they are there."""
+    """Return the items of `sys.argv` that the script reads unchecked, and that the report does not pass."""
     counts_them = any(name == "len" and dotted(call.args[0]).endswith("argv") for name, call in code.calls if call.args)
     if counts_them or "subprocess" in code.modules or any(isinstance(node, ast.Try) for node in code.nodes):
         return []
     reads = (node for node in code.nodes if isinstance(node, ast.Subscript) and dotted(node.value) == "sys.argv")
-    return [
-        Missing("name", ast.unparse(node), node.lineno)
-        for node in reads
-        if isinstance(node.slice, ast.Constant)
-        and isinstance(node.slice.value, int)
-        and node.slice.value > len(arguments)
-    ]
+    indexed = ((node, node.slice.value) for node in reads if isinstance(node.slice, ast.Constant))
+    unpassed = (node for node, index in indexed if isinstance(index, int) and index > len(arguments))
+    return [Missing("name", ast.unparse(node), node.lineno) for node in unpassed]

@@ -1,4 +1,4 @@
-"""Where the code is, when the report holds none."""
+"""Decides what to ask for when a report holds no code: the text behind a link or a screenshot, or any script."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""`...` where code should be. As an index, a type or the body of a stub it is ordinary Python."""
+"""Finds `...` where code should be. As an index, a type or the body of a stub it is ordinary Python."""
 
 import ast
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ def _in(node: ast.AST, code: Code) -> Iterator[tuple[int, str]]:
         if node.name in ("forward", "__init__", "backward") or node.name in code.used:
             yield lines[0], f"... in {node.name}"
     elif isinstance(node, ast.Module):
-        # Between whole statements, dots stand for code that was left out, but only what it defined is missed.
+        # Code that was left out between whole statements matters only if it defined a name that is now undefined.
         yield from ((line, "...") for line in _dotted_lines(node.body) if code.undefined)
     elif isinstance(node, ast.For | ast.While | ast.With) and len(node.body) == 1:
         yield from ((line, "...") for line in _dotted_lines(node.body) if code.undefined)

@@ -14,7 +14,7 @@ _SHOW_NOTHING = {
 
 
 def echo_last(source: str) -> str:
-    """With its last statement printed, if that is an expression."""
+    """Return the source with its last statement printed, if that is an expression."""
     tree = parse(source)
     if isinstance(tree, SyntaxProblem) or not tree.body or not _has_value(tree.body[-1], set()):
         return source
@@ -22,7 +22,7 @@ def echo_last(source: str) -> str:
 
 
 def echo_bare_expressions(code: Code) -> tuple[Code, list[str]]:
-    """Those that have no effect, that end the script, or that a comment gives a value."""
+    """Print the expressions that have no effect, that end the script, or whose value a comment gives."""
     silent = {node.name for node in code.nodes if isinstance(node, Function) and not _returns(node)}
     prints = any(name == "print" for name, _ in code.calls)
     chosen = [
@@ -40,7 +40,7 @@ def echo_bare_expressions(code: Code) -> tuple[Code, list[str]]:
 
 
 def _is_pure(call: ast.Call) -> bool:
-    """One of torch's or numpy's functions of tensors, which nobody calls but for its value."""
+    """Whether it calls a tensor function of torch or numpy, which is only ever called for its value."""
     return _PURE.fullmatch(dotted(call.func)) is not None and not any(word.arg == "out" for word in call.keywords)
 
 
@@ -64,7 +64,7 @@ def _has_value(statement: ast.stmt, silent: set[str]) -> bool:
 
 
 def _printed(source: str, statements: list[ast.stmt] | list[ast.Expr]) -> str:
-    # Columns count bytes.
+    # The columns of `ast` count bytes, not characters.
     lines = [line.encode() for line in source.split("\n")]
     for statement in reversed(statements):
         is_tuple = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Tuple)

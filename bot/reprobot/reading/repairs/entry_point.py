@@ -61,7 +61,7 @@ def _method_calls(case: ast.ClassDef) -> list[str]:
 
 
 def _parameter_grid(function: Function) -> list[tuple[list[str], str]]:
-    """The names and the values of each `pytest.mark.parametrize`."""
+    """Return the names and the values of each `pytest.mark.parametrize`."""
     marks = [node for node in function.decorator_list if isinstance(node, ast.Call) and len(node.args) == 2]
     return [
         (re.findall(r"[A-Za-z_]\w*", ast.unparse(mark.args[0])), ast.unparse(mark.args[1]))

@@ -1,4 +1,4 @@
-"""A transcript goes on after an error and a script does not, so a statement that fails on the way gets a `try`."""
+"""Wraps a statement that is shown to fail in `try`, since a transcript goes on after an error and a script does not."""
 
 import ast
 import re
@@ -21,13 +21,12 @@ def failing_lines(code: Code) -> list[int]:
 def catch_failed_statements(code: Code) -> tuple[Code, list[str]]:
     """Let the script go on after each statement, other than its last, that the report shows or says to raise."""
     failing = failing_lines(code)
-    calls = [node for node in code.tree.body[:-1] if isinstance(node, ast.Expr)]
-    chosen: list[ast.stmt] = [
+    commented = {line for line, comment in code.comments.items() if _SAYS_IT_RAISES.match(comment)}
+    chosen = [
         node
-        for node in calls
-        if node.lineno in failing or _SAYS_IT_RAISES.match(code.comments.get(node.end_lineno or 0, ""))
+        for node in code.tree.body[:-1]
+        if node.lineno in failing or (isinstance(node, ast.Expr) and node.end_lineno in commented)
     ]
-    chosen += [node for node in code.tree.body[:-1] if node.lineno in failing and node not in calls]
     lines = list(code.lines)
     for node in sorted(chosen, key=lambda node: -node.lineno):
         start = node.lineno - 1 - (node.lineno in failing)

@@ -70,7 +70,7 @@ _PLAIN_LIBRARIES = ("torchvision", "torchaudio", "torchinfo", "torchsummary", "t
 
 
 def add_imports(code: Code, elsewhere: dict[str, str]) -> tuple[Code, list[str]]:
-    """`elsewhere` holds the imports of the report's other blocks, by the name that each binds."""
+    """Add the imports that the code lacks. `elsewhere` holds those of the report's other blocks, by name."""
     if re.search(r"(?m)^dist\.[A-Z][a-z]+(?:Normal)?$", code.mentions) and "dist.init_" not in code.mentions:
         elsewhere = {"dist": "import torch.distributions as dist"} | elsewhere
     known = WELL_KNOWN | elsewhere
@@ -95,7 +95,7 @@ def _is_meant(name: str, code: Code) -> bool:
 
 
 def imports_of(code: Code) -> dict[str, str]:
-    """Each name that a top-level import binds, with a statement that binds it alone."""
+    """Return each name that a top-level import binds, with a statement that binds it alone."""
     found = {}
     for statement in code.tree.body:
         if isinstance(statement, ast.Import):
@@ -110,7 +110,7 @@ def imports_of(code: Code) -> dict[str, str]:
 
 
 def drop_unused_packages(code: Code, beside: set[str]) -> tuple[Code, list[str]]:
-    """`beside` names the modules that the report spells out."""
+    """Comment out unused third-party imports. `beside` names the modules that the report gives as files."""
     lines, repairs = list(code.lines), []
     for statement in code.tree.body:
         if not isinstance(statement, ast.Import | ast.ImportFrom) or ";" in lines[statement.lineno - 1]:
@@ -120,11 +120,8 @@ def drop_unused_packages(code: Code, beside: set[str]) -> tuple[Code, list[str]]
         )
         names = bound_by(statement)
         packages = [module.partition(".")[0] for module in modules]
-        if (
-            "*" in names
-            or names & code.used
-            or not all(_can_go(name, code) and name not in beside for name in packages)
-        ):
+        is_used = "*" in names or names & code.used
+        if is_used or not all(_can_go(name, code) and name not in beside for name in packages):
             continue
         for at in range(statement.lineno - 1, statement.end_lineno or 0):
             lines[at] = f"# {lines[at]}"

@@ -25,13 +25,13 @@ def _tabs_as_spaces(source: str) -> str:
 
 
 def _first_line_lost(source: str) -> str:
-    """A selection that starts at the first word leaves every other line indented."""
+    """Dedent all lines but the first, whose own indentation is lost when a selection starts at its first word."""
     first, _, rest = source.partition("\n")
     return f"{first.lstrip()}\n{textwrap.dedent(rest)}"
 
 
 def _realigned(source: str) -> str:
-    """Moves a method back among its class's methods, and a line that is a space off back to its block."""
+    """Move a method back among its class's methods, and a line that is a space off back to its block."""
     lines, levels = [], [0]
     method_level = None
     opens_block = False

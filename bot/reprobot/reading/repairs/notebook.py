@@ -1,4 +1,4 @@
-"""Takes out what only a notebook understands."""
+"""Removes notebook magics, such as `%time` and `!pip`."""
 
 import re
 
@@ -10,7 +10,7 @@ _OPTIONS = re.compile(r"(?>(?:-[a-z] ?\d*+ ++)*)")
 
 
 def without_magics(text: str) -> tuple[str, list[str], tuple[str, ...]]:
-    """The code, the shell commands that its magics stood for, and the repair."""
+    """Return the code without magics, the shell commands that they stood for, and a note of the repair."""
     lines = text.split("\n")
     if not any(_MAGIC.match(line) for line in lines) or parses(text):
         return text, [], ()

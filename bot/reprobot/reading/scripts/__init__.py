@@ -1,1 +1,1 @@
-"""Puts pieces of code together into scripts, and tells the repro from what only stands near it."""
+"""Puts pieces of code together into scripts, and tells the repro from workarounds and quoted code."""

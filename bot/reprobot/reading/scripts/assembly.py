@@ -22,7 +22,7 @@ _SHARED_HEADING = re.compile(r"(?i)error|log|trace|output|actual|observed|result
 
 @dataclass
 class Draft:
-    """A script in the making."""
+    """The blocks that make up one script, before it is repaired."""
 
     role: Role
     parts: list[Code] = field(default_factory=list)
@@ -130,7 +130,7 @@ def _place(code: Code, repairs: list[str], role: Role, drafts: list[Draft]) -> N
 
 
 def _supplies(code: Code, draft: Draft) -> bool:
-    """It defines what an earlier block left undefined, and is no script in its own right."""
+    """Whether the code only defines what an earlier block left undefined, and is no script of its own."""
     wanted = draft.lacking & code.defined
     return bool(wanted) and only_defines(code) and not _lacks(code) & draft.defined
 
@@ -149,13 +149,13 @@ def _continues(code: Code, draft: Draft, is_adjacent: bool) -> bool:
 
 
 def _is_variant(code: Code, draft: Draft) -> bool:
-    """It redoes a step of a script that is already whole, as "the same with `bias=False`" does."""
+    """Whether the code redoes a step of a script that is already whole, as "the same with `bias=False`" does."""
     has_shown = draft.role != "control" and bool(draft.outputs)
     return has_shown and bool((code.defined - code.undefined - imports_of(code).keys()) & draft.defined)
 
 
 def _needed_from(draft: Draft, code: Code) -> str:
-    """The statements of `draft` that make the names and the files that `code` uses."""
+    """Return the statements of `draft` that make the names and the files that `code` uses."""
     wanted = set(code.undefined)
     files = {name for name, _ in files_read(code)}
     kept: list[str] = []
@@ -170,7 +170,7 @@ def _needed_from(draft: Draft, code: Code) -> str:
 
 
 def _prepares(statement: ast.stmt, wanted: set[str]) -> bool:
-    """It changes a wanted value in place, or a setting."""
+    """Whether the statement changes a setting, or changes a wanted value in place."""
     if isinstance(statement, ast.Assign) and not bound_by(statement):
         return bool(used_by(statement.targets[0]) & (wanted | {"os", "torch"}))
     if not isinstance(statement, ast.Expr) or not isinstance(statement.value, ast.Call):

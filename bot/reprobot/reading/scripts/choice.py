@@ -1,4 +1,4 @@
-"""Which of a post's drafts are repros, and which comes first."""
+"""Chooses which of a post's drafts are repros, and which is the main one."""
 
 import ast
 import re
@@ -17,47 +17,37 @@ _ASKS_ABOUT_THE_MACHINE = re.compile(r"print|repr|.*\.(?:is_available|get_device
 
 
 def repros_in(assembly: Assembly, context: PostContext, earlier_outputs: list[Piece]) -> list[Candidate]:
-    """The main one first. `earlier_outputs` are those of the posts before, for a script that comes with none."""
+    """Return the repros, the main one first. A script with no output of its own gets `earlier_outputs`."""
     drafts = [draft for draft in assembly.drafts if _has_substance(draft)]
     # A bare import is the repro of a report about importing.
-    drafts = drafts or [
-        draft
-        for draft in assembly.drafts
-        if any("." in name for name in draft.parts[0].modules)
-        and "import" in f"{context.title} {context.prose}".lower()
-    ]
-    true = [draft for draft in drafts if draft.role in ("repro", "plain") or (draft.role == "control" and draft.failed)]
+    if not drafts and "import" in f"{context.title} {context.prose}".lower():
+        drafts = [draft for draft in assembly.drafts if any("." in name for name in draft.parts[0].modules)]
+    repros = [one for one in drafts if one.role in ("repro", "plain") or (one.role == "control" and one.failed)]
     # "This works on 2.4:" introduces the repro itself if there is no other.
-    true = true or [draft for draft in drafts if draft.role == "control"][:1]
-    if not true:
+    repros = repros or [draft for draft in drafts if draft.role == "control"][:1]
+    if not repros:
         return []
-    unclaimed = [
-        *assembly.shared,
-        *(output for draft in assembly.drafts if _is_stray(draft) for output in draft.outputs),
-    ]
-    contexts = _own_contexts(true, context)
+    unclaimed = assembly.shared + [output for draft in assembly.drafts if _is_stray(draft) for output in draft.outputs]
+    contexts = _own_contexts(repros, context)
     finished = [
         finish(draft, assembly, [*draft.outputs, *unclaimed] or earlier_outputs, own)
-        for draft, own in zip(true, contexts, strict=True)
+        for draft, own in zip(repros, contexts, strict=True)
     ]
     # A few lines that neither import nor show anything must not run in place of the block that is marked as the repro.
-    if any(draft.role == "repro" for draft in true):
-        kept = [at for at, draft in enumerate(true) if draft.role == "repro" or draft.outputs or draft.code.modules]
-        true, finished, contexts = (
-            [true[at] for at in kept],
-            [finished[at] for at in kept],
-            [contexts[at] for at in kept],
-        )
-    first = max(range(len(true)), key=lambda at: _merit(true[at], finished[at]))
+    if any(draft.role == "repro" for draft in repros):
+        kept = [at for at, draft in enumerate(repros) if draft.role == "repro" or draft.outputs or draft.code.modules]
+        repros, finished = [repros[at] for at in kept], [finished[at] for at in kept]
+        contexts = [contexts[at] for at in kept]
+    first = max(range(len(repros)), key=lambda at: _preference(repros[at], finished[at]))
     main = finished[first]
-    if not true[first].outputs and not unclaimed and len(true) > 1:
+    if not repros[first].outputs and not unclaimed and len(repros) > 1:
         # One traceback often stands for several variants, or for the long script that the short one was cut from.
-        borrowed = next((draft.outputs for draft in true if draft.failed), [])
-        main = finish(true[first], assembly, borrowed, context) if borrowed else main
+        borrowed = next((draft.outputs for draft in repros if draft.failed), [])
+        main = finish(repros[first], assembly, borrowed, context) if borrowed else main
     others = [
         _in_own_words(draft, candidate, assembly, context)
-        for draft, candidate, own in zip(true, finished, contexts, strict=True)
-        if draft is not true[first]
+        for draft, candidate, own in zip(repros, finished, contexts, strict=True)
+        if draft is not repros[first]
         and not candidate.missing
         and (draft.role == "repro" or draft.outputs or own.own_prose)
     ]
@@ -67,7 +57,7 @@ def repros_in(assembly: Assembly, context: PostContext, earlier_outputs: list[Pi
 
 
 def _own_contexts(drafts: list[Draft], context: PostContext) -> list[PostContext]:
-    """Where the prose after several scripts gives each one's result, the values of one are not another's."""
+    """Return a context for each draft. If the prose after each gives its values, each gets only its own prose."""
     following = [prose_of(draft.nearby) for draft in drafts]
     tells = [
         bool(values_in_prose(prose, draft.code, context.versions).actual)
@@ -79,11 +69,10 @@ def _own_contexts(drafts: list[Draft], context: PostContext) -> list[PostContext
 
 
 def _in_own_words(draft: Draft, candidate: Candidate, assembly: Assembly, context: PostContext) -> Candidate:
-    """The title is about the main script, and a further one with output of its own may show something else."""
-    if not draft.outputs:
+    """Read a further script that fails by its own output and prose alone: the title is about the main script."""
+    if not (draft.outputs and draft.failed):
         return candidate
-    own = finish(draft, assembly, draft.outputs, replace(context, title="", prose=prose_of(draft.nearby)))
-    return own if draft.failed else candidate
+    return finish(draft, assembly, draft.outputs, replace(context, title="", prose=prose_of(draft.nearby)))
 
 
 def _is_stray(draft: Draft) -> bool:
@@ -91,36 +80,28 @@ def _is_stray(draft: Draft) -> bool:
 
 
 def _has_substance(draft: Draft) -> bool:
-    """More than settings. An import alone counts if it is what fails."""
+    """Whether the draft does more than change settings. An import alone counts if it is what fails."""
     return draft.failed or any(_does_something(part) for part in draft.parts)
 
 
 def _does_something(code: Code) -> bool:
     if code.problem is not None:
         return True
-    if (
-        code.calls
-        and all(_ASKS_ABOUT_THE_MACHINE.fullmatch(name) for name, _ in code.calls)
-        and "__version__" in code.mentions
-    ):
+    only_asks = code.calls and all(_ASKS_ABOUT_THE_MACHINE.fullmatch(name) for name, _ in code.calls)
+    if only_asks and "__version__" in code.mentions:
         return False
     computes = any(isinstance(node, ast.BinOp | ast.Subscript | ast.Assert) for node in code.nodes)
     prints = any(name == "print" for name, _ in code.calls) and "__version__" not in code.mentions
     return bool(top_level_work(code) or definitions(code)) or prints or (computes and "environ" not in code.mentions)
 
 
-def _merit(draft: Draft, candidate: Candidate) -> tuple[bool, bool, bool, bool, bool, int]:
+def _preference(draft: Draft, candidate: Candidate) -> tuple[bool, bool, bool, bool, bool, int]:
+    """Return a sort key that is highest for the draft most likely to be the main repro."""
     is_shown = bool(draft.outputs) or draft.role == "repro"
     imports = any(part.modules for part in draft.parts)
     is_whole = not candidate.missing
     # A one-line illustration can be whole without being the repro.
     is_script = imports or is_shown or len(candidate.code.tree.body) > 3
     size = 0 if is_whole else len(candidate.code.source)
-    return (
-        "torch" in candidate.code.mentions or not is_whole,
-        is_whole and is_script,
-        is_shown,
-        is_script,
-        draft.failed,
-        size,
-    )
+    may_use_torch = "torch" in candidate.code.mentions or not is_whole
+    return may_use_torch, is_whole and is_script, is_shown, is_script, draft.failed, size

@@ -1,4 +1,4 @@
-"""Blocks that are files beside the script: a module that it imports, or data that it opens."""
+"""Finds the blocks that are files beside the script: a module that it imports, or data that it opens."""
 
 import re
 
@@ -13,12 +13,12 @@ _RESERVED = ("torch", "numpy", "repro", "sitecustomize", "usercustomize", "conft
 
 
 def is_plain_path(name: str) -> bool:
-    """Relative, inside its folder, and not to be taken for an option."""
+    """Whether the path is relative, stays inside its folder, and cannot be taken for an option."""
     return _PLAIN_PATH.fullmatch(name) is not None and ".." not in name
 
 
 def files_among(pieces: list[Piece], codes: dict[int, Code]) -> dict[int, File]:
-    """By the position of the piece that holds each."""
+    """Return the files that the pieces hold, by the position of each one's piece."""
     imported = {".".join(parts[:end]) for parts in _imports(codes) for end in range(1, min(len(parts), 8) + 1)}
     opened = {text.removeprefix("./") for code in codes.values() for text in code.strings}
     files: dict[str, int] = {}

@@ -82,7 +82,7 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Post
         seeded=traits.is_seeded(whole),
         other_claims=claims[1:],
         vocabulary=tuple(sorted(whole.vocabulary)[:MOST_WORDS]),
-        plants=traits.plants(whole),
+        plants=traits.non_finite_literals(whole),
         starts_processes=any(name.startswith(("subprocess", "multiprocessing")) for name in whole.modules),
         records_warnings=any(isinstance(node, ast.keyword) and node.arg == "record" for node in whole.nodes),
         checkpoints=checkpoints(code),
@@ -106,4 +106,4 @@ def _ran_on_cuda(code: Code, said: str, quoted: str, context: PostContext) -> bo
         return True
     if "Is CUDA available: False" in context.environment:
         return False
-    return bool(_ON_GPU.search(said)) or traits.ends_on_a_gpu_only(code)
+    return bool(_ON_GPU.search(said)) or traits.skips_work_without_gpu(code)

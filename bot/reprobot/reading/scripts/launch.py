@@ -1,4 +1,4 @@
-"""How the reporter started the script or the tests. Nothing is passed on but plain words that we know."""
+"""Reads how the reporter started the script or the tests. Only arguments and variables of a safe form are kept."""
 
 import re
 import shlex

@@ -1,4 +1,4 @@
-"""Why a block is in the report: as the repro, as a control or workaround, or as a quotation."""
+"""Decides why a block is in the report: as the repro, a control (a case that works), a workaround or a quotation."""
 
 import ast
 import re
@@ -69,7 +69,7 @@ def role_by_words(piece: Piece) -> Role:
 
 
 def _names_a_setting(trail: str) -> bool:
-    """ "This works on 2.4" says that the same code fails elsewhere."""
+    """Whether the words limit where it works. "This works on 2.4" says that the same code fails elsewhere."""
     return re.search(r"\b(?:on|in|with|without|if|when|for|before|under)\b", trail) is not None
 
 
@@ -84,7 +84,7 @@ def _role_by_comments(code: Code) -> Role:
 
 
 def _is_excerpt(code: Code) -> bool:
-    """Lines out of the middle of a function, or a traced graph, with nothing that would run them."""
+    """Whether the code is lines from the middle of a function, or a traced graph, with nothing to run it."""
     if code.modules:
         return False
     if code.problem is not None and "outside function" in code.problem.message:

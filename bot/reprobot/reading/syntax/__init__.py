@@ -1,1 +1,1 @@
-"""Parses a stranger's Python without running it, and answers questions about its syntax tree."""
+"""Parses untrusted Python without running it, and answers questions about its syntax tree."""

@@ -1,4 +1,4 @@
-"""Whether a script does anything, or only defines and configures."""
+"""Tells whether a script does anything, or only defines and configures."""
 
 import ast
 import re
@@ -12,7 +12,7 @@ _CONFIGURES = re.compile(
 
 
 def top_level_work(code: Code) -> list[ast.Call]:
-    """The calls that run when the script does, other than those that change a setting."""
+    """Return the calls that run when the script does, other than those that change a setting."""
     statements = (statement for statement in code.tree.body if not isinstance(statement, Definition))
     calls = (call for statement in statements for call in calls_in(statement))
     return [call for call in calls if not _CONFIGURES.fullmatch(dotted(call.func))]
@@ -23,7 +23,7 @@ def only_defines(code: Code) -> bool:
 
 
 def only_prepares(code: Code) -> bool:
-    """Apart from settings, the script only gives names to things, and looks at none."""
+    """Whether the script only imports, defines, assigns and changes settings, and never looks at a result."""
     passive = Definition | ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom
     return all(isinstance(node, passive) or _is_setting(node) for node in code.tree.body)
 
@@ -42,7 +42,7 @@ def definitions(code: Code) -> list[Definition]:
 
 
 def idle_definitions(code: Code) -> list[Definition]:
-    """Functions and classes that nothing else in the script refers to."""
+    """Return the functions and classes that nothing else in the script refers to."""
     used: set[str] = set()
     for statement in code.tree.body:
         used |= used_by(statement) - ({statement.name} if isinstance(statement, Definition) else set())

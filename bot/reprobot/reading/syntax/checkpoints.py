@@ -16,17 +16,17 @@ def checkpoints(code: Code) -> tuple[tuple[int, int], ...]:
     functions = [node for node in code.tree.body if isinstance(node, ast.FunctionDef)]
     computed = code.defined - code.imported
     found = [(0, line) for line in _last_steps(code.tree.body, computed)]
-    leaving = _leaving(functions)
+    exiting = _exiting_functions(functions)
     for function in functions:
         own = computed | _local_names(function)
         # A function may well return early on a result. An exit, or a question about the machine, skips its work.
-        if function.name in leaving or any(_is_guard(statement, own) for statement in function.body):
+        if function.name in exiting or any(_is_guard(statement, own) for statement in function.body):
             start = function.body[ast.get_docstring(function) is not None :]
             found += [(start[0].lineno, line) for line in _last_steps(function.body, own)]
     return tuple(found[:_MOST])
 
 
-def _leaving(functions: list[ast.FunctionDef]) -> set[str]:
+def _exiting_functions(functions: list[ast.FunctionDef]) -> set[str]:
     """Return the names of the functions that can end the script, themselves or through one another."""
     callers = defaultdict(list)
     for function in functions:

@@ -1,4 +1,4 @@
-"""Python source from a stranger, parsed safely and never run."""
+"""Parses untrusted Python source within limits, and never runs it."""
 
 import ast
 import re
@@ -152,7 +152,7 @@ def _too_deep(tree: ast.AST) -> bool:
 
 
 def walk(root: ast.AST) -> list[ast.AST]:
-    """As `ast.walk`, less the Load and Store marks, and three times as fast. Most of the reader's time goes here."""
+    """Return the nodes as `ast.walk` does, less Load and Store, three times as fast: the reader's time goes here."""
     nodes, level = [], [root]
     while level:
         nodes += level
@@ -175,7 +175,7 @@ def _children(nodes: list[ast.AST]) -> list[ast.AST]:
 
 
 def dotted(node: ast.AST) -> str:
-    """`torch.nn.Linear` for that expression, and `.sum` for `f(x).sum`."""
+    """Return an expression's dotted name: `torch.nn.Linear` for that expression, and `.sum` for `f(x).sum`."""
     if isinstance(node, ast.Name):
         return node.id
     return f"{dotted(node.value)}.{node.attr}" if isinstance(node, ast.Attribute) else ""
@@ -190,7 +190,7 @@ def calls_in(node: ast.AST) -> Iterator[ast.Call]:
 
 
 def bound_by(statement: ast.stmt) -> set[str]:
-    """The names that a top-level statement gives a value."""
+    """Return the names that a top-level statement gives a value."""
     names: set[str] = set()
     pending: list[ast.AST] = [statement]
     while pending:
@@ -236,7 +236,7 @@ class Code:
 
     @cached_property
     def oldest_python(self) -> str:
-        """The oldest Python that has its syntax, such as "3.12"; empty if any has, or none."""
+        """Return the oldest Python that has its syntax, such as "3.12"; empty if every Python has it, or none."""
         if not self.tree.body:
             return ""
         if self._translation and self._translation.minor:
@@ -271,7 +271,7 @@ class Code:
 
     @cached_property
     def mentions(self) -> str:
-        """Every dotted name in it, one to a line, for patterns that comments and strings must not match."""
+        """Return every dotted name in it, one to a line, for patterns that comments and strings must not match."""
         names = {dotted(node) for node in self.nodes if isinstance(node, ast.Name | ast.Attribute)}
         return "\n".join(sorted(names | set(self.modules)))
 
@@ -281,7 +281,7 @@ class Code:
 
     @cached_property
     def vocabulary(self) -> set[str]:
-        """The words in its string literals, in lower case."""
+        """Return the words in its string literals, in lower case."""
         return {word.lower() for text in self.strings for word in re.findall(r"[A-Za-z_]\w{0,40}", text)}
 
     @cached_property
@@ -296,12 +296,12 @@ class Code:
 
     @cached_property
     def imported(self) -> set[str]:
-        """The names that its imports bind."""
+        """Return the names that its imports bind."""
         return {name for node in self.nodes if isinstance(node, ast.Import | ast.ImportFrom) for name in bound_by(node)}
 
     @cached_property
     def modules(self) -> dict[str, int]:
-        """What it imports, as full dotted names, each with its line."""
+        """Return what it imports, as full dotted names, each with its line."""
         found: dict[str, int] = {}
         for node in self.nodes:
             if isinstance(node, ast.Import | ast.ImportFrom):

@@ -1,4 +1,4 @@
-"""What a script computes on and with, which decides the cells that are worth running."""
+"""Finds a script's devices, packages and use of the compiler or random numbers, which decide the cells to run."""
 
 import ast
 import re
@@ -51,11 +51,10 @@ def is_seeded(code: Code) -> bool:
     return bool(_SEEDS.search(code.mentions))
 
 
-def plants(code: Code) -> tuple[str, ...]:
+def non_finite_literals(code: Code) -> tuple[str, ...]:
     """Return which of "nan" and "inf" the script spells out, as `float("nan")` or `torch.inf`."""
-    spelled = {text.lower().lstrip("+-") for text in code.strings} | set(
-        re.findall(r"(?m)\b(?:nan|inf)$", code.mentions)
-    )
+    spelled = {text.lower().lstrip("+-") for text in code.strings}
+    spelled.update(re.findall(r"(?m)\b(?:nan|inf)$", code.mentions))
     return tuple(name for name in ("nan", "inf") if name in spelled)
 
 
@@ -68,7 +67,7 @@ def is_portable(code: Code) -> bool:
 
 
 def packages(code: Code, beside: set[str]) -> dict[str, int]:
-    """Third-party packages that it cannot do without, each with its line."""
+    """Return the third-party packages that the script cannot do without, each with its line."""
     optional = {
         child.lineno
         for node in code.nodes
@@ -86,7 +85,7 @@ def packages(code: Code, beside: set[str]) -> dict[str, int]:
 
 
 def devices_of(code: Code, ran_on_cuda: bool, compares_devices: bool) -> tuple[Device, ...]:
-    """The last two say what the report's text holds."""
+    """Return the devices that the script computes on. The two flags say what the report's text holds."""
     ignored, conditional = _passing_mentions(code), _conditional_mentions(code)
     uses = [node for node in code.nodes if _puts_on_cuda(node) and id(node) not in ignored]
     certain = any(id(node) not in conditional for node in uses)
@@ -97,9 +96,9 @@ def devices_of(code: Code, ran_on_cuda: bool, compares_devices: bool) -> tuple[D
     return ("cpu", "cuda") if _also_on_cpu(code, ignored | conditional, compares_devices) else ("cuda",)
 
 
-def ends_on_a_gpu_only(code: Code) -> bool:
-    """Without a GPU it leaves early or leaves its last step out, and so would look clean."""
-    guards = [node for node in code.nodes if isinstance(node, ast.If) and _asks(node.test, set())]
+def skips_work_without_gpu(code: Code) -> bool:
+    """Whether, without a GPU, the script exits early or skips its last step, and so would look clean."""
+    guards = [node for node in code.nodes if isinstance(node, ast.If) and _asks_for_gpu(node.test, set())]
     for guard in guards[:100]:
         is_negated = isinstance(guard.test, ast.UnaryOp)
         without = guard.body if is_negated else guard.orelse
@@ -123,7 +122,7 @@ def _puts_on_cuda(node: ast.AST) -> bool:
 
 
 def _passing_mentions(code: Code) -> set[int]:
-    """Device names that are printed, compared or looked up, and put nothing anywhere."""
+    """Return the ids of the nodes that are only printed, compared or looked up, and so choose no device."""
     ignored: set[int] = set()
     for node in code.nodes:
         if isinstance(node, ast.Compare):
@@ -136,20 +135,18 @@ def _passing_mentions(code: Code) -> set[int]:
 
 
 def _conditional_mentions(code: Code) -> set[int]:
-    """Everything that depends on whether there is a GPU."""
-    flags = {
-        dotted(node.targets[0])
-        for node in code.nodes
-        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call | ast.BoolOp) and _asks(node.value, set())
-    }
+    """Return the ids of the nodes that run or not according to whether there is a GPU."""
+    assignments = (node for node in code.nodes if isinstance(node, ast.Assign))
+    computed = (node for node in assignments if isinstance(node.value, ast.Call | ast.BoolOp))
+    flags = {dotted(node.targets[0]) for node in computed if _asks_for_gpu(node.value, set())}
     inside: set[int] = set()
     for node in code.nodes:
-        if isinstance(node, ast.If | ast.IfExp) and id(node) not in inside and _asks(node.test, flags):
+        if isinstance(node, ast.If | ast.IfExp) and id(node) not in inside and _asks_for_gpu(node.test, flags):
             inside.update(map(id, walk(node)))
     return inside
 
 
-def _asks(test: ast.expr, flags: set[str]) -> bool:
+def _asks_for_gpu(test: ast.expr, flags: set[str]) -> bool:
     names = (dotted(node) for node in walk(test))
     return any(name and (name.endswith(("cuda.is_available", "cuda.device_count")) or name in flags) for name in names)
 
@@ -171,7 +168,7 @@ def _also_on_cpu(code: Code, ignored: set[int], compares_devices: bool) -> bool:
 
 
 def _repeats_a_call(code: Code) -> bool:
-    """The same thing is computed twice, as it is when a script does it once on each device."""
+    """Whether the script calls the same function twice, as it does to compute once on each device."""
     makers = re.compile(r"print|repr|cuda|cpu|to|tensor|rand\w*|ones|zeros|empty|arange|device|item|manual_seed|clone")
     called = [name for _, call in code.calls if (name := last_name(call.func)) and not makers.fullmatch(name)]
     return len(called) > len(set(called))
