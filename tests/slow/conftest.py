@@ -5,7 +5,7 @@ import pytest
 from tests.support.sandboxes import program, require_sandbox
 
 # The folders whose tests run code in a sandbox.
-SANDBOXED = {"action", "environments", "numerics", "pipeline", "sandboxes"}
+SANDBOXED = {"action", "docs", "environments", "numerics", "pipeline", "sandboxes"}
 _require_sandbox_once = cache(require_sandbox)
 
 
