@@ -88,10 +88,14 @@ class Script:
     records_warnings: bool = False
     # Pairs of lines. A run that reaches the first (0 is the start) and not the second has skipped its work.
     checkpoints: tuple[tuple[int, int], ...] = ()
+    # The lines of its asserts about the machine or the build, whose failure is not the bug.
+    machine_checks: tuple[int, ...] = ()
 
     def shrunk_to(self, source: str, claim: Symptom) -> "Script":
         """Return a copy with a smaller source and this one claim, and without references to the old source's lines."""
-        return replace(self, source=source, symptom=replace(claim, line=0), other_claims=(), checkpoints=())
+        return replace(
+            self, source=source, symptom=replace(claim, line=0), other_claims=(), checkpoints=(), machine_checks=()
+        )
 
     @property
     def claims(self) -> tuple[Symptom, ...]:

@@ -27,6 +27,9 @@ SymptomKind = Literal[
 # Where a claim comes from, strongest first. `runs` is evidence that needs no words, such as a crash.
 Basis = Literal["person", "output", "title", "prose", "runs"]
 
+# The `name` of a `signal` claim that only a sanitizer's report backs.
+SANITIZER = "AddressSanitizer"
+
 
 @dataclass(frozen=True)
 class Symptom:

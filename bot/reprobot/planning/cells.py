@@ -1,19 +1,13 @@
 """Chooses the cells: only those that can differ from one another."""
 
-import re
 from collections.abc import Iterator
 
 from reprobot.planning.options import Options
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.traits import may_use_tf32
 from reprobot_core.plan import Cell
 from reprobot_core.report import Script
 from reprobot_core.vocabulary import Compile, Device, Tf32
-
-# TF32 only affects matmuls and convolutions, which any of these may call.
-_MAY_USE_TF32 = re.compile(
-    r"[\w)\]] *@|mm\b|matmul|matrix|linear|conv|einsum|attention|linalg|rnn|lstm|gru|transformer|dot\b|dist\b"
-    r"|inverse|solve|cov\b|corrcoef|affine_grid|svd|cholesky|\bqr\b|tf32|precision",
-    re.IGNORECASE,
-)
 
 
 def cells_for(index: int, script: Script, torch: str, devices: tuple[Device, ...], options: Options) -> Iterator[Cell]:
@@ -34,7 +28,7 @@ def cells_for(index: int, script: Script, torch: str, devices: tuple[Device, ...
 
 def _tf32(script: Script) -> tuple[Tf32, ...]:
     unseen_code = script.test_command or script.imports or script.files
-    return ("on", "off") if unseen_code or _MAY_USE_TF32.search(script.source) else ()
+    return ("on", "off") if unseen_code or may_use_tf32(Code(script.source)) else ()
 
 
 def _compile(script: Script) -> tuple[Compile, ...]:

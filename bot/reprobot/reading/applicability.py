@@ -47,7 +47,9 @@ _SAYS_SO = phrases(
 _WOULD_LIKE = phrases(r"would be (?:nice|great|useful|helpful|good)|(?:I|we)(?: would|'d) like|(?:I|we) propose")
 _DOCS = phrases(r"typos?|docstrings?|docs?|documentation|tutorial|readme|broken link")
 _STATIC_TYPING = phrases(r"mypy|pyright|pylance|pyrefly|type stubs?|\w*\.pyi")
-_AGAINST_DOCS = phrases(r"(?:against|contrary to|despite|unlike|violates|contradicts) (?:the |its )?doc\w*")
+_AGAINST_DOCS = phrases(
+    r"(?:against|contrary to|despite|unlike|violates|contradicts|not (?:follow|match)) (?:the |its )?doc\w*"
+)
 _BUILD = phrases(
     r"(?:build|building|compil\w+|install\w*)(?: \S+){0,3} from source|build (?:fail\w*|errors?|breaks?|is broken)",
     r"(?:fail\w* to|cannot|can't|unable to|could not|error) (?:build|install)\w*|pip install|conda install|cmake",

@@ -4,7 +4,7 @@ import ast
 import re
 
 from reprobot.reading.syntax.code import Code, dotted
-from reprobot.reading.wording import clauses, says_it_works
+from reprobot.reading.wording import affirmed, clauses, says_it_works
 from reprobot_core.report import Need
 
 _DEVICES = {"mps": "MPS", "xpu": "XPU", "xla": "TPU", "hpu": "HPU", "npu": "NPU", "mtia": "MTIA", "vulkan": "Vulkan"}
@@ -55,7 +55,8 @@ def _exclusive(names: dict[str, str], title: str, prose: str) -> list[str]:
         linux = [clause for clause in [title, *said] if re.search(r"(?i)\b(?:linux|ubuntu|nvidia|x86)", clause)]
         is_general = any(_EVERYWHERE.search(clause) and not says_it_works(clause) for clause in linux)
         is_alone = any(re.search(r"(?i)\b(?:only|specific)\b", clause) and "tested" not in clause for clause in about)
-        if (word.search(title) or is_alone or (about and any(map(says_it_works, linux)))) and not is_general:
+        is_in_title = any(affirmed(word, one) and not says_it_works(one) for one in clauses(title))
+        if (is_in_title or is_alone or (about and any(map(says_it_works, linux)))) and not is_general:
             found.append(name)
     return found
 

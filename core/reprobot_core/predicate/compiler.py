@@ -1,5 +1,7 @@
 """Rules for graph breaks and recompiles, which the harness records whether or not the script logs them."""
 
+import re
+
 from reprobot_core.observation import Run
 from reprobot_core.predicate import messages
 from reprobot_core.predicate.errors import clean_unless_failed
@@ -7,17 +9,20 @@ from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short
 from reprobot_core.symptom import Symptom
 from reprobot_core.text import quote
 
+_AT_A_PRINT = re.compile(r"(?i)builtin.{0,12}\bprint\b")
+
 
 def graph_break(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     breaks = _breaks(run)
     # A script may break in other places too, at a `print` for one. The report's words tell which place is meant.
     named = messages.subjects(claim.message)
     every = [found for other in (run, *context.siblings) for found in _breaks(other).items()]
-    meant = {line for line, reason in every if named & messages.subjects(reason)} or {line for line, _ in every}
-    if line := next((line for line in breaks if line in meant), None):
-        return RunOutcome("reproduced", f"the graph breaks at line {line}: {quote(messages.gist(breaks[line]), 120)}")
-    if 0 in breaks and 0 in meant:
-        return RunOutcome("reproduced", f"the graph breaks: {quote(messages.gist(breaks[0]), 120)}")
+    meant = {line for line, reason in every if named & messages.subjects(reason)}
+    may_mean_print = not named or "print" in claim.message
+    meant = meant or {line for line, reason in every if may_mean_print or not _AT_A_PRINT.search(reason)}
+    if lines := sorted(meant & set(breaks), key=lambda line: not line):
+        where = f" at line {lines[0]}" * bool(lines[0])
+        return RunOutcome("reproduced", f"the graph breaks{where}: {quote(messages.gist(breaks[lines[0]]), 120)}")
     if len(breaks) >= len(_breaks(context.reproducing or run)) > 0:
         return RunOutcome("inconclusive", "the graph breaks, but in another place")
     return _judge_absence(claim, run, context, "it compiles without that graph break")

@@ -66,7 +66,7 @@ def _fits_the_words(claim: Symptom, error: Raised, context: Context) -> bool:
     if kind in ("internal", "compiler") or only_compiled:
         return True
     has_control = kind == "own" or any(other.finished and not other.raised for other in context.siblings)
-    return kind != "absent" and claim.basis != "runs" and (claim.basis != "prose" or has_control or bool(claim.name))
+    return kind != "absent" and claim.basis != "runs" and (claim.basis != "prose" or has_control)
 
 
 def wraps_a_missing_api(run: Run, context: Context) -> bool:

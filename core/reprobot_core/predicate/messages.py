@@ -25,7 +25,7 @@ _QUOTED = re.compile(r"""['"`]([A-Za-z_][\w.:]{0,80})['"`]|\b((?:aten|prims)(?::
 _NAME = re.compile(r"\b(?:[A-Za-z0-9]*+_\w*+|[A-Za-z][a-z]++[A-Z]\w*+)|(?<=[(.`'])[A-Za-z]\w{2,}+")
 _DYNAMO_JARGON = re.compile(r"call_\w+|_dynamo|torch|\w+Variable|Tensor|exc|fullgraph|compiler?")
 _ABSENT = re.compile(
-    r"has no attribute|unexpected keyword|invalid combination of arguments|not implemented for"
+    r"has no attribute|is not available|unexpected keyword|invalid combination of arguments|not implemented for"
     r"|not compiled with|No CUDA GPUs|no NVIDIA driver|Could not run|positional argument|requires .{0,40}version",
     re.IGNORECASE,
 )

@@ -8,6 +8,7 @@ from reprobot_core.predicate.tokens import NON_FINITE, Alike, Line, occurs, same
 from reprobot_core.symptom import Symptom
 
 MOST_LINES = 60
+_DTYPE = tokens.Token("dtype")
 
 
 def printable_lines(quoted: tuple[str, ...], run: Run, context: Context) -> list[Line]:
@@ -34,7 +35,10 @@ def is_printed(claim: Symptom, run: Run, context: Context) -> bool:
     if claim.message and not any(messages.is_quoted_error(claim.name, claim.message, one) for one in run.raised):
         return False
     if not context.script.is_unseeded:
-        return bool(lines) and contains(lines, run, tokens.same)
+        # A pasted tensor that is now printed with a dtype after it has changed.
+        last = lines[-1:] if claim.basis == "output" else []
+        is_retyped = count([(*line, _DTYPE) for line in last], run, tokens.same) == count(last, run, tokens.same) > 0
+        return bool(lines) and contains(lines, run, tokens.same) and not is_retyped
     # Unseeded random numbers differ from the reporter's. Truth values, NaN, whole numbers and statistics do not.
     has_fixed_values = any(tokens.values_of(line) for line in lines if not _may_be_random(line))
     has_non_finite = any(token.text in NON_FINITE for line in lines for token in line)

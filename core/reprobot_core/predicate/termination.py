@@ -6,7 +6,7 @@ from reprobot_core.observation import Run
 from reprobot_core.predicate import messages
 from reprobot_core.predicate.errors import refusal_instead, unexpected
 from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short, summary
-from reprobot_core.symptom import Symptom
+from reprobot_core.symptom import SANITIZER, Symptom
 
 _CHILD_CRASHED = re.compile(r"killed by signal|terminated with signal|Fatal Python error")
 
@@ -21,6 +21,8 @@ def signal(claim: Symptom, run: Run, context: Context) -> RunOutcome:
         return RunOutcome("reproduced", "a child process was killed by a signal")
     if context.script.starts_processes and run.finished:
         return RunOutcome("inconclusive", "it did not crash, but a process that it started may have")
+    if claim.name == SANITIZER and run.finished and bad_run is None:
+        return RunOutcome("inconclusive", "it did not crash, but this build has no sanitizer to notice a bad access")
     return _survived(claim, run, context, "it ran to its end without crashing")
 
 

@@ -13,7 +13,7 @@ _TOKEN = re.compile(
 )
 # Parts of a repr that change with the version, the device or the process and are never the point.
 _DECORATION = re.compile(
-    r"grad_fn=<[^>\n]{0,200}>+|device='[\w:]+'|requires_grad=True|dtype=(?!torch)\w+|\btorch\.(?=\w)"
+    r"(?<=grad_fn)=<[^>\n]{0,200}>+|device='[\w:]+'|dtype=(?!torch)\w+|\btorch\.(?=\w)"
     r"|\b(?:tensor|array|np\.\w+)(?=\()|\b0x[0-9a-fA-F]{5,}|(?<![\w.])\d{14,15}(?![\w.])|(?<![\w/])(?:/[\w.+-]++){2,}+"
     r"|\bnan(?= ?(?:in|values?|count|detected|found)\b|[:?=])|\binf(?= ?(?:in|values?|count|detected|found)\b|[:?=])"
 )

@@ -86,7 +86,7 @@ def _against_expected(claim: Symptom, run: Run, context: Context) -> RunOutcome 
         # With several lines of this form, we cannot tell which of them should hold the expected value.
         is_alone = places == len(expected) and not context.script.is_unseeded
         return RunOutcome("reproduced", "it printed another value than the expected one") if is_alone else None
-    elif claim.disagreement and bad_run is None:
+    elif claim.disagreement and bad_run is None and not (claim.actual and len(behaviour_of(run).printed) == 1):
         return None  # one of the two sides prints it anyway
     return RunOutcome("clean", "it printed the value that the report calls good") if is_there else None
 
@@ -119,6 +119,8 @@ def _against_reproducing(claim: Symptom, run: Run, context: Context) -> RunOutco
         return RunOutcome("inconclusive", "its output is neither the reported one nor one known to be good")
     if not all(after.is_like(behaviour_of(again), tokens.same_or_fractions) for again in context.repeats):
         return RunOutcome("inconclusive", "its output differs from the reported one, and from run to run")
+    if values_of(before.stream) == values_of(after.stream) != () and bad_run.reached == run.reached:
+        return RunOutcome("inconclusive", "it prints the reported values, in another form")
     return RunOutcome("clean", "it no longer prints the reported values")
 
 

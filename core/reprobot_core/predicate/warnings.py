@@ -46,8 +46,7 @@ def log(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     found = sum(messages.resemblance(entry, seen) >= 0.7 for entry in wanted)
     if wanted and found * 2 >= len(wanted):
         return RunOutcome("reproduced", "it logged the reported lines", exact=True)
-    same_log = set(_LOG_NAME.findall("\n".join(claim.actual))) & set(_LOG_NAME.findall(run.output))
-    if run.finished and (found or same_log or context.reproducing is None):
+    if run.finished and (found or context.reproducing is None or _LOG_NAME.search(run.output)):
         return RunOutcome("inconclusive", "it does not log the reported lines")
     return clean_unless_failed(claim, run, context, "the reported lines are gone from its log")
 

@@ -12,7 +12,13 @@ def compared(how, agree, gap, output="", *raised):
 @pytest.mark.parametrize(
     ("quoted", "printed", "same"),
     [
-        ("tensor([2., 3.], grad_fn=<MulBackward0>)", "tensor([2.0000,\n  3.0000], device='cuda:0')", True),
+        (
+            "tensor([2., 3.], grad_fn=<MulBackward0>)",
+            "tensor([2.0000,\n  3.0000], device='cuda:0', grad_fn=<Mul>)",
+            True,
+        ),
+        ("tensor([2., 3.], grad_fn=<MulBackward0>)", "tensor([2., 3.])", False),
+        ("tensor([2., 3.])", "tensor([2., 3.], dtype=torch.float64)", False),
         ("loss 1.2346", "loss 1.23458", True),
         ("1e-05", "0.00001", True),
         ("0.123456791", "0.123456784", True),

@@ -34,9 +34,6 @@ def claims_in(report: ReportText) -> tuple[Symptom, ...]:
     if enough := missing_errors.warnings_wanted(report):
         about_values = ("missing-error", "output", "non-finite")
         claims = [replace(one, enough_warnings=enough) if one.kind in about_values else one for one in claims]
-    return tuple(sorted(dict.fromkeys(claims), key=_order))[:MOST_CLAIMS] or (Symptom(),)
-
-
-def _order(claim: Symptom) -> tuple[bool, int]:
-    """Return a sort key, strongest first. A failure with no name comes last, since it says least."""
-    return claim.kind == "exception" and claim.is_vague, claim.rank
+    # A failure with no name comes last, since it says least about what to look for.
+    claims.sort(key=lambda claim: (claim.kind == "exception" and claim.is_vague, claim.rank))
+    return tuple(dict.fromkeys(claims))[:MOST_CLAIMS] or (Symptom(),)

@@ -1,6 +1,5 @@
 """Claims that the graph breaks, or that a function is compiled again and again."""
 
-import ast
 import re
 from collections.abc import Iterator
 
@@ -20,9 +19,8 @@ def graph_break(report: ReportText) -> Iterator[Symptom]:
     """Yield a graph break claim. A quoted `Unsupported` is one too, unless `fullgraph` makes torch raise it."""
     if not traits.compiles(report.code):
         return
-    forbids = any(isinstance(node, ast.keyword) and node.arg in ("fullgraph", "nopython") for node in report.code.nodes)
     errors = [(mention, error.message) for mention, error, _ in quoted_errors(report) if "Unsupported" in error.name]
-    if errors and forbids:
+    if errors and traits.forbids_graph_breaks(report.code):
         return
     mention = errors[0][0] if errors else _logged(report, _LOGGED_BREAK) or report.says(BREAKS)
     if mention:

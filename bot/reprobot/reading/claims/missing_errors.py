@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from reprobot.reading.claims.errors import is_never_right, is_the_right_error, quoted_errors
 from reprobot.reading.claims.report_text import Mention, ReportText
-from reprobot.reading.complaints import CRASHES, DISAGREES, DOES_NOT_RAISE, IS_WRONG, SHOULD_RAISE
+from reprobot.reading.complaints import CRASHES, DISAGREES, DOES_NOT_RAISE, SHOULD_RAISE
 from reprobot.reading.syntax import traits
 from reprobot.reading.wording import REFERENCE, SUSPECT, phrases, says_it_works
 from reprobot_core.output import parse_output, shows_failure
@@ -47,11 +47,14 @@ def missing_error(report: ReportText) -> Iterator[Symptom]:
         mention = Mention("title", report.title) if may_be_eager or is_the_right_error(report, quoted[0][1]) else None
     wished = parse_output(*report.blocks.expected).errors
     if wished and not quoted:
-        mention = Mention("title" if not report.title_says(IS_WRONG) else "prose", wished[0].lines[0])
+        mention = Mention("title", wished[0].lines[0])
     if mention is None:
         return
-    # In "it crashes instead of raising", the crash is the complaint.
-    mention = Mention("prose", mention.words) if report.says(CRASHES) else mention
+    # In "it crashes instead of raising" and in "it is wrong, with no error", the first part is the complaint.
+    is_aside = report.says(CRASHES) or (
+        re.search(r"(?i)wrong|incorrect", report.title) and not quoted and not report.title_says(_UNCHECKED)
+    )
+    mention = Mention("prose", mention.words) if is_aside else mention
     code, right = report.code, next(iter([*(error for _, error, _ in quoted), *wished]), None)
     marks = [line for line, comment in code.comments.items() if re.search(r"(?i)should|no error", comment)]
     line = marks[0] if len(marks) == 1 and not code.lines[marks[0] - 1].lstrip().startswith("#") else 0

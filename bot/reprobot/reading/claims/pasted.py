@@ -5,6 +5,7 @@ from typing import Literal
 
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.claims.quoted_values import Quoted
+from reprobot.reading.syntax.code import Code
 from reprobot.reading.versions import Versions
 from reprobot.reading.wording import clauses, phrases, says_it_works, tells_of_earlier
 from reprobot_core.output import shows_failure
@@ -21,12 +22,21 @@ _SOMETHING_ELSE = phrases(
     r"someone|colleague|(?:docs?|documentation)\b.{0,200} (?:says?|states?|shows?)",
 )
 _RIGHTLY = phrases(r"as it should|rightly|correctly|expected (?:\w+ )?(?:error|exception)|should (?:raise|throw)")
+_LABEL = re.compile(r"(?im)^\W{0,4}(expected|actual|got|observed)(?: (?:output|result|value)s?)?\W{0,2}: *")
 
 
-def sort_outputs(outputs: list[Piece], versions: Versions) -> Quoted:
+def sort_outputs(outputs: list[Piece], code: Code, versions: Versions) -> Quoted:
     """Return the blocks' texts as actual and expected output. Output of some other run is left out."""
-    sides = [(_side(piece, versions), piece.text) for piece in outputs if piece.text.strip()]
+    sides = [part for piece in outputs for part in _parts(piece, _side(piece, versions), code) if part[1].strip()]
     return Quoted(*(tuple(text for side, text in sides if side == wanted) for wanted in ("actual", "expected")))
+
+
+def _parts(piece: Piece, side: str, code: Code) -> list[tuple[str, str]]:
+    """Split a block at the labels `Expected:` and `Actual:`, unless the script or an error prints those itself."""
+    is_whole = {"expected", "actual"} & code.vocabulary or shows_failure(piece.text)
+    first, *rest = [piece.text] if is_whole else _LABEL.split(piece.text)
+    sides = ("expected" if label.lower() == "expected" else "actual" for label in rest[::2])
+    return [(side, first), *zip(sides, rest[1::2], strict=True)]
 
 
 def _side(piece: Piece, versions: Versions) -> Literal["actual", "expected", "neither"]:

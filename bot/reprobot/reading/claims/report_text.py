@@ -44,7 +44,7 @@ class ReportText:
     @cached_property
     def blocks(self) -> Quoted:
         """Return the pasted blocks of output, sorted into what went wrong and what would be right."""
-        return sort_outputs(self.outputs, self.versions)
+        return sort_outputs(self.outputs, self.code, self.versions)
 
     @cached_property
     def pasted(self) -> Output:

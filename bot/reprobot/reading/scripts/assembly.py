@@ -13,7 +13,7 @@ from reprobot.reading.repairs.pasting import restore_characters
 from reprobot.reading.scripts.files import files_among
 from reprobot.reading.scripts.roles import Role, role_of
 from reprobot.reading.syntax.activity import idle_definitions, only_defines, top_level_work
-from reprobot.reading.syntax.code import Code, bound_by, used_by
+from reprobot.reading.syntax.code import Code, bound_by, calls_in, last_name, used_by
 from reprobot_core.output import shows_failure
 from reprobot_core.report import File
 
@@ -162,7 +162,8 @@ def _needed_from(draft: Draft, code: Code) -> str:
     for part in reversed(draft.parts):
         for statement in reversed(part.tree.body):
             text = part.text_of(statement)
-            writes = "save" in text and any(name in text for name in files)
+            saves = (call for call in calls_in(statement) if last_name(call.func).startswith("save"))
+            writes = any(getattr(node, "value", None) in files for call in saves for node in call.args)
             if writes or bound_by(statement) & wanted or _prepares(statement, wanted):
                 kept += [] if text in kept[-1:] else [text]
                 wanted |= used_by(statement)

@@ -16,7 +16,7 @@ from reprobot.reading.repairs.imports import add_imports, drop_unused_packages
 from reprobot.reading.scripts.assembly import Assembly, Draft
 from reprobot.reading.scripts.launch import Launch
 from reprobot.reading.syntax import traits
-from reprobot.reading.syntax.checkpoints import checkpoints
+from reprobot.reading.syntax.checkpoints import checkpoints, machine_checks
 from reprobot.reading.syntax.code import Code
 from reprobot.reading.versions import Versions
 from reprobot_core.report import Missing, Script
@@ -86,6 +86,7 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Post
         starts_processes=any(name.startswith(("subprocess", "multiprocessing")) for name in whole.modules),
         records_warnings=any(isinstance(node, ast.keyword) and node.arg == "record" for node in whole.nodes),
         checkpoints=checkpoints(code),
+        machine_checks=machine_checks(code),
     )
     return Candidate(script, code, missing)
 

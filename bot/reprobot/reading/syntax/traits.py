@@ -29,6 +29,10 @@ _NEEDS_CUDA = re.compile(
     r"|cuda\.(?:CUDAGraph|graph|Stream|Event|set_device|current_stream|\w+Tensor|\w*memory_\w+|make_graphed|init)"
 )
 _COMES_WITH_TORCH = {"torch", "numpy", "functorch", "torchgen", "typing_extensions", "sympy"}
+_MAY_USE_TF32 = re.compile(
+    r"(?i)mm\b|matmul|matrix|linear|conv(?!ert)|einsum|attention|linalg|rnn|lstm|gru|transformer|dot\b|dist\b"
+    r"|inverse|solve|cov\b|corrcoef|affine_grid|svd|cholesky|\bqr\b|tf32|precision"
+)
 _CUDA_STRING = re.compile(r"cuda(?::\d*)?|torch\.cuda\.\w+Tensor")
 _CPU_NAME = re.compile(r"(?i)(?:^|_)cpu|cpu$")
 _ASKS_ABOUT_DEVICE = ("autocast", "GradScaler", "print", "startswith", "skipIf", "register_kernel", "custom_op", "impl")
@@ -178,3 +182,16 @@ def compares(code: Code) -> bool:
     """Whether the script checks two results against each other, or prints how far they are apart."""
     printed = (node for name, call in code.calls if name == "print" for node in walk(call))
     return bool(_COMPARES.search(code.mentions)) or any(isinstance(node, ast.Sub) for node in printed)
+
+
+def forbids_graph_breaks(code: Code) -> bool:
+    values = (
+        node.value for node in code.nodes if isinstance(node, ast.keyword) and node.arg in ("fullgraph", "nopython")
+    )
+    return any(not isinstance(value, ast.Constant) or value.value for value in values)
+
+
+def may_use_tf32(code: Code) -> bool:
+    """Whether it may come down to a matmul or a convolution, which are all that TF32 affects."""
+    names = "\n".join([code.mentions, *(text for text in code.strings if text.isidentifier())])
+    return any(isinstance(node, ast.MatMult) for node in code.nodes) or bool(_MAY_USE_TF32.search(names))

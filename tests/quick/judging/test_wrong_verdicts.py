@@ -1,0 +1,84 @@
+"""Reports and runs that invite a wrong verdict."""
+
+import pytest
+
+from reprobot.judging.judge import judge
+from reprobot.planning.cells import cells_for
+from reprobot.planning.options import Options
+from reprobot_core.observation import CompilerEvent
+from tests.support.reading import SCRIPT, fenced, report_of, script_of
+from tests.support.runs import error, matrix, ran
+
+CODE = fenced(SCRIPT)
+EVERY_LINE = tuple(range(1, 12))
+COMPILING = "import torch\nprint(torch.compile(torch.flip, fullgraph={})(torch.ones(2), [0]))"
+
+
+def verdict_of(script, *runs):
+    return judge(*matrix(dict(zip(("2.4.1", "2.13.0"), runs, strict=False)), script)).name
+
+
+def breaking(reason):
+    return ran(compiler_events=(CompilerEvent("graph-break", 2, "flip", reason),), compiled_frames=1)
+
+
+def test_the_same_values_in_a_new_repr_are_no_fix():
+    script = script_of(CODE, fenced("(tensor([3]), tensor([7]))"), title="flip is wrong")
+    old, new = (ran(text, reached=EVERY_LINE) for text in ("(tensor([3]), tensor([7]))", "pair(a=[3], b=[7])"))
+    assert verdict_of(script, old, new) == "inconclusive"
+
+
+def test_a_wrong_result_with_no_error_is_not_a_missing_error():
+    script = script_of(CODE, fenced("Actual: [0]\nExpected: [4]"), title="flip gives a wrong result with no error")
+    assert verdict_of(script, ran("[4]", reached=EVERY_LINE)) == "not-reproduced"
+
+
+@pytest.mark.parametrize(
+    ("check", "expected"), [("torch.backends.mkl.is_available()", "inconclusive"), ("torch.ones(1) == 2", "reproduced")]
+)
+def test_an_assert_about_the_machine_is_not_the_bug(check, expected):
+    script = script_of(fenced(f"import torch\nassert {check}\nprint(torch.ones(2))"), title="ones is wrong")
+    assert verdict_of(script, ran("", error("AssertionError", "", own=True))) == expected
+
+
+def test_fullgraph_false_forbids_no_break():
+    script = script_of(fenced(COMPILING.format(False)), fenced("Unsupported: call_function flip_dims"))
+    assert verdict_of(script, breaking("call_function flip_dims")) == "reproduced"
+
+
+def test_a_break_at_a_print_is_not_the_reported_one():
+    script = script_of(fenced(COMPILING.format(False)), title="Graph break on flip_dims")
+    assert verdict_of(script, breaking("Failed to trace builtin operator `print`")) == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    "guard", ["cores = os.cpu_count()\nif cores >= 64:", "cores = 1\nfor name in glob.glob('/dev/none*'):"]
+)
+def test_work_that_the_machine_skips_is_not_clean(guard):
+    script = script_of(fenced(f"import glob, os, torch\n{guard}\n    torch.ones(1).flip(0)"), title="flip segfaults")
+    assert verdict_of(script, ran(reached=(1, 2, 3))) == "inconclusive"
+    assert verdict_of(script, ran(reached=(1, 2, 3, 4))) == "not-reproduced"
+
+
+def test_it_throws_in_the_prose_needs_a_control():
+    script, failing = script_of(CODE, "It throws for me.", title="flip"), ran("", error(line=4), reached=EVERY_LINE)
+    assert verdict_of(script, failing) == "inconclusive"
+    assert verdict_of(script, failing, ran(reached=EVERY_LINE)) == "fixed"
+
+
+def test_a_build_without_a_sanitizer_cannot_show_that_a_bad_access_is_gone():
+    script = script_of(CODE, fenced("==7==ERROR: AddressSanitizer: heap-buffer-overflow"), title="flip")
+    assert verdict_of(script, ran(reached=EVERY_LINE)) == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    "title", ["flip is wrong on the CPU, but not on ROCm", "flip does not follow the documentation"]
+)
+def test_a_runnable_report_is_not_turned_away(title):
+    assert report_of("### Describe the bug", CODE, title=title).status == "runnable"
+
+
+@pytest.mark.parametrize(("line", "has_tf32"), [("print(x)  # convert it to a matrix", False), ("print(x\n@ x)", True)])
+def test_tf32_cells_follow_the_code_and_not_its_comments(line, has_tf32):
+    script = script_of(fenced(f"import torch\nx = torch.ones(2, 2).cuda()\n{line}"), title="wrong")
+    assert any(one.tf32 == "on" for one in cells_for(0, script, "2.8.0", ("cuda",), Options())) == has_tf32
