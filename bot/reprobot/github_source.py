@@ -7,7 +7,7 @@ from reprobot.github.repository import Repository
 from reprobot.github.roles import Roles, RoleUnknown
 from reprobot.github.transport import Refused, Transport
 from reprobot.issues.content import thread_of
-from reprobot.issues.maintainers import INSIDERS
+from reprobot.issues.maintainer_commands import INSIDERS
 from reprobot.thread import Thread
 from reprobot_core.errors import Fault
 

@@ -4,7 +4,7 @@ import argparse
 import os
 
 from reprobot import config
-from reprobot.github.queries import fetch_issues, list_issues
+from reprobot.github.graphql import fetch_issues, list_issues
 from reprobot.github_source import connect
 from reprobot.issues import bot_comment
 from reprobot.issues.agreement import AnsweredIssue, tabulate

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 
 from reprobot.github.records import Comment, Issue
 from reprobot.issues.commands import find_command
-from reprobot.issues.maintainers import IsMaintainer, by_maintainers
+from reprobot.issues.maintainer_commands import IsMaintainer, by_maintainers
 from reprobot.thread import Thread
 from reprobot_core.report import Report
 from reprobot_core.symptom import Symptom

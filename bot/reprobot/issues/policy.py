@@ -8,7 +8,7 @@ from reprobot.config.model import Config
 from reprobot.github.records import Comment, Issue, Timeline
 from reprobot.issues.arguments import is_well_formed
 from reprobot.issues.commands import find_command
-from reprobot.issues.maintainers import INSIDERS
+from reprobot.issues.maintainer_commands import INSIDERS
 from reprobot_core.vocabulary import Device
 
 DAY = timedelta(hours=24)

@@ -9,7 +9,7 @@ from reprobot.config.labels import Decision, Labels
 from reprobot.github.records import GHOST, Comment, Timeline, TimelineEvent
 from reprobot.issues.arguments import DECISIONS, UsageError, decision_of, original_of
 from reprobot.issues.commands import find_command
-from reprobot.issues.maintainers import IsMaintainer, by_maintainers
+from reprobot.issues.maintainer_commands import IsMaintainer, by_maintainers
 from reprobot.issues.state import State, TriageDecision
 from reprobot.issues.work_items import WorkItem
 from reprobot_core.vocabulary import VerdictName

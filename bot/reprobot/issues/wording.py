@@ -113,7 +113,7 @@ def _how_to_approve(run_label: str, variables: Variables) -> str:
     if variables:
         command = " ".join(["/rerun", *(f"env={name}={value}" for name, value in variables)])
         return f"A maintainer can comment {code(command, 1000)}."
-    return f"A maintainer can comment `/rerun`, or add the label {code(run_label)} afresh."
+    return f"A maintainer can comment `/rerun`, or add the label {code(run_label)} (remove it first if it is there)."
 
 
 def _listed(labels: Iterable[str]) -> str:

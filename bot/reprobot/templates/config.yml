@@ -1,7 +1,8 @@
 # reprobot reads this file from the default branch. A commented key shows its default, or an example.
 version: 1
 
-# `who` says whose code runs without a maintainer's approval: everyone, contributors or approved (nobody's).
+# `who` says whose code runs without a maintainer's approval: everyone, contributors (people with a merged
+# commit) or approved (only maintainers' own).
 # A maintainer approves a report by commenting /rerun, or by adding the label "reprobot: run".
 # Choose `everyone` only for ephemeral runners that can reach nothing of value.
 runners:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from reprobot.github.queries import unedited_since
+from reprobot.github.graphql import unedited_since
 from reprobot.github.records import Comment, Issue, Timeline
 from reprobot.github.repository import Repository
 from reprobot.issues.bot_comment import PostedComment

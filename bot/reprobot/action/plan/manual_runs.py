@@ -9,7 +9,7 @@ from reprobot.action.plan.admission import RunRequest, admit
 from reprobot.action.plan.approval import reporter_wrote_since
 from reprobot.action.plan.context import PlanContext
 from reprobot.config.model import MOST_ISSUES
-from reprobot.github.queries import unedited_since
+from reprobot.github.graphql import unedited_since
 from reprobot.github.records import Issue, Timeline
 from reprobot.github.repository import Gone
 from reprobot.issues.content import code_digest

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from reprobot.action.artifacts import PlannedWork
 from reprobot.action.plan.context import PlanContext, plan_fields
 from reprobot.config.labels import OWN_NAMES
-from reprobot.github.queries import fetch_issues, list_issues
+from reprobot.github.graphql import fetch_issues, list_issues
 from reprobot.github.records import Issue, Timeline
 from reprobot.issues import policy, stated_symptoms, wording
 from reprobot.issues.code_listing import listing_of
