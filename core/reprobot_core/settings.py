@@ -28,6 +28,8 @@ class Limits:
     processes: int = 512
     disk_mb: int = 2048
     output_kb: int = 64
+    # The most ranks that `torchrun` or `mp.spawn` may start. The other limits hold for all of them together.
+    ranks: int = 4
 
 
 @dataclass(frozen=True)

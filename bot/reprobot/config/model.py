@@ -137,6 +137,8 @@ class SandboxSection(Section):
     processes: int = Field(default=_SETTINGS.limits.processes, ge=16)
     disk_mb: int = Field(default=_SETTINGS.limits.disk_mb, ge=16)
     output_kb: int = Field(default=_SETTINGS.limits.output_kb, ge=1)
+    ranks: int = Field(default=_SETTINGS.limits.ranks, ge=1)
+    """The most ranks of a distributed script. The other limits hold for all of them together."""
 
 
 class TestTreeSection(Section):
@@ -237,7 +239,7 @@ class Config(Section):
             docker_runtime=box.docker_runtime,
             cpu_sources=tuple(settings.Source(**source.model_dump()) for source in sources.cpu),
             cuda_sources=tuple(settings.Source(**source.model_dump()) for source in sources.cuda),
-            limits=settings.Limits(box.memory_mb, box.processes, box.disk_mb, box.output_kb),
+            limits=settings.Limits(box.memory_mb, box.processes, box.disk_mb, box.output_kb, box.ranks),
             cache_gb=self.torch.cache_gb,
             fork=self.run.fork,
             parallel=self.run.parallel,
