@@ -1,5 +1,6 @@
 """Judges a script's cells by one claim: first against the report, then against the run that best reproduces it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,9 @@ from reprobot_core.vocabulary import Outcome
 _PRECEDENCE: tuple[Outcome, ...] = ("reproduced", "other-error", "timeout", "out-of-memory", "inconclusive", "clean")
 # The highest chance we accept that a flaky symptom failed to show in every run of a cell that is called clean.
 MISS_CHANCE = 0.02
+_GLOO_LACKS = re.compile(
+    r"(?i)gloo.{0,60}(?:not support|unsupported|not implemented)|(?:cannot use|support).{0,60}gloo"
+)
 
 
 @dataclass(frozen=True)
@@ -112,7 +116,17 @@ def _judge(
     outcomes = [found.outcome for found, _ in seen]
     hits, misses = outcomes.count("reproduced"), outcomes.count("clean")
     counts = (len(seen), hits, run, hits > 0 and misses > 0, misses)
-    return JudgedCell(cell, base.version, shown.outcome, shown.reason, *counts, shown, result.runs[0])
+    reason = shown.reason + (f", in {source}" if (source := source_of(shown, run)) else "")
+    return JudgedCell(cell, base.version, shown.outcome, reason, *counts, shown, result.runs[0])
+
+
+def source_of(shown: RunOutcome, run: Run) -> str:
+    """Return the child process that an outcome's evidence comes from, such as "rank 1", or an empty string."""
+    if shown.outcome == "clean":
+        return ""
+    disagreeing = (found.process for found in run.comparisons if not found.agree)
+    warning = (warned.process for warned in run.warnings if warned.category in shown.reason)
+    return shown.error.process if shown.error else run.process or next(disagreeing, "") or next(warning, "")
 
 
 def _not_as_planned(cell: Cell, run: Run) -> str:
@@ -123,6 +137,8 @@ def _not_as_planned(cell: Cell, run: Run) -> str:
         return "nothing in the script was compiled with this backend"
     if cell.ported and cell.device == "cuda" and not run.conditions.used_cuda:
         return "the script could not be moved to the GPU"
+    if cell.ported and run.uncaught and _GLOO_LACKS.search(run.uncaught.message):
+        return "gloo lacks what the script asks of NCCL"
     return ""
 
 

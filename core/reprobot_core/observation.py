@@ -21,6 +21,8 @@ class Raised:
     behind: tuple[tuple[str, str], ...] = ()
     # The innermost frames outside the script, outermost first, as "torch/_dynamo/exc.py:unimplemented".
     frames: tuple[str, ...] = ()
+    # The child that it comes from, such as "rank 1"; empty for the script's first process.
+    process: str = ""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Warned:
     message: str
     # The script's innermost line on the stack; 0 if there is none.
     line: int = 0
+    process: str = ""
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ class Comparison:
     scale: float = 0.0
     # The coarser dtype of the two, such as "float16"; "float" for two Python numbers. Empty if it was not recorded.
     dtype: str = ""
+    process: str = ""
 
 
 @dataclass(frozen=True)
@@ -151,6 +155,8 @@ class Run:
     # The script's innermost line when it crashed, met a limit or exited before its last statement; otherwise 0.
     stopped_at: int = 0
     interference: tuple[Interference, ...] = ()
+    # The child whose error, crash or hang ended the run, such as "rank 1"; empty if none did.
+    process: str = ""
 
     @property
     def uncaught(self) -> Raised | None:

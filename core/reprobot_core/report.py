@@ -36,7 +36,7 @@ class Missing:
 class Need:
     """Something that no runner has."""
 
-    kind: Literal["device", "several-gpus", "platform", "package", "test-tree"]
+    kind: Literal["device", "several-gpus", "ranks", "platform", "package", "test-tree"]
     # "MPS", "Windows", "flash_attn". Untrusted text.
     what: str = ""
 
@@ -62,7 +62,7 @@ class Script:
     variables: tuple[tuple[str, str], ...] = ()
     # ("pytest", "test/test_ops.py", "-k", "...") or ("python", "test/test_nn.py", "..."); then `source` is empty.
     test_command: tuple[str, ...] = ()
-    # Started by a single-process `torchrun`.
+    # Started by `torchrun`, which then starts `ranks` processes.
     torchrun: bool = False
     # Top-level names of the third-party imports, other than torch and numpy, that it cannot do without.
     imports: tuple[str, ...] = ()
@@ -83,11 +83,14 @@ class Script:
     vocabulary: tuple[str, ...] = ()
     # Which of "nan" and "inf" it writes into its own inputs.
     plants: tuple[str, ...] = ()
-    # It starts other processes, or records its warnings, so a crash or a warning may not show.
+    # It starts other programs, or records its warnings, so a crash or a warning may not show.
     starts_processes: bool = False
     records_warnings: bool = False
     # Pairs of lines. A run that reaches the first (0 is the start) and not the second has skipped its work.
     checkpoints: tuple[tuple[int, int], ...] = ()
+    # How many ranks it has, and how many GPUs it needs at once where it runs on CUDA.
+    ranks: int = 1
+    gpus: int = 1
     # The lines of its asserts about the machine or the build, whose failure is not the bug.
     machine_checks: tuple[int, ...] = ()
 
@@ -96,6 +99,12 @@ class Script:
         return replace(
             self, source=source, symptom=replace(claim, line=0), other_claims=(), checkpoints=(), machine_checks=()
         )
+
+    @property
+    def command(self) -> tuple[str, ...]:
+        """Return the command line that starts it."""
+        launcher = ("torchrun", *(f"--nproc-per-node={self.ranks}",) * (self.ranks > 1))
+        return self.test_command or (*(launcher if self.torchrun else ("python",)), self.name, *self.arguments)
 
     @property
     def claims(self) -> tuple[Symptom, ...]:

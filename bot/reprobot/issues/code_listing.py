@@ -25,8 +25,7 @@ def fitted(listing: str, run_url: str, room: int = MOST_BYTES) -> str:
 
 
 def _parts(script: Script) -> Iterator[str]:
-    command = script.test_command or ("torchrun" if script.torchrun else "python", script.name, *script.arguments)
-    yield _block(shlex.join([*(f"{name}={value}" for name, value in script.variables), *command]), "sh")
+    yield _block(shlex.join([*(f"{name}={value}" for name, value in script.variables), *script.command]), "sh")
     if script.source:
         yield _block(script.source, "python")
     for file in script.files:

@@ -19,11 +19,17 @@ _NETWORK = re.compile(
     re.IGNORECASE,
 )
 _SEVERAL_GPUS = re.compile(r"invalid device ordinal|device >= 0 && device < num_gpus")
+_TOO_FEW_GPUS = re.compile(r"It needs \d+ GPUs")
+_TOO_MANY_RANKS = "`sandbox.ranks`"
 _CUDA = re.compile(r"not compiled with CUDA|No CUDA GPUs are available|Found no NVIDIA driver")
 
 
 def missing_at_run_time(cells: Sequence[JudgedCell]) -> Missing | Need | None:
     """Return what the newest version's error shows to be missing, if every run fails with an unreported error."""
+    if cells and all(found.outcome == "skipped" for found in cells):
+        if any(_TOO_MANY_RANKS in found.reason for found in cells):
+            return Need("ranks")
+        return Need("several-gpus") if any(_TOO_FEW_GPUS.match(found.reason) for found in cells) else None
     ran = [found for found in cells if found.run is not None]
     if not ran or any(found.outcome != "other-error" for found in ran):
         return None

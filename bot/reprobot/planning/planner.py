@@ -69,6 +69,7 @@ def _with_variables(script: Script, options: Options) -> Script:
 
 def _needs(script: Script, defaults: Defaults) -> list[Need]:
     needs = [Need("package", name) for name in script.imports if name not in dict(defaults.packages)]
+    needs += [Need("ranks", str(script.ranks))] if script.ranks > defaults.settings.limits.ranks else []
     return [*needs, Need("test-tree")] if script.test_command and defaults.settings.test_tree is None else needs
 
 

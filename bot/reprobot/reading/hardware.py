@@ -1,9 +1,8 @@
 """Finds the devices and platforms that a report needs and no runner has."""
 
-import ast
 import re
 
-from reprobot.reading.syntax.code import Code, dotted
+from reprobot.reading.syntax.code import Code
 from reprobot.reading.wording import affirmed, clauses, says_it_works
 from reprobot_core.report import Need
 
@@ -17,18 +16,15 @@ _PLATFORM_WORDS = {
     "Android": "android",
     "iOS": "ios",
 }
-_COUNTS = ("world_size", "nprocs", "device_ids")
 _EVERYWHERE = re.compile(r"(?i)\b(?:also|too|both|as well|and)\b")
 
 
-def needs_of(code: Code, title: str, prose: str, processes: int) -> tuple[Need, ...]:
-    """Return what the report needs that no runner has. `processes` is the number that `torchrun` starts."""
+def needs_of(code: Code, title: str, prose: str) -> tuple[Need, ...]:
+    """Return what the report needs that no runner has."""
     found = [Need("device", name) for name in _devices_in(code)]
     if not found:
         found += [Need("device", name) for name in _exclusive(_DEVICE_WORDS, title, prose)]
     found += [Need("platform", name) for name in _exclusive(_PLATFORM_WORDS, title, prose) if not found]
-    if processes > 1 or _uses_several(code):
-        found.append(Need("several-gpus", "several GPUs or processes"))
     return tuple(dict.fromkeys(found))
 
 
@@ -59,22 +55,3 @@ def _exclusive(names: dict[str, str], title: str, prose: str) -> list[str]:
         if (is_in_title or is_alone or (about and any(map(says_it_works, linux)))) and not is_general:
             found.append(name)
     return found
-
-
-def _uses_several(code: Code) -> bool:
-    if any(re.fullmatch(r"cuda:[1-9]\d?", text) for text in code.strings):
-        return True
-    counts = [node.value for node in code.nodes if isinstance(node, ast.keyword) and node.arg in _COUNTS]
-    assignments = (node for node in code.nodes if isinstance(node, ast.Assign))
-    counts += [node.value for node in assignments if dotted(node.targets[0]).lower() in _COUNTS]
-    # The fake process group plays any number of ranks in one process.
-    is_parallel = re.search(r"(?i)distributed|multiprocessing|parallel|\bdist\.|spawn|DDP", code.mentions)
-    return bool(is_parallel) and any(map(_is_several, counts)) and "fake" not in code.strings
-
-
-def _is_several(value: ast.expr) -> bool:
-    if isinstance(value, ast.List):
-        return len(value.elts) > 1
-    if isinstance(value, ast.Call):
-        return dotted(value.func).endswith("device_count")
-    return isinstance(value, ast.Constant) and isinstance(value.value, int) and value.value > 1

@@ -56,7 +56,7 @@ def _read(thread: Thread) -> Report:
     if has_tests and not is_whole:
         return _with_tests(report, context, posts[0])
     code = candidates[0].code if candidates else Code("")
-    needs = needs_of(code, context.title, context.prose, context.launch.processes)
+    needs = needs_of(code, context.title, context.prose)
     scripts = tuple(candidate.script for candidate in candidates)
     if thread.bare_script:
         # With no words about it, whatever the script raises is the symptom.
@@ -66,10 +66,10 @@ def _read(thread: Thread) -> Report:
     # A bug that is reported on another system often shows on Linux too, so it is run all the same.
     if not missing and all(need.kind == "platform" for need in needs):
         return report
-    # Asking for missing code is pointless without the hardware. But a complete script may need only one GPU.
-    if any(need.kind != "several-gpus" for need in needs) or (needs and not missing):
+    # Asking for missing code is pointless without the hardware.
+    if needs:
         return replace(report, status="unsupported")
-    return replace(report, status="needs-repro", missing=missing, scripts=report.scripts[:1]) if missing else report
+    return replace(report, status="needs-repro", missing=missing, scripts=report.scripts[:1])
 
 
 def _latest_repros(title: str, posts: list[list[Piece]]) -> tuple[PostContext, list[Candidate]]:
@@ -115,6 +115,7 @@ def _with_tests(report: Report, context: PostContext, body: list[Piece]) -> Repo
         portable=False,
     )
     other_devices = [name for name in ("MPS", "XPU", "ROCm") if re.search(rf"(?i)_{name}(?![a-z])", words)]
-    stated = needs_of(Code(""), context.title, context.prose, launch.processes)
+    stated = needs_of(Code(""), context.title, context.prose)
+    stated += (Need("ranks", "tests"),) * (launch.processes > 1)
     needs = tuple(dict.fromkeys([*(Need("device", name) for name in other_devices), *stated]))
     return replace(report, status="unsupported" if needs else "runnable", scripts=(script,), needs=needs)

@@ -7,6 +7,7 @@ from reprobot.judging.verdict import Verdict
 from reprobot.rendering import names
 from reprobot.rendering.markdown import listed, sentence
 from reprobot.rendering.numerics import numerics
+from reprobot_core.judged_cells import source_of
 from reprobot_core.plan import Plan
 from reprobot_core.results import Results
 from reprobot_core.versions import is_version, public
@@ -37,6 +38,8 @@ def findings(plan: Plan, verdict: Verdict) -> Iterator[str]:
         yield from (_CAUSES[cause] for cause in verdict.causes if cause in _CAUSES)
     yield from numerics(verdict)
     showing = verdict.matrix.showing
+    if showing and (last := showing[-1]).shown and last.run and (source := source_of(last.shown, last.run)):
+        yield f"On torch {names.version(last.version)} it shows in {sentence(source, 60)}."
     if flaky := [found for found in showing if found.flaky]:
         last = flaky[-1]
         yield f"It is flaky: {last.hits} of {last.runs} runs on torch {names.version(last.version)} show it."

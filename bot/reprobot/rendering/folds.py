@@ -22,13 +22,12 @@ MOST_LISTED = 30
 
 def script_fold(summary: str, script: Script, most: int, opening: Sequence[str] = ()) -> str:
     repairs = [f"- {sentence(repair, 200)}" for repair in script.repairs[:MOST_LISTED]]
-    command = script.test_command or ("python", script.name, *script.arguments)
-    line = shlex.join([*(f"{name}={value}" for name, value in script.variables), *command])
+    line = shlex.join([*(f"{name}={value}" for name, value in script.variables), *script.command])
     share = most // (1 + len(script.files))
     parts = [
         *opening,
         *(["Repairs:", "\n".join(repairs)] if repairs else []),
-        *([fence(line, "sh", most)] if script.test_command or script.variables or script.arguments else []),
+        *([fence(line, "sh", most)] if script.variables or script.command != ("python", script.name) else []),
         *([fence(script.source, "python", share)] if script.source else []),
         *(f"{code(file.name)}:\n\n{fence(file.text, 'python', share)}" for file in script.files),
     ]

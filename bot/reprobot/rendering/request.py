@@ -52,7 +52,9 @@ def unsupported(needs: Sequence[Need]) -> str:
 
 def _needed(need: Need) -> str:
     if need.kind in ("several-gpus", "test-tree"):
-        return "several GPUs or processes" if need.kind == "several-gpus" else "PyTorch's test tree"
+        return "several GPUs" if need.kind == "several-gpus" else "PyTorch's test tree"
+    if need.kind == "ranks":
+        return "several ranks for a test command" if need.what == "tests" else f"{need.what or 'more'} ranks"
     if need.kind == "package":
         return f"the package {code(need.what, 60)}"
     return need.what if need.what.isascii() and need.what.isalpha() and len(need.what) < 12 else code(need.what, 60)
@@ -65,5 +67,7 @@ def _remedies(needs: Sequence[Need]) -> Iterator[str]:
             "A maintainer can set `test-tree` in `.github/reprobot.yml`, to a git URL with a tag for each torch "
             "version or to a folder."
         )
+    if any(need.kind == "ranks" and need.what != "tests" for need in needs):
+        yield "A script with fewer could run, or a maintainer can raise `sandbox.ranks` in `.github/reprobot.yml`."
     if "package" in kinds:
         yield "A script without it could run, or a maintainer can add it to `packages` in `.github/reprobot.yml`."

@@ -61,7 +61,8 @@ def contains(quoted: list[Line], run: Run, alike: Alike, for_random: Alike | Non
     position: int | None = 0
     for line in quoted:
         test = for_random if for_random and _may_be_random(line) else alike
-        position = next(tokens.occurrences(line, behaviour.stream, test, position or 0), None)
+        start = 0 if "[rank" in run.output else position or 0  # ranks print in any order
+        position = next(tokens.occurrences(line, behaviour.stream, test, start), None)
         if position is None:
             return False
     return bool(quoted)

@@ -15,7 +15,7 @@ def last_name(node: ast.AST) -> str:
 
 
 def driver_functions(tree: ast.Module) -> set[ast.FunctionDef]:
-    """Return the test methods, and the top-level functions that only other driver code calls, by name."""
+    """Return the test methods, and the top-level functions that only driver code calls or starts, by name."""
     drivers = {node for node in tree.body if isinstance(node, ast.FunctionDef) and _undecorated(node)}
     for node in tree.body:
         if isinstance(node, ast.ClassDef) and any("Test" in last_name(base) for base in node.bases):
@@ -49,6 +49,7 @@ def _undecorated(function: ast.FunctionDef) -> bool:
 
 def _escaping_names(tree: ast.Module, drivers: set[ast.FunctionDef]) -> set[str]:
     names = set()
+    called: set[ast.AST] = set()
     stack: list[tuple[ast.AST, bool]] = [(tree, True)]
     while stack:
         node, driving = stack.pop()
@@ -56,6 +57,15 @@ def _escaping_names(tree: ast.Module, drivers: set[ast.FunctionDef]) -> set[str]
             names.add(node.id)
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)):
             driving = node in drivers
-        direct = node.func if driving and isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
-        stack.extend((child, driving) for child in ast.iter_child_nodes(node) if child is not direct)
+        if driving and isinstance(node, ast.Call):
+            called.update(_called_by(node))
+        stack.extend((child, driving) for child in ast.iter_child_nodes(node) if child not in called)
     return names
+
+
+def _called_by(call: ast.Call) -> list[ast.Name]:
+    """Return the names of the function that is called, and of the one that a new process is to call."""
+    functions = [call.func]
+    if last_name(call.func) in ("spawn", "start_processes", "Process"):
+        functions += [*call.args[:1], *(keyword.value for keyword in call.keywords if keyword.arg in ("fn", "target"))]
+    return [function for function in functions if isinstance(function, ast.Name)]

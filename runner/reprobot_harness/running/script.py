@@ -33,6 +33,24 @@ def run_script(payload: dict[str, Any], watcher: Watcher) -> int:
         watcher.finish()
 
 
+def load_in_spawned_child(payload: dict[str, Any], watcher: Watcher) -> None:
+    """Have `multiprocessing` load the instrumented script in this child, where it would load the file as it is."""
+    spawn: Any = sys.modules["multiprocessing.spawn"]
+    load_plainly = spawn._fixup_main_from_path
+
+    def load(path: str) -> None:
+        if path != watcher.script.path:
+            load_plainly(path)
+            return
+        module = types.ModuleType("__mp_main__")
+        vars(module).update(__file__=path, __builtins__=builtins)
+        spawn.old_main_modules.append(sys.modules["__main__"])
+        sys.modules["__main__"] = sys.modules["__mp_main__"] = module
+        exec(_prepare(path, payload, watcher), vars(module))
+
+    spawn._fixup_main_from_path = load
+
+
 def _watch_hard_exit(watcher: Watcher) -> None:
     """Have `os._exit` report its line first. As the script's last statement, it is an ordinary end."""
     leave, pid = os._exit, os.getpid()
@@ -73,7 +91,7 @@ def _prepare(path: str, payload: dict[str, Any], watcher: Watcher) -> types.Code
     tree = ast.parse(source, path)
     watcher.script.index(tree)
     if payload["ported"]:
-        port_source(tree, payload["device"])
+        port_source(tree, payload["device"], payload["ranks"])
     if payload["compile_all"]:
         compile_functions(tree)
     watcher.sites = instrument(tree, source)

@@ -6,12 +6,15 @@ import ast
 import re
 from typing import Any
 
+from reprobot_harness.settings.gloo import port_to_gloo
 from reprobot_harness.settings.hooks import after_import, ignore_calls
 
 _DEVICE = re.compile(r"(cpu|cuda)(:\d+)?")
 
 
-def port_source(tree: ast.Module, device: str) -> None:
+def port_source(tree: ast.Module, device: str, ranks: int) -> None:
+    if device == "cpu" and ranks > 1:
+        port_to_gloo(tree, ranks)
     _Port(device).visit(tree)
 
 

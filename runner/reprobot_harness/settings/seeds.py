@@ -15,6 +15,11 @@ def seed_everything(seed: int) -> None:
     after_import("torch", lambda torch: torch.manual_seed(seed))
 
 
+def seed_of_child(seed: int, number: int) -> int:
+    """Return a child process's seed. Unseeded ranks draw different numbers, and a script may count on that."""
+    return (seed * 7919 + 1_000_003 * (number + 1)) % (1 << 32)
+
+
 def _seed_numpy(module: Any, first: int) -> None:
     module.seed(first)
     make, made = module.default_rng, itertools.count()

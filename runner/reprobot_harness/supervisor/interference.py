@@ -14,6 +14,8 @@ from reprobot_harness.supervisor import stacks, usage
 _NEARLY = 0.9
 # A compile counts as stuck once it has shown no progress for half the time limit, and for at least this long.
 _STUCK_SECONDS = 10
+# Each that does not answer costs half a second.
+_MOST_CHILDREN = 8
 
 
 def _nameless_file(name: str, flags: int) -> int:
@@ -33,6 +35,8 @@ class InterferenceMonitor:
         self._met: set[str] = set()
         self._processes: set[str] = set()
         self._progress = time.monotonic()
+        # At a timeout: where the task stood, and where each of its children did.
+        self._stopped: dict[int, list[stacks.Frame]] = {}
 
     def hand_over(self) -> None:
         """Put standard input and the file for stacks on their descriptors. Call it in the task's process."""
@@ -58,7 +62,8 @@ class InterferenceMonitor:
         """Sample once more, and ask a task that timed out for its stacks. Call it before the task is killed."""
         self.look(usage.ProcessSnapshot())
         if limit == "timeout":
-            stacks.request(pid, self._stacks)
+            children = sorted(set(map(int, self._processes)) - {1, pid})[:_MOST_CHILDREN]
+            self._stopped = {one: stacks.parse(stacks.request(one, self._stacks)) for one in (pid, *children)}
 
     def events(self, limit: str, status: int, output: str) -> Iterator[dict[str, Any]]:
         """Yield what was noticed, as events like a cell's own. Other entries have no use for them."""
@@ -66,20 +71,23 @@ class InterferenceMonitor:
             return
         if os.fstat(self._input).st_atime:
             self._met.add("stdin")
-        if limit == "timeout" or (os.WIFSIGNALED(status) and not limit):
+        if os.WIFSIGNALED(status) and not limit:
             # A script that switches `faulthandler` on itself has the stacks of a crash in its output.
-            frames = stacks.parse(stacks.written(self._stacks) or ("" if limit else output))
-            script = os.path.join(self._setup["work"], self._request["payload"]["name"])
-            yield {"killed_at": next((frame.line for frame in frames if frame.file == script), 0)}
-            if limit:
-                self._explain_timeout(frames)
+            yield {"killed_at": self._line_in(stacks.parse(stacks.written(self._stacks) or output))}
+        for at, (pid, frames) in enumerate(self._stopped.items()):
+            yield {"killed_at": self._line_in(frames), **({"pid": pid} if at else {})}
+            self._explain_timeout(frames, is_child=at > 0)
         for name in sorted(self._met):
             yield {"interference": name}
 
-    def _explain_timeout(self, frames: list[stacks.Frame]) -> None:
+    def _line_in(self, frames: list[stacks.Frame]) -> int:
+        script = os.path.join(self._setup["work"], self._request["payload"]["name"])
+        return next((frame.line for frame in frames if frame.file == script), 0)
+
+    def _explain_timeout(self, frames: list[stacks.Frame], is_child: bool) -> None:
         called = list(itertools.takewhile(lambda frame: not frame.file.startswith(self._setup["work"]), frames))
         is_stuck = time.monotonic() - self._progress > max(_STUCK_SECONDS, self._request["timeout"] / 2)
-        if stacks.is_joining(frames):
+        if stacks.is_joining(frames) and not is_child:
             self._met.add("leftover-thread")
         elif stacks.is_importing(called) or (stacks.is_compiling(frames) and not is_stuck):
             self._met.add("busy-compiling")

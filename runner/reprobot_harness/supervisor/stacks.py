@@ -42,8 +42,8 @@ def dump_on_signals() -> None:
     faulthandler.register(_REQUEST, DESCRIPTOR)
 
 
-def request(pid: int, file: int) -> None:
-    """Have the task write its stacks to `file`, and wait a moment for them."""
+def request(pid: int, file: int) -> str:
+    """Have a process write its stacks to `file`, and return what it has written after a moment."""
     start = size = os.fstat(file).st_size
     with suppress(ProcessLookupError):
         os.kill(pid, _REQUEST)
@@ -52,7 +52,8 @@ def request(pid: int, file: int) -> None:
         time.sleep(0.02)
         size, before = os.fstat(file).st_size, size
         if start < size == before:
-            return
+            break
+    return os.pread(file, _MOST_BYTES, start).decode(errors="replace")
 
 
 def written(file: int) -> str:

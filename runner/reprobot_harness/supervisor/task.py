@@ -25,6 +25,7 @@ _PIECE = 4000
 _HIGH_DESCRIPTOR = 200
 # Where a new interpreter finds its request.
 _REQUEST_DESCRIPTOR = 199
+_channels: list[int] = []
 
 
 def become(request: dict[str, Any], setup: dict[str, Any], output: int, events: int) -> NoReturn:
@@ -64,11 +65,12 @@ def resume() -> NoReturn:
     sys.exit(_call(request, request["channel"]))
 
 
-def _emitter(channel: int) -> Callable[[dict[str, Any]], None]:
+def emitter(channel: int) -> Callable[[dict[str, Any]], None]:
     """Return `emit`, which writes an event as lines of a tag, `+` or a final `.`, and a piece, so it needs no lock."""
     # Bound now, since a script may patch these modules.
     write, getpid, encode = os.write, os.getpid, json.JSONEncoder(separators=(",", ":")).encode
     numbers = itertools.count()
+    _channels.append(channel)
 
     def emit(event: dict[str, Any]) -> None:
         text, tag = encode(event), f"{getpid()}-{next(numbers)}"
@@ -81,11 +83,16 @@ def _emitter(channel: int) -> Callable[[dict[str, Any]], None]:
     return emit
 
 
+def event_channel() -> int:
+    """Return the descriptor that this process's events go to, so that a child can be given it."""
+    return _channels[-1]
+
+
 def _call(request: dict[str, Any], channel: int) -> int:
     stacks.dump_on_signals()
     try:
         entry = importlib.import_module(f"reprobot_harness.entries.{request['entry']}")
-        code = entry.main(request["payload"], _emitter(channel))
+        code = entry.main(request["payload"], emitter(channel))
     except SystemExit as leaving:
         code = leaving.code
     except BaseException:

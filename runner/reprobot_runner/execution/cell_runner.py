@@ -47,6 +47,9 @@ class CellRunner:
         self._lock = threading.RLock()
         # A hang is detected by a time limit, which a run in parallel could make a slow script hit.
         self._alone = any(script.symptom.kind == "hang" for script in self.plan.report.scripts)
+        # A script that needs several GPUs gets the same ones in every run.
+        self._gpu_count = min(len(self._gpus), tasks.gpus_needed(self.plan))
+        self._gpus = self._gpus[: 1 if self._gpu_count > 1 else None]
         self.parallel = 1 if self._alone else self._parallelism()
 
     def _parallelism(self) -> int:
@@ -90,6 +93,8 @@ class CellRunner:
 
     def attempt(self, cell: Cell, script: Script, seed: int = 0, fork: bool = True, timeout: float = 0) -> Run:
         """Run any script under the cell's settings. Nothing is recorded."""
+        if cell.device == "cuda" and script.gpus > self._gpu_count:
+            raise Unavailable(f"It needs {script.gpus} GPUs", f"This runner has {self._gpu_count}.")
         worker = self.worker(cell.torch)
         worker.prepare()
         with self._lock:

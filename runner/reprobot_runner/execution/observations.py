@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from signal import Signals
 from typing import Any, get_args
 
 from pydantic import TypeAdapter, ValidationError
@@ -22,6 +23,7 @@ from reprobot_core.observation import (
     Warned,
 )
 from reprobot_core.text import plain
+from reprobot_runner.execution.child_processes import ChildName, ChildRun, joined
 from reprobot_runner.sandboxes.interface import Execution
 
 _KINDS: dict[str, TypeAdapter[Any]] = {
@@ -40,12 +42,16 @@ _KINDS: dict[str, TypeAdapter[Any]] = {
     "killed_at": TypeAdapter(int),
     "looping_after": TypeAdapter(float),
     "interference": TypeAdapter(Interference),
+    "child": TypeAdapter(ChildName),
+    "crashed": TypeAdapter(Signals),
 }
 # The kinds that the supervisor adds, whether or not the harness started.
 _SUPERVISORS = {"killed_at", "interference"}
 # How many a run keeps, for the kinds that it lists.
 _MOST = {"reached": 5000, "raised": 20, "printed": 200, "comparison": 100, "warning": 50, "compiler_event": 50}
 _MOST_REASON = 2000
+# A DataLoader starts new workers for each epoch.
+_MOST_CHILDREN = 32
 _LIMIT_ERRORS = {
     "disk-cap": re.compile(r"No space left on device|PytorchStreamWriter failed writing"),
     "process-cap": re.compile(
@@ -139,7 +145,37 @@ def observe(execution: Execution, seed: int) -> Run | None:
     began = any(event.keys().isdisjoint(_SUPERVISORS) for event in execution.events)
     if not began and execution.end in ("exited", "timeout"):
         return None
-    found = _by_kind(execution.events)
+    by_process: dict[int, list[dict[str, Any]]] = defaultdict(list)
+    for event in execution.events:
+        by_process[pid if type(pid := event.get("pid")) is int else 0].append(event)
+    main = _run_of(execution, _by_kind(by_process.pop(0, ())), seed)
+    if not by_process:
+        return joined(main, ())
+    run = joined(main, _children(execution, by_process, seed))
+    # Limits hold for all processes together.
+    return replace(run, interference=_interference(execution, _by_kind(execution.events)))
+
+
+def _children(execution: Execution, by_process: dict[int, list[dict[str, Any]]], seed: int) -> list[ChildRun]:
+    """Return what each child did, in the order in which they failed. The ranks are the first of the others."""
+    failures = (one for one in execution.events if "crashed" in one or _is_uncaught(one.get("raised")))
+    failed = {pid: at for at, one in enumerate(failures) if type(pid := one.get("pid")) is int}
+    children: list[tuple[float, ChildRun]] = []
+    for pid, events in by_process.items():
+        found = _by_kind(events)
+        # A child of a bare `os.fork` has no name.
+        name = found["child"][-1] if found["child"] else ChildName("process", len(children))
+        run = _run_of(replace(execution, output=""), found, seed)
+        children.append((failed.get(pid, math.inf), ChildRun(name, run, next(iter(found["crashed"]), 0))))
+    children.sort(key=lambda pair: (pair[0], pair[1].name.role != "rank"))
+    return [child for _, child in children[:_MOST_CHILDREN]]
+
+
+def _is_uncaught(error: object) -> bool:
+    return isinstance(error, dict) and not error.get("caught")
+
+
+def _run_of(execution: Execution, found: dict[str, list[Any]], seed: int) -> Run:
     found["compiler_event"] = _merged(found["compiler_event"])
     kept = {kind: _kept(found[kind], most) for kind, most in _MOST.items()}
     complete = bool(found["unraised"] or found["tests"])

@@ -14,7 +14,7 @@ _SEES_THE_IMPORT = re.compile(r"environ|putenv|sys\.(modules|path|meta_path)|dlo
 # Warnings and logs may come from the import itself, a crash from the way that a process ends, and output may vary with
 # addresses and hashes, which forks share.
 _NEED_A_NEW_PROCESS = ("warning", "log", "signal", "varying-output")
-# What `torchrun` sets for a single process. The sandbox has a loopback of its own.
+# What `torchrun` sets for a single process. Where there are several, the harness gives each its own rank.
 _TORCHRUN = {
     "RANK": "0",
     "LOCAL_RANK": "0",
@@ -23,6 +23,7 @@ _TORCHRUN = {
     "LOCAL_WORLD_SIZE": "1",
     "MASTER_ADDR": "127.0.0.1",
     "MASTER_PORT": "29500",
+    "TORCHELASTIC_RUN_ID": "none",
 }
 
 
@@ -33,6 +34,10 @@ def needs_new_process(script: Script) -> bool:
         or any(claim.kind in _NEED_A_NEW_PROCESS and claim.rank <= script.symptom.rank for claim in script.claims)
         or any(_SEES_THE_IMPORT.search(text) for text in (script.source, *(file.text for file in script.files)))
     )
+
+
+def gpus_needed(plan: Plan) -> int:
+    return max(script.gpus for script in plan.report.scripts)
 
 
 def uses_compiler(script: Script, cell: Cell) -> bool:
@@ -60,6 +65,9 @@ def task(plan: Plan, script: Script, cell: Cell, seed: int = 0, fork: bool = Tru
         "compile": cell.compile,
         "compile_all": uses_compiler(script, cell) and not script.compiles,
         "tweak": cell.tweak,
+        "ranks": script.ranks,
+        "torchrun_ranks": script.ranks * script.torchrun,
+        "most_ranks": plan.settings.limits.ranks,
     }
     return Task(
         entry="cell",

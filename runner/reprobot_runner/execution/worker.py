@@ -14,6 +14,7 @@ from reprobot_runner.environments.provide import provide
 from reprobot_runner.environments.test_trees import provide_tree
 from reprobot_runner.errors import as_fault
 from reprobot_runner.execution import smoke_test
+from reprobot_runner.execution.tasks import gpus_needed
 from reprobot_runner.sandboxes.interface import Backend, Execution, Sandbox, Spec, Task
 
 
@@ -68,7 +69,9 @@ class Worker:
         self.build = environment.build
         folder = self._held.enter_context(provide_tree(tree, self.build.version, context.cache)) if tree else None
         compiles = any(script.compiles for script in scripts) or any(cell.compile == "inductor" for cell in plan.cells)
-        spec = Spec(environment, context.device, settings.limits, test_tree=folder, gpu=self._gpu)
+        spec = Spec(
+            environment, context.device, settings.limits, test_tree=folder, gpu=self._gpu, gpu_count=gpus_needed(plan)
+        )
         with self._turn:
             tested = smoke_test.run_or_fall_back(context.backend, spec, context.cache, compiles, settings, context.say)
             self._backend, spec = self._held.enter_context(tested)

@@ -67,6 +67,8 @@ def _severity(run: Run) -> tuple[bool, float]:
 
 def is_about_values(script: Script, run: Run) -> bool:
     symptom = script.symptom
+    if script.ranks > 1:
+        return False  # the referee follows one process
     if script.test_command or run.end != "exited" or not all(error.own for error in run.raised) or _severity(run)[0]:
         return False
     if symptom.kind == "output":

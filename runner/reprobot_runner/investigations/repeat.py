@@ -42,7 +42,7 @@ def _times(runner: CellRunner, found: JudgedCell) -> int:
     script = runner.plan.report.scripts[0]
     if found.run is not None and found.run.seconds > 20:
         return 2
-    return 3 if script.compiles or script.test_command or needs_new_process(script) else 10
+    return 3 if script.compiles or script.test_command or script.ranks > 1 or needs_new_process(script) else 10
 
 
 def settle(runner: CellRunner, cells: Iterable[Cell]) -> None:

@@ -133,7 +133,7 @@ def _arguments(spec: Spec, user: int, etc: dict[str, int], cgroup: cgroups.Cgrou
     arguments += _show(shown | ({cgroup.inside: cgroup.folder} if cgroup else {}))
     for file in spec.environment.hidden:
         arguments += ["--ro-bind", os.devnull, str(file)]
-    arguments += system.gpu_arguments(spec.gpu) if spec.device == "cuda" else []
+    arguments += system.gpu_arguments(spec.gpu, spec.gpu_count) if spec.device == "cuda" else []
     for path, descriptor in etc.items():
         arguments += ["--perms", "0644", "--file", str(descriptor), path]
     for name, value in layout.variables(spec).items():

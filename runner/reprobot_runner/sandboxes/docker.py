@@ -88,7 +88,7 @@ def working(settings: RunnerSettings, device: Device, say: Callable[[str], None]
     return backend
 
 
-def _confinement(backend: Docker, gpu: int | None) -> dict[str, Any]:
+def _confinement(backend: Docker, gpu: int | None, gpu_count: int = 1) -> dict[str, Any]:
     options: dict[str, Any] = {
         "user": _USER,
         "network_mode": "none",
@@ -106,7 +106,8 @@ def _confinement(backend: Docker, gpu: int | None) -> dict[str, Any]:
         "use_config_proxy": False,
     }
     if gpu is not None:
-        wanted = DeviceRequest(device_ids=[gpus.gpu(gpu).uuid], capabilities=[["gpu", "compute", "utility"]])
+        uuids = [found.uuid for found in gpus.starting_at(gpu, gpu_count)]
+        wanted = DeviceRequest(device_ids=uuids, capabilities=[["gpu", "compute", "utility"]])
         options["device_requests"] = [wanted]
     return options
 
@@ -119,7 +120,7 @@ def _options(backend: Docker, spec: Spec) -> dict[str, Any]:
     mounts = layout.mounts(spec) | {str(file): Path(os.devnull) for file in spec.environment.hidden}
     memory = layout.hard_memory_mb(spec.limits) << 20
     return {
-        **_confinement(backend, spec.gpu if spec.device == "cuda" else None),
+        **_confinement(backend, spec.gpu if spec.device == "cuda" else None, spec.gpu_count),
         "entrypoint": layout.command(spec),
         "environment": layout.variables(spec),
         "hostname": layout.HOSTNAME,

@@ -73,3 +73,8 @@ def gpu(index: int) -> Gpu:
         if found.index == index:
             return found
     raise Fault(f"This runner has no usable GPU {index}", DRIVER_REMEDY)
+
+
+def starting_at(index: int, count: int) -> list[Gpu]:
+    """Return this GPU and those after it, `count` at most."""
+    return [gpu(index), *(found for found in _present() if found.index > index)][:count]

@@ -76,6 +76,8 @@ class Spec:
     compile_cache: Path | None = None
     # Which of the host's GPUs it sees, when `device` is `cuda`.
     gpu: int = 0
+    # With more than one, it also sees the GPUs that follow that one, as far as the host has them.
+    gpu_count: int = 1
 
 
 class Sandbox(Protocol):

@@ -8,7 +8,7 @@ from glob import glob
 from pathlib import Path
 
 from reprobot_core.vocabulary import Device
-from reprobot_runner.sandboxes.gpus import gpu
+from reprobot_runner.sandboxes.gpus import starting_at
 
 _PROGRAMS = (
     "/bin",
@@ -82,10 +82,10 @@ def folders(device: Device) -> list[Path]:
     return system + (_matching(_CUDA) + _drivers() if device == "cuda" else [])
 
 
-def gpu_arguments(index: int) -> list[str]:
+def gpu_arguments(index: int, count: int = 1) -> list[str]:
     _load_unified_memory()
     arguments = []
-    for node in (*_CONTROL_NODES, f"/dev/nvidia{gpu(index).minor}"):
+    for node in (*_CONTROL_NODES, *(f"/dev/nvidia{gpu.minor}" for gpu in starting_at(index, count))):
         arguments += ["--dev-bind-try", node, node]
     if drivers := _drivers():
         arguments += ["--setenv", "LD_LIBRARY_PATH", ":".join(map(str, drivers))]

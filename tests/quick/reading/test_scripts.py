@@ -164,12 +164,6 @@ def test_variables_come_from_the_failing_run_and_not_from_its_control():
     assert (script.variables, script.symptom.actual) == ((("A", "b"), ("OMP_NUM_THREADS", "4")), ())
 
 
-@pytest.mark.parametrize(("count", "status", "torchrun"), [(1, "runnable", True), (4, "unsupported", False)])
-def test_torchrun(count, status, torchrun):
-    report = report_of(fenced(SCRIPT), f"Start it with `torchrun --nproc_per_node={count} a.py`.")
-    assert (report.status, report.scripts[0].torchrun) == (status, torchrun)
-
-
 @pytest.mark.parametrize(
     ("posted", "command", "device"),
     [
@@ -235,7 +229,6 @@ def test_only_packages_that_it_cannot_do_without_are_listed():
     [
         ("flip is wrong", "net(torch.ones(1, device='mps'))", Need("device", "MPS")),
         ("[ROCm] flip is wrong", SCRIPT, Need("device", "ROCm")),
-        ("flip is wrong", "torch.ones(1).to('cuda:1')", Need("several-gpus", "several GPUs or processes")),
     ],
 )
 def test_what_no_runner_has(title, code, need):

@@ -2,13 +2,15 @@
 
 import ast
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.claims import claims_in
 from reprobot.reading.claims.report_text import ReportText
 from reprobot.reading.limits import MOST_WORDS
 from reprobot.reading.missing import missing_from
+from reprobot.reading.processes.launcher_output import without_launcher
+from reprobot.reading.processes.ranks import with_ranks
 from reprobot.reading.repairs.echo import echo_bare_expressions
 from reprobot.reading.repairs.entry_point import call_entry_point
 from reprobot.reading.repairs.failed_statements import catch_failed_statements
@@ -51,6 +53,7 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Post
     code, imported = add_imports(code, assembly.imports)
     code, dropped = drop_unused_packages(code, beside)
     outputs = [output for output in outputs if output not in context.launch.other_outputs]
+    outputs = [replace(output, text=without_launcher(output.text)) for output in outputs]
     # Printing a value that a crash has damaged could itself fail, and a report of an error needs no values.
     echoes = not _report_text(code, outputs, context).ended_badly
     code, echoed = echo_bare_expressions(code) if echoes else (code, [])
@@ -71,7 +74,6 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Post
         arguments=context.launch.arguments if re.search(r"argv|argparse|click|fire", code.mentions) else (),
         files=assembly.files,
         variables=context.launch.variables,
-        torchrun=context.launch.processes == 1,
         imports=tuple(name for name in packages if Missing("module", name, packages[name]) not in missing),
         repairs=tuple(dict.fromkeys([*draft.repairs, *imported, *dropped, *called, *skipped, *echoed])),
         devices=traits.devices_of(whole, _ran_on_cuda(whole, said, quoted, context), names_cpu or only_devices_differ),
@@ -83,12 +85,12 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Post
         other_claims=claims[1:],
         vocabulary=tuple(sorted(whole.vocabulary)[:MOST_WORDS]),
         plants=traits.non_finite_literals(whole),
-        starts_processes=any(name.startswith(("subprocess", "multiprocessing")) for name in whole.modules),
+        starts_processes=any(name.startswith("subprocess") for name in whole.modules),
         records_warnings=any(isinstance(node, ast.keyword) and node.arg == "record" for node in whole.nodes),
         checkpoints=checkpoints(code),
         machine_checks=machine_checks(code),
     )
-    return Candidate(script, code, missing)
+    return Candidate(with_ranks(script, whole, context.launch.processes, context.prose), code, missing)
 
 
 def _report_text(code: Code, outputs: list[Piece], context: PostContext) -> ReportText:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.shell import command_in
+from reprobot.reading.processes.ranks import count_of
 from reprobot.reading.scripts.files import is_plain_path
 from reprobot.reading.scripts.roles import role_by_words
 from reprobot.reading.wording import clauses, says_it_works
@@ -138,7 +139,7 @@ def _processes(options: list[str]) -> int:
     given = re.search(r"--nproc[-_]per[-_]node[= ](\S+)", " ".join(options))
     if given is None:
         return 1
-    return 1 if given[1] == "1" else 2  # "gpu" and "$N" also mean several
+    return count_of(given[1])
 
 
 def _test_command(is_pytest: bool, target: str, options: list[str]) -> tuple[str, ...]:
