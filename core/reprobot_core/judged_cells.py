@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from packaging.version import Version
+
 from reprobot_core.observation import Run
 from reprobot_core.plan import Cell
 from reprobot_core.predicate import Context, RunOutcome, shows
@@ -44,6 +46,8 @@ class JudgedCell:
     shown: RunOutcome | None = None
     # The run with seed 0, which drew the same random numbers in every cell.
     first_run: Run | None = None
+    # With a library under test, `version` is the library's, and this is the torch that really ran. Else empty.
+    torch: str = ""
 
     @property
     def decided(self) -> bool:
@@ -73,6 +77,15 @@ def _group(cell: Cell) -> tuple[object, ...]:
     return cell.script, cell.device, cell.ported
 
 
+def _setting(cell: Cell) -> Cell:
+    """Return the cell without its versions."""
+    return replace(cell, torch="", library="", other_torch=False, commit="")
+
+
+def _age(found: JudgedCell) -> tuple[Version, ...]:
+    return (order(found.version), order(found.cell.torch)) if found.cell.library else (order(found.version),)
+
+
 def _preference(found: JudgedCell, reported: str) -> tuple[object, ...]:
     """Return a sort key for the cell to judge others by: exact, as written, a wide gap, near the reporter's version."""
     series, theirs = (order(version).release[:2] for version in (found.version, reported))
@@ -90,13 +103,13 @@ def _judge(
     if why := _not_as_planned(cell, result.runs[0]):
         return replace(base, outcome="skipped", reason=why, run=result.runs[0])
     off = results.get(replace(cell, compile="off", tweak="none")) if cell.compile != "off" else None
-    siblings = [other for other in results.values() if other.runs and replace(other.cell, torch=cell.torch) == cell]
+    siblings = [other for other in results.values() if other.runs and _setting(other.cell) == _setting(cell)]
     context = Context(
         script,
         cell,
         reproducing=best.run if best else None,
         reproduced=best.shown if best else None,
-        is_later=best is not None and order(base.version) > order(best.version),
+        is_later=best is not None and _age(base) > _age(best),
         repeats=result.runs,
         siblings=tuple(other.runs[0] for other in siblings if other is not result),
     )

@@ -10,9 +10,9 @@ from reprobot_core.observation import Run
 from reprobot_core.plan import Cell, Plan
 from reprobot_core.predicate.behaviour import behaviour_of, differ_only_in_diagnostics, group
 from reprobot_core.report import Script
-from reprobot_core.results import CellResult
+from reprobot_core.results import CellResult, Commit
 from reprobot_core.symptom import StatedSymptom, Symptom
-from reprobot_core.versions import Change, last_change, order
+from reprobot_core.versions import Change, is_version, last_change, order, public
 from reprobot_core.vocabulary import Cause, Compile
 
 LETTERS = "ABCDEFGH"
@@ -52,6 +52,26 @@ class Matrix:
         """Return the last place in the main script's history at which the symptom comes or goes."""
         return last_change([(found, found.outcome) for found in self.history()])
 
+    @property
+    def along_torch(self) -> list[JudgedCell]:
+        """The main script's cells for the one version of the library on which torch was varied, oldest torch first."""
+        plain = [one for one in self.cells if one.cell.script == 0 and replace(one.cell, other_torch=False).as_written]
+        varied = next((found.cell.library for found in plain if found.cell.other_torch), None)
+        return sorted((found for found in plain if found.cell.library == varied), key=lambda found: order(found.torch))
+
+    @property
+    def torch_change(self) -> Change[JudgedCell] | None:
+        return last_change([(found, found.outcome) for found in self.along_torch])
+
+    def commit_change(self, commits: Iterable[Commit]) -> Change[Commit] | None:
+        """Return the nearest two of these commits between which the outcome changes as it does in `change`."""
+        if (change := self.change) is None:
+            return None
+        tried = ((one, self.neighbour(change.after, commit=one.name)) for one in commits if one.name)
+        outcomes = {commit: found.outcome for commit, found in tried if found}
+        found = last_change(sorted(outcomes.items(), key=lambda pair: pair[0].position))
+        return found if found and outcomes[found.after] == change.after.outcome else None
+
     def neighbour(self, base: JudgedCell, **changes: object) -> JudgedCell | None:
         """Return the cell that differs from `base` in just these ways."""
         return self._by_cell.get(replace(base.cell, **changes))  # type: ignore[arg-type]
@@ -65,7 +85,7 @@ class Matrix:
     def behaviours(self) -> dict[str, list[JudgedCell]]:
         """Return the main script's history grouped by behaviour, each group under its letter."""
         ran = [one for one in self.history() if one.first_run]
-        ran.sort(key=lambda one: one.cell.torch not in self.planned)
+        ran.sort(key=lambda one: one.cell.target not in self.planned)
         cells = {id(one.first_run): one for one in ran}
         groups = group([one.first_run for one in ran if one.first_run])
         return {letter: [cells[id(run)] for run in runs] for letter, runs in zip(LETTERS, groups, strict=False)}
@@ -94,8 +114,15 @@ def build_matrix(
 
     `settled` is the main script's claim, if earlier runs have already chosen it.
     """
-    ordered = sorted(results, key=lambda result: order(versions.get(result.cell, result.cell.torch)))
-    planned = tuple(target.name for target in plan.targets)
+    by_cell = {result.cell: result for result in results}
+    torches = {cell: versions.get(cell, cell.torch) for cell in by_cell}
+    versions = {
+        cell: public(cell.library) if is_version(cell.library) else cell.library or torches[cell] for cell in by_cell
+    }
+    # Checkouts have no version to go by, so they keep the order in which they were asked for.
+    libraries = list(dict.fromkeys(cell.library for cell in (*plan.cells, *by_cell)))
+    ordered = sorted(by_cell.values(), key=lambda one: (order(versions[one.cell]), libraries.index(one.cell.library)))
+    planned = tuple(dict.fromkeys(cell.target for cell in plan.cells))
     choices: list[tuple[JudgedClaim, Symptom | None]] = []
     for index, script in enumerate(plan.report.scripts):
         own = {result.cell: result for result in ordered if result.cell.script == index}
@@ -111,6 +138,7 @@ def build_matrix(
         else:
             choices.append(choose(script, judge_by, plan.report.version))
     cells = sorted((found for chosen, _ in choices for found in chosen.cells), key=lambda found: order(found.version))
+    cells = [replace(found, torch=torches[found.cell]) if found.cell.library else found for found in cells]
     rival = choices[0][1] if choices else None
     return Matrix(tuple(cells), tuple(chosen.claim for chosen, _ in choices), rival, planned)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from reprobot_core.library import Library
 from reprobot_core.report import Report
 from reprobot_core.settings import RunnerSettings
 from reprobot_core.symptom import StatedSymptom
@@ -30,17 +31,34 @@ class Cell:
     tf32: Tf32 = "as-written"
     compile: Compile = "as-written"
     tweak: Tweak = "none"
+    # The version of the library under test: a release, "main" or the name of a checkout. Empty if there is none.
+    library: str = ""
+    # It varies torch for one version of the library, and so stands beside the versions that the verdict runs along.
+    other_torch: bool = False
+    # A commit that bisection builds in place of that version, which is the later end of its range.
+    commit: str = ""
+
+    @property
+    def target(self) -> str:
+        """The name of what it tests along the verdict's versions: the library's version, or else torch's."""
+        return self.library or self.torch
+
+    @property
+    def environment(self) -> str:
+        """The name of the environment that it runs in, such as `2.8.0`, or `2.8.0-library_1.3.2`."""
+        return f"{self.torch}-library_{self.commit[:12] or self.library}" if self.library else self.torch
 
     @property
     def as_written(self) -> bool:
-        return not self.ported and (self.tf32, self.compile, self.tweak) == ("as-written", "as-written", "none")
+        is_aside = self.ported or self.other_torch or bool(self.commit)
+        return not is_aside and (self.tf32, self.compile, self.tweak) == ("as-written", "as-written", "none")
 
     @property
     def id(self) -> str:
         """Return a name such as `s0-2.8.0-cuda-tf32_off`."""
         settings = (("tf32", self.tf32), ("compile", self.compile), ("tweak", self.tweak))
         changed = [f"{axis}_{value}" for axis, value in settings if value not in ("as-written", "none")]
-        return "-".join([f"s{self.script}", self.torch, self.device, *(["ported"] if self.ported else []), *changed])
+        return "-".join([f"s{self.script}", self.environment, self.device, *["ported"] * self.ported, *changed])
 
 
 @dataclass(frozen=True)
@@ -68,6 +86,8 @@ class Plan:
     stated: StatedSymptom | None = None
     # Each of `releases` that is not to have its usual Python, with the minor version that it is to have.
     release_pythons: tuple[tuple[str, str], ...] = ()
+    # With a library, `releases`, `latest` and the report's versions are the library's, and torch's are in here.
+    library: Library | None = None
     format: Literal[1] = 1
 
     def target(self, name: str) -> Target:

@@ -49,6 +49,15 @@ class File:
 
 
 @dataclass(frozen=True)
+class HubModel:
+    """A model from the Hugging Face Hub that the runner fetches before the run."""
+
+    # What the script calls it, such as "gpt2", and where it comes from, such as "openai-community/gpt2".
+    name: str
+    repository: str
+
+
+@dataclass(frozen=True)
 class Script:
     """One repro, repaired and ready to run: Python source, or a command that runs tests in a test tree."""
 
@@ -137,3 +146,9 @@ class Report:
     date: str = ""
     # It came from a Python file, with no words about what goes wrong.
     bare_script: bool = False
+    # The same as `version` and `good_versions`, for the library under test.
+    library_version: str = ""
+    good_library_versions: tuple[str, ...] = ()
+    # The versions that it gives for other packages. The planner keeps those that the scripts import.
+    package_versions: tuple[tuple[str, str], ...] = ()
+    models: tuple[HubModel, ...] = ()

@@ -21,6 +21,22 @@ class Build:
     source: str
     # `torch.version.cuda`, or empty for a CPU build.
     cuda: str = ""
+    # The library's version as its cells name it, and the commit if it was built from source.
+    library: str = ""
+    commit: str = ""
+    # The versions of the other packages that the scripts import.
+    packages: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Commit:
+    """A commit of the library that bisection tried."""
+
+    name: str
+    # Its place in the range that was searched, counted from the older end.
+    position: int
+    # The first line of its message. Untrusted text.
+    subject: str = ""
 
 
 @dataclass(frozen=True)
@@ -70,4 +86,5 @@ class Results:
     caveats: tuple[str, ...] = ()
     # False in the file that a job saves along the way, so also in the one that a killed job leaves.
     complete: bool = False
+    commits: tuple[Commit, ...] = ()
     format: Literal[1] = 1

@@ -59,6 +59,8 @@ class RunnerSettings:
     # Runs side by side; 0 takes what the cores, memory and GPUs allow.
     parallel: int = 0
     test_tree: TestTree | None = None
+    # The most that one report's models from the Hugging Face Hub may take together.
+    models_mb: int = 1024
 
 
 def parse_requirement(text: str) -> Requirement:

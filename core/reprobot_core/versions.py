@@ -21,13 +21,13 @@ def public(version: str) -> str:
 def order(version: str) -> Version:
     """Return a sort key for a version. A name that is no version, such as `nightly`, sorts last."""
     try:
-        return Version(public(version)) if len(version) < 100 else Version("999")
+        return Version(public(version)) if len(version) < 100 else Version("99999")
     except InvalidVersion:
-        return Version("999")
+        return Version("99999")
 
 
 def is_version(text: str) -> bool:
-    return re.fullmatch(r"\d{1,3}(\.\d{1,3}){1,2}(\.?(a|b|rc|dev|post)\d{1,10}){0,2}", public(text)) is not None
+    return re.fullmatch(r"\d{1,4}(\.\d{1,3}){1,3}(\.?(a|b|rc|dev|post)\d{1,10}){0,2}", public(text)) is not None
 
 
 def is_release(version: str) -> bool:

@@ -13,6 +13,7 @@ from pathlib import Path
 from reprobot.action import bootstrap
 from reprobot.cli import main
 from reprobot_runner.cache.store import default_root
+from tests.support import wheel_index
 from tests.support.github_description import CACHE
 from tests.support.github_server import TOKEN
 from tests.support.github_site import REPOSITORY
@@ -22,15 +23,16 @@ ACTION = f"example/reprobot@{'0' * 40}"
 _TOOL_CACHE = CACHE / "act/tool_cache"
 # What `init` wrote before the sweep had a workflow of its own.
 SINGLE_WORKFLOW = Path(__file__).parents[1] / "quick/action/frozen/single-workflow.yml"
-_PORT = 8080
+_PORT, _INDEX_PORT = 8080, 8081
 _CHATTER = re.compile("git repository|git revision|LocalRepositoryCache| (Pre|Post) ")
 
 # Inside the namespace: listen, hand the socket out to the test, and become act.
 _LAUNCH = f"""
 import os, socket, subprocess, sys
 subprocess.run([sys.argv[2], "link", "set", "lo", "up"], check=True)
-with socket.socket(fileno=int(sys.argv[1])) as out, socket.create_server(("127.0.0.1", {_PORT})) as listener:
-    socket.send_fds(out, [b"."], [listener.fileno()])
+with socket.socket(fileno=int(sys.argv[1])) as out:
+    listeners = [socket.create_server(("127.0.0.1", port)) for port in ({_PORT}, {_INDEX_PORT})]
+    socket.send_fds(out, [b"."], [listener.fileno() for listener in listeners])
 os.execv(sys.argv[3], sys.argv[3:])
 """
 
@@ -70,6 +72,8 @@ class Act:
         self.programs = folder / "programs"
         self.programs.mkdir()
         self.variables = {}
+        # If there are any, an index with these files stands in for PyPI.
+        self.wheels = {}
 
     def init(self, *flags):
         with chdir(self.repository):
@@ -95,9 +99,11 @@ class Act:
                 text=True,
             )
             theirs.close()
-            descriptors = socket.recv_fds(ours, 1, 1)[1]
+            descriptors = socket.recv_fds(ours, 1, 2)[1]
         assert descriptors, process.communicate()[0]
-        with self.github.serving(socket.socket(fileno=descriptors[0])):
+        for_github, for_index = (socket.socket(fileno=descriptor) for descriptor in descriptors)
+        with self.github.serving(for_github), wheel_index.serving(for_index) as index:
+            index.files = self.wheels
             try:
                 lines = process.communicate(timeout=600)[0].splitlines()
             finally:
@@ -118,6 +124,7 @@ class Act:
             "REPROBOT_CACHE": default_root(),
             "STORE": self.store,
             "LOSE": lose,
+            **({"UV_DEFAULT_INDEX": f"http://127.0.0.1:{_INDEX_PORT}/simple"} if self.wheels else {}),
             **self.variables,
         }
         return [

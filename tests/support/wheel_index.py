@@ -66,8 +66,11 @@ def unpack(folder, *wheels):
 
 
 class Index(ThreadingHTTPServer):
-    def __init__(self):
+    def __init__(self, listener=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if listener:
+            self.socket.close()
+            self.socket = listener
         self.url = f"http://127.0.0.1:{self.server_port}/simple"
         self.files = {}
         # What the JSON form says of a file beside its name. With `speaks_json` off, pages are HTML.
@@ -122,8 +125,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving():
-    with Index() as index:
+def serving(listener=None):
+    with Index(listener) as index:
         threading.Thread(target=index.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield index

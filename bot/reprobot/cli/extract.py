@@ -37,6 +37,7 @@ def _as_json(report: Report) -> dict[str, object]:
         "symptom": asdict(main.symptom) if main else None,
         "version": report.version,
         "good_versions": report.good_versions,
+        "package_versions": dict(report.package_versions),
         "scripts": [_script_as_json(script) for script in report.scripts],
     }
 

@@ -10,6 +10,7 @@ from reprobot import config
 from reprobot.templates import files
 from reprobot.templates.files import PLACEHOLDER, REFERENCE
 from reprobot.templates.merging import Merged, Workflow, action_of, merge, schedule_of
+from reprobot.templates.project_name import project_name
 from reprobot_core.errors import Fault
 from reprobot_core.text import printable
 
@@ -92,9 +93,14 @@ def _write_merged(path: str, merged: Merged) -> None:
 def _write_config(action: str, *, hosted: bool) -> None:
     """Write the config if there is none, or if it is an untouched one that only lacks the schema's address."""
     existing = _read(config.PATH)
-    untouched = {files.config(PLACEHOLDER, hosted=kind): kind for kind in (False, True)}
+    name = project_name(lambda file: Path(file).read_bytes() if Path(file).is_file() else None)
+    library = "" if name.lower() in ("torch", "pytorch") else name
+    untouched = {files.config(PLACEHOLDER, hosted=kind, library=library): kind for kind in (False, True)}
     if existing is None or existing in untouched:
-        _write(config.PATH, files.config(action, hosted=hosted or untouched.get(existing or "", False)))
+        hosted = hosted or untouched.get(existing or "", False)
+        _write(config.PATH, files.config(action, hosted=hosted, library=library))
+        if library:
+            print(f"The library under test is {library}: reports run on its releases and on the default branch.")
     else:
         print(f"Kept {config.PATH}.")
 

@@ -8,16 +8,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
+from packaging.utils import canonicalize_name
+
 from reprobot import config as configuration
 from reprobot.cli.progress import Progress
 from reprobot.config import Config
+from reprobot.config.model import distribution_name
 from reprobot.planning.defaults import Defaults
+from reprobot.planning.library import usual_modules
 from reprobot.planning.options import Options
 from reprobot.planning.planner import plan as make_plan
-from reprobot.planning.releases import known_releases
+from reprobot.planning.releases import known_releases, library_releases
 from reprobot.reading import read
 from reprobot.source import load
 from reprobot.thread import Thread
+from reprobot_core.library import Library
 from reprobot_core.matrix import LETTERS
 from reprobot_core.plan import Plan
 from reprobot_core.results import Results
@@ -58,6 +63,39 @@ def _symptom(text: str) -> StatedSymptom:
     raise argparse.ArgumentTypeError(f"give 'error TEXT', 'output TEXT' or a behaviour's letter, not {text!r}")
 
 
+def _library(text: str) -> tuple[str, tuple[str, ...]]:
+    """Parse `NAME` or `NAME==V1,V2` into the name and the versions."""
+    name, equals, listed = (part.strip() for part in text.partition("=="))
+    versions = tuple(dict.fromkeys(filter(None, map(str.strip, listed.split(",")))))
+    try:
+        distribution_name(name)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"give NAME or NAME==V1,V2, where NAME {error}") from None
+    if equals and not versions:
+        raise argparse.ArgumentTypeError(f"give one or more versions after ==, as in {name}==1.3,main")
+    for version in versions:
+        if _is_checkout(version) and not (Path(version).expanduser() / ".git").exists():
+            raise argparse.ArgumentTypeError(f"{version!r} is not the top folder of a git checkout")
+    return name, versions
+
+
+def _is_checkout(version: str) -> bool:
+    is_a_name = re.fullmatch(r"main|master|latest|v?\d[\w.+!]*", version)
+    return "/" in version or version in (".", "..") or (not is_a_name and Path(version).is_dir())
+
+
+def _with_library(defaults: Defaults, name: str, versions: tuple[str, ...]) -> Defaults:
+    """Return the defaults with this library under test. The config's details hold if it names the same one."""
+    library = defaults.library
+    if library is None or canonicalize_name(library.name) != canonicalize_name(name):
+        listed = (
+            module for module, package in defaults.packages if canonicalize_name(package) == canonicalize_name(name)
+        )
+        library = Library(name, tuple(listed) or usual_modules(name))
+    checkouts = tuple((one, str(Path(one).expanduser().resolve())) for one in versions if _is_checkout(one))
+    return replace(defaults, library=replace(library, checkouts=checkouts))
+
+
 def interpreter(text: str) -> str:
     if found := shutil.which(text):
         # Not resolved: a virtual environment's interpreter is a link out of it.
@@ -71,6 +109,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object; progress goes to stderr")
     add("--torch", type=_words, default=(), metavar="VERSIONS", help="exactly these, such as 2.8.0,2.13,latest")
     add("--python", type=interpreter, action="append", default=[], metavar="PATH", help="an existing interpreter")
+    add(
+        "--library",
+        type=_library,
+        metavar="NAME[==V1,V2]",
+        help="test this library's versions: picked from the report, or exactly these releases, `main` or git checkouts",
+    )
     add("--device", type=_devices, metavar="DEVICES", help="cpu, cuda or both (default: what this machine has)")
     add("--sandbox", choices=get_args(SandboxName), help="default: the config's, else auto")
     add("--timeout", type=count(86_400), metavar="SECONDS", help="for each run")
@@ -85,11 +129,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def prepare(arguments: argparse.Namespace, options: Options) -> tuple[Config, Plan]:
     config = configuration.load(arguments.config)
     defaults = config.defaults()
+    if arguments.library:
+        defaults = _with_library(defaults, *arguments.library)
     settings = replace(defaults.settings, sandbox=arguments.sandbox or defaults.settings.sandbox)
     options = replace(
         options,
         torch=arguments.torch,
         pythons=tuple(arguments.python),
+        library=arguments.library[1] if arguments.library else (),
         timeout=arguments.timeout,
         symptom=arguments.symptom,
     )
@@ -98,10 +145,13 @@ def prepare(arguments: argparse.Namespace, options: Options) -> tuple[Config, Pl
 
 def plan_here(thread: Thread, defaults: Defaults, options: Options, devices: tuple[Device, ...] | None = None) -> Plan:
     """Read an issue and plan its run on `devices`, or else on all that this machine has."""
-    report = read(thread)
+    library = defaults.library
+    report = read(thread, library.name if library else "", defaults.models)
     devices = devices or (("cpu", "cuda") if gpus() else ("cpu",))
     releases = known_releases(defaults.settings.cpu_sources) if report.status == "runnable" else ()
-    return make_plan(report, replace(defaults, devices=devices), options, releases)
+    # Even for a report that cannot run, so that a mistyped name does not pass for the report's fault.
+    of_library = library_releases(library) if library else ()
+    return make_plan(report, replace(defaults, devices=devices), options, releases, of_library)
 
 
 def execute(plan: Plan) -> list[Results]:

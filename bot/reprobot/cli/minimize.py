@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     before, after = (len(text.splitlines()) for text in (original, source))
     summary = f"Shrunk from {before} lines to {after}" if reduction else f"None of its {before} lines could be removed"
     print(
-        f"{summary}; it shows the symptom on torch {verdict.matrix.showing[-1].version}."
+        f"{summary}; it shows the symptom on {verdict.subject} {verdict.matrix.showing[-1].version}."
         if verdict.matrix.showing
         else f"{summary}.",
         file=sys.stderr,

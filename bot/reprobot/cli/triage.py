@@ -7,6 +7,7 @@ from dataclasses import asdict
 from reprobot.cli import local
 from reprobot.cli.progress import show_comment
 from reprobot.judging.judge import judge
+from reprobot.judging.sides import side_of
 from reprobot.judging.verdict import Verdict
 from reprobot.planning.options import Options
 from reprobot.rendering.comment import render
@@ -36,23 +37,31 @@ def run(arguments: argparse.Namespace) -> int:
 
 def answer(verdict: Verdict, comment: str) -> dict[str, object]:
     """Return the verdict as `--json` prints it, without the labels."""
+    commits = verdict.commits
     return {
         "verdict": verdict.name,
         "causes": verdict.causes,
+        "side": side_of(verdict),
+        "commit": commits.after.name if commits and commits.after.position == commits.before.position + 1 else None,
         "missing": [missing.what for missing in verdict.missing],
         "comment": comment,
         "symptom": next(map(asdict, verdict.matrix.claims), None),
         "behaviours": list(map(asdict, verdict.behaviours)),
-        "cells": [_as_json(found) for found in verdict.cells if found.cell.tweak == "none"],
-        "experiments": [_as_json(found) for found in verdict.cells if found.cell.tweak != "none"],
+        "cells": [_as_json(found) for found in verdict.cells if not _is_experiment(found)],
+        "experiments": [_as_json(found) for found in verdict.cells if _is_experiment(found)],
     }
+
+
+def _is_experiment(found: JudgedCell) -> bool:
+    return found.cell.tweak != "none" or bool(found.cell.commit)
 
 
 def _as_json(found: JudgedCell) -> dict[str, object]:
     had = found.run.conditions if found.run else None
     return {
         **asdict(found.cell),
-        "torch": found.version,
+        "torch": found.torch or found.version,
+        "library": found.cell.library or None,
         "outcome": found.outcome,
         "reason": found.reason,
         "runs": found.runs,

@@ -9,7 +9,9 @@ from reprobot.config.labels import Labels
 from reprobot.config.section import Section, Several
 from reprobot.judging.verdict import Verdict
 from reprobot.planning.defaults import Defaults
+from reprobot.planning.library import usual_modules
 from reprobot_core import settings
+from reprobot_core.library import Library
 from reprobot_core.plan import Target
 from reprobot_core.vocabulary import Device, Investigation
 
@@ -36,6 +38,20 @@ def _url(text: str) -> str:
 
 def _requirement(text: str) -> str:
     settings.parse_requirement(text)
+    return text
+
+
+def distribution_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,80}[A-Za-z0-9])?", text):
+        raise ValueError("should be the name that `pip install` takes, without a version, such as torchmetrics")
+    if text.lower() in ("torch", "pytorch"):
+        raise ValueError("should be a library built on torch: torch itself is always tested")
+    return text
+
+
+def _model_name(text: str) -> str:
+    if not re.fullmatch(r"(?:[\w.*-]+/)?[\w.*-]+", text):
+        raise ValueError("should be a model's name on the Hub, such as openai-community/gpt2")
     return text
 
 
@@ -160,6 +176,34 @@ class TestTreeSection(Section):
         return self
 
 
+class LibrarySection(Section):
+    """The library under test, in a repository other than PyTorch's."""
+
+    name: Annotated[Text, AfterValidator(distribution_name)]
+    """Its name on PyPI."""
+    imports: Several[Annotated[str, StringConstraints(pattern=r"^[A-Za-z_]\w*$")]] = ()
+    """The names that scripts import it by, if they differ from `name`."""
+    git: str = ""
+    """Its repository, as a URL or as a folder on the runner. In a workflow, the default is the issue's repository."""
+    branch: Annotated[str, StringConstraints(pattern=r"^[\w./+-]*$")] = ""
+    """The branch that `main` stands for, if that is not the default branch."""
+    test_packages: Several[Requirement] = Library.test_packages
+    """What its tests need installed, for reports that give a test command."""
+
+    def library(self) -> Library:
+        modules = self.imports or usual_modules(self.name)
+        return Library(self.name, modules, self.git, self.branch, self.test_packages)
+
+
+class Models(Section):
+    """Models that the runner fetches from the Hugging Face Hub before a run."""
+
+    allow: Several[Annotated[Text, AfterValidator(_model_name)]] = ()
+    """Names such as `openai-community/gpt2`. A name may hold `*`."""
+    max_mb: int = Field(default=_SETTINGS.models_mb, ge=1)
+    """The most that one report's models may take together."""
+
+
 class Commands(Section):
     reporter_runs_per_day: int = Field(default=5, ge=0)
     """Runs that a reporter may start on their issue in 24 hours, by commands, edits, replies and reopening."""
@@ -176,6 +220,8 @@ class Sweep(Section):
     """The most issues that one sweep runs."""
     nightly: bool = False
     """Also re-test on nightly."""
+    main: bool = False
+    """Also re-test on the library's default branch."""
     backlog: bool = False
     """Also triage open issues that the bot has never answered."""
 
@@ -189,6 +235,8 @@ class Config(Section):
     """The account that the token acts as. With an App's token, `APP-SLUG[bot]`."""
     runners: Runners = Runners()
     torch: Torch = Torch()
+    library: LibrarySection | None = None
+    models: Models = Models()
     packages: dict[Text, Requirement | None] = Field(default_factory=dict)
     """Changes to the allowlist: an import name, and its distribution, or null to take it off the list."""
     run: RunSection = RunSection()
@@ -229,6 +277,8 @@ class Config(Section):
             budget=self.run.investigation_seconds,
             most_cells=self.run.max_cells,
             settings=self._runner_settings(),
+            library=self.library.library() if self.library else None,
+            models=self.models.allow,
         )
 
     def _runner_settings(self) -> settings.RunnerSettings:
@@ -244,4 +294,5 @@ class Config(Section):
             fork=self.run.fork,
             parallel=self.run.parallel,
             test_tree=settings.TestTree(**tree.model_dump()) if tree else None,
+            models_mb=self.models.max_mb,
         )

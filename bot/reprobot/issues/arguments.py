@@ -9,14 +9,15 @@ from reprobot.config.model import VERSION, Commands
 from reprobot.issues.commands import Command
 from reprobot.planning.options import Options
 from reprobot.rendering.markdown import code
+from reprobot_core.versions import is_version, public
 from reprobot_core.vocabulary import Compile, Device, Tf32
 
 Choice = TypeVar("Choice", bound=str)
 
 DECISIONS: tuple[Decision, ...] = get_args(Decision)
 USAGE = {
-    "rerun": "/rerun [torch=2.9,nightly] [device=cpu,cuda] [tf32=on,off] [compile=off,eager,aot_eager,inductor]"
-    " [python=3.12] [env=TORCH_LOGS=recompiles] [repeat=10] [timeout=300]",
+    "rerun": "/rerun [torch=2.9,nightly] [library=1.3,main] [device=cpu,cuda] [tf32=on,off]"
+    " [compile=off,eager,aot_eager,inductor] [python=3.12] [env=TORCH_LOGS=recompiles] [repeat=10] [timeout=300]",
     "bisect": "/bisect [2.4..2.9]",
     "minimize": "/minimize",
     "symptom": "/symptom B|error TEXT|output TEXT|reset",
@@ -24,10 +25,11 @@ USAGE = {
 }
 MOST_VARIABLES = 5
 
-_OPTIONS = ("torch", "device", "tf32", "compile", "python", "env", "repeat", "timeout")
+_OPTIONS = ("torch", "library", "device", "tf32", "compile", "python", "env", "repeat", "timeout")
 _RELEASE = r"[0-9]{1,3}\.[0-9]{1,3}(?:\.[0-9]{1,3})?"
 # Something that an option could take. After a comma and a space, any other word starts a remark.
-_VALUE = rf"(?i:v?[0-9][0-9.]*|latest|nightly|{'|'.join((*get_args(Device), *get_args(Tf32), *get_args(Compile)))})"
+_WORDS = ("latest", "nightly", "main", "master", *get_args(Device), *get_args(Tf32), *get_args(Compile))
+_VALUE = rf"(?i:v?[0-9][0-9.]*|{'|'.join(_WORDS)})"
 _ORIGINAL = re.compile(
     r"(?:(?:of|with|to) )?(?:(?:https://[\w.-]+/)?([\w.-]{1,39}/[\w.-]{1,100})(?:#|/issues/|/pull/)|#?)([0-9]{1,10})\b",
     re.ASCII,
@@ -126,6 +128,12 @@ def _rerun(given: dict[str, list[str]], limits: Commands) -> Options:
             raise UsageError(f"{_quoted(version)} is not a release, `latest` or `nightly`.")
     if len(versions) > limits.max_versions:
         raise UsageError(f"`torch` takes at most {limits.max_versions} versions.")
+    libraries = tuple(version.removeprefix("v") for version in given.get("library", ()))
+    for version in libraries:
+        if not is_version(version) and version not in ("latest", "main", "master"):
+            raise UsageError(f"{_quoted(version)} is not a release of the library, `latest` or `main`.")
+    if len(libraries) > limits.max_versions:
+        raise UsageError(f"`library` takes at most {limits.max_versions} versions.")
     python = ",".join(given.get("python", ()))
     if python and not re.fullmatch(r"3\.(?:[89]|[1-9][0-9])", python):
         raise UsageError("`python` takes one minor version from 3.8 on, such as `3.12`.")
@@ -134,6 +142,7 @@ def _rerun(given: dict[str, list[str]], limits: Commands) -> Options:
         raise UsageError(f"`env` sets at most {MOST_VARIABLES} variables.")
     return Options(
         torch=versions,
+        library=tuple(map(public, libraries)),
         devices=tuple(_choice(value, get_args(Device), "a device") for value in given.get("device", ())),
         tf32=tuple(_choice(value, get_args(Tf32), "a TF32 setting") for value in given.get("tf32", ())),
         compile=tuple(_choice(value, get_args(Compile), "a compile setting") for value in given.get("compile", ())),

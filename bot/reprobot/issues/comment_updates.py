@@ -182,7 +182,7 @@ def _current_verdict(run: JudgedRun, item: RunItem) -> CurrentVerdict:
 
 def _tested(run: JudgedRun) -> tuple[str, ...]:
     """Return the targets that ran. One on which our machinery failed is tried again by the next sweep."""
-    return tuple(one.cell.torch for one in run.verdict.matrix.history() if one.outcome != "error")
+    return tuple(one.cell.target for one in run.verdict.matrix.history() if one.outcome != "error")
 
 
 def _with_state(content: BotComment, **fields: object) -> BotComment:

@@ -9,7 +9,7 @@ from reprobot.issues.bot_comment import RESERVE
 from reprobot.issues.content import claim_digest, digest
 from reprobot.issues.state import CurrentVerdict, HistoryEntry, Letters
 from reprobot.issues.work_items import RetestItem, RunItem
-from reprobot.judging.judge import judge
+from reprobot.judging.judge import comparable, judge
 from reprobot.judging.verdict import Verdict
 from reprobot.rendering.comment import CommentExtras, render
 from reprobot_core.claim_choice import SELF_EVIDENT
@@ -72,7 +72,7 @@ class JudgedRun:
     def _stored(self) -> tuple[JudgedCell, ...]:
         if not self.current or self.current.meaning != self.meaning or self._is_experiment:
             return ()
-        return stored_cells.unpack(self.current.cells)
+        return tuple(comparable(self.plan, stored_cells.unpack(self.current.cells)))
 
     @cached_property
     def _free_verdict(self) -> Verdict:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from string import ascii_uppercase
 
+from reprobot.issues.retests import MOVING
 from reprobot.issues.state import Letters, OfferedBehaviour
 from reprobot.judging.verdict import Verdict
 
@@ -38,9 +39,9 @@ def assign(verdict: Verdict, before: Letters | None, code_digest: str) -> tuple[
 
 def _candidates(verdict: Verdict, letter: str) -> list[OfferedBehaviour]:
     """Return an entry for each cell with this behaviour, newest first. Nightly changes daily, so it comes last."""
-    cells = sorted(verdict.matrix.behaviours[letter], key=lambda found: found.cell.torch != "nightly")
+    cells = sorted(verdict.matrix.behaviours[letter], key=lambda found: found.cell.target not in MOVING)
     return [
-        OfferedBehaviour(letter=letter, key=verdict.matrix.key_of(found.first_run), target=found.cell.torch)
+        OfferedBehaviour(letter=letter, key=verdict.matrix.key_of(found.first_run), target=found.cell.target)
         for found in reversed(cells)
         if found.first_run
     ]

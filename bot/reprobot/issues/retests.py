@@ -4,16 +4,19 @@ from collections.abc import Sequence
 
 from reprobot.issues.state import CurrentVerdict, State
 from reprobot.judging.verdict import Verdict
+from reprobot_core.library import MAIN
 from reprobot_core.versions import is_version, order
 
+# These are another build each day.
+MOVING = ("nightly", MAIN)
 _OPEN_VERDICTS = ("reproduced", "regression")
 
 
 def control_of(verdict: Verdict) -> str:
     """Return the newest release that showed the bug, or nightly if no release did."""
     showing = [one for one in verdict.matrix.history() if one.outcome == "reproduced"]
-    newest = max(showing, key=lambda one: (one.cell.torch != "nightly", order(one.version)), default=None)
-    return newest.cell.torch if newest else ""
+    newest = max(showing, key=lambda one: (one.cell.target not in MOVING, order(one.version)), default=None)
+    return newest.cell.target if newest else ""
 
 
 def due_targets(state: State, candidates: Sequence[str]) -> tuple[str, ...]:
@@ -23,7 +26,7 @@ def due_targets(state: State, candidates: Sequence[str]) -> tuple[str, ...]:
         return ()
     if state.triage.decision not in (None, "bug"):
         return ()
-    return tuple(name for name in candidates if name == "nightly" or _is_new(name, current))
+    return tuple(name for name in candidates if name in MOVING or _is_new(name, current))
 
 
 def runs_for(current: CurrentVerdict) -> int:
@@ -32,7 +35,7 @@ def runs_for(current: CurrentVerdict) -> int:
 
 
 def is_gone(current: CurrentVerdict, verdict: Verdict) -> bool:
-    return verdict.name == ("not-reproduced" if current.control == "nightly" else "fixed")
+    return verdict.name == ("not-reproduced" if current.control in MOVING else "fixed")
 
 
 def _is_new(name: str, current: CurrentVerdict) -> bool:

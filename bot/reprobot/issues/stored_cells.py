@@ -31,6 +31,7 @@ class _StoredCell(StoredModel):
     hits: int = 0
     flaky: bool = False
     exact: bool = False
+    torch: str = ""
 
 
 _ROWS = TypeAdapter(list[_StoredCell])
@@ -38,7 +39,7 @@ _ROWS = TypeAdapter(list[_StoredCell])
 
 def pack(cells: Iterable[JudgedCell]) -> str:
     """Return the cells that ran. If there are too many, those that bear least on the verdict are left out."""
-    kept = sorted((found for found in cells if found.runs), key=_importance, reverse=True)
+    kept = sorted((found for found in cells if found.runs and not found.cell.commit), key=_importance, reverse=True)
     rows = [_stored(found) for found in kept[:_MOST_CELLS]]
     while rows:
         packed = base64.b64encode(zlib.compress(_ROWS.dump_json(rows, exclude_defaults=True), 9)).decode()
@@ -59,7 +60,10 @@ def unpack(packed: str) -> tuple[JudgedCell, ...]:
 
 def _restored(row: _StoredCell) -> JudgedCell:
     shown = RunOutcome(row.outcome, row.reason, exact=True) if row.exact else None
-    return JudgedCell(row.cell, row.version, row.outcome, row.reason, row.runs, row.hits, flaky=row.flaky, shown=shown)
+    counts = row.runs, row.hits
+    return JudgedCell(
+        row.cell, row.version, row.outcome, row.reason, *counts, flaky=row.flaky, shown=shown, torch=row.torch
+    )
 
 
 def _stored(found: JudgedCell) -> _StoredCell:

@@ -1,7 +1,9 @@
 """Turns the runners' results into a verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+
+from packaging.version import Version
 
 from reprobot.judging.behaviours import lettered
 from reprobot.judging.causes import find_causes
@@ -10,8 +12,9 @@ from reprobot.judging.numerics import refereed
 from reprobot.judging.runtime_missing import missing_at_run_time
 from reprobot.judging.verdict import Verdict
 from reprobot_core.judged_cells import JudgedCell
+from reprobot_core.library import MAIN, is_commit
 from reprobot_core.matrix import Matrix
-from reprobot_core.plan import Plan
+from reprobot_core.plan import Cell, Plan
 from reprobot_core.predicate.behaviour import behave_alike
 from reprobot_core.predicate.messages import category
 from reprobot_core.report import Missing, Need
@@ -38,9 +41,10 @@ def judge(
     ours = results_for(plan, results)
     done = {found.device for found in ours if found.complete}
     pending = tuple(device for device in plan.devices if device in pending and device not in done)
-    matrix = merged_matrix(plan, ours, pending, settled).with_earlier(earlier)
+    matrix = merged_matrix(plan, ours, pending, settled).with_earlier(comparable(plan, earlier))
     script, main = report.scripts[0], matrix.history()
     name = _name(plan, matrix, pending)
+    commits = [commit for found in ours for commit in found.commits if is_commit(commit.name)]
     verdict = Verdict(
         name,
         find_causes(script, matrix) if name != "inconclusive" or matrix.rival is None else (),
@@ -48,6 +52,8 @@ def judge(
         newest=next((found.version for found in reversed(main) if found.decided), ""),
         pending=pending,
         behaviours=lettered(matrix),
+        subject=plan.library.name if plan.library else "torch",
+        commits=matrix.commit_change(commits) if name in ("fixed", "regression") else None,
     )
     if script.device in pending:
         return refereed(script, ours, verdict)
@@ -64,6 +70,21 @@ def judge(
     return replace(verdict, name="unsupported", needs=(missing,)) if missing else verdict
 
 
+def comparable(plan: Plan, earlier: Sequence[JudgedCell]) -> list[JudgedCell]:
+    """Return the earlier cells that belong in this plan's matrix: a library's versions are compared on one torch."""
+    if plan.library is None:
+        return [found for found in earlier if not found.cell.library]
+    torch = plan.library.torch
+    kept = [found for found in earlier if found.cell.library and (found.cell.torch != torch) == found.cell.other_torch]
+
+    def newest(cells: Iterable[Cell]) -> Version:
+        return max((order(cell.library) for cell in cells if is_version(cell.library)), default=order("0"))
+
+    # What `main` did before a release came out says nothing of what follows that release.
+    is_outdated = newest(plan.cells) > newest(found.cell for found in kept)
+    return [found for found in kept if not (is_outdated and found.cell.library == MAIN)]
+
+
 def _name(plan: Plan, matrix: Matrix, pending: tuple[Device, ...]) -> VerdictName:
     main = matrix.history()
     outcomes = {found.outcome for found in main}
@@ -76,13 +97,16 @@ def _name(plan: Plan, matrix: Matrix, pending: tuple[Device, ...]) -> VerdictNam
         if matrix.change.after.outcome == "reproduced":
             return "regression"
         return "inconclusive" if waiting or contradicts_report(plan, matrix.change.after) else "fixed"
+    if shows_only_on_older_torch(plan, matrix):
+        return "inconclusive"
     if any(one.cell.script == 0 and one.outcome == "reproduced" and one.cell.compile != "off" for one in matrix.cells):
         return "reproduced"
     if waiting:
         return "inconclusive"
     if "error" in outcomes and outcomes <= {"error", "skipped"}:
         return "error"
-    return "not-reproduced" if _is_clean_throughout(plan, main) else "inconclusive"
+    is_clean = _is_clean_throughout(plan, main) and not lacks_the_reporters_library(plan, main)
+    return "not-reproduced" if is_clean else "inconclusive"
 
 
 def contradicts_report(plan: Plan, first_clean: JudgedCell) -> bool:
@@ -96,6 +120,20 @@ def misses_the_reporters_version(plan: Plan, matrix: Matrix) -> bool:
     is_weak = bool(matrix.showing) and matrix.claims[0].basis in ("prose", "runs")
     own = (found for found in matrix.history() if found.version == plan.report.version.partition("+")[0])
     return is_weak and not any(found.exact for found in matrix.showing) and any(one.outcome == "clean" for one in own)
+
+
+def shows_only_on_older_torch(plan: Plan, matrix: Matrix) -> bool:
+    """Return whether a library's symptom takes an older torch than the reporter has, and so may be another matter."""
+    reported, change = plan.library.reported_torch if plan.library else "", matrix.torch_change
+    if not reported or change is None or matrix.showing:
+        return False
+    return change.after.outcome == "clean" and order(reported) >= order(change.after.torch)
+
+
+def lacks_the_reporters_library(plan: Plan, main: Sequence[JudgedCell]) -> bool:
+    """Return whether the reporter's version of the library was to run and could not. Then clean runs prove little."""
+    reporters = matching_versions(plan.report.version, [found.version for found in main]) if plan.library else ()
+    return bool(reporters) and not any(found.runs for found in main if found.version in reporters)
 
 
 def may_be_fixed(matrix: Matrix) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from reprobot_core.formats import plan_hash
+from reprobot_core.library import is_commit
 from reprobot_core.matrix import Matrix, build_matrix
 from reprobot_core.plan import Cell, Plan
 from reprobot_core.results import CellResult, Problem, Results
@@ -25,7 +26,8 @@ def merged_matrix(
     waiting = Problem("skipped", "its runner has not reported yet")
     lost = Problem("error", "its job died or never started")
     merged = {cell: CellResult(cell, (), waiting if cell.device in pending else lost) for cell in plan.cells}
-    known = {*(target.name for target in plan.targets), *plan.releases}
+    releases = plan.library.torch_releases if plan.library else plan.releases
+    known = {*(target.name for target in plan.targets), *releases}
     for found in results:
         merged.update({result.cell: result for result in found.cells if _may_have_run(plan, known, found, result.cell)})
     versions = {
@@ -36,7 +38,10 @@ def merged_matrix(
     }
     # A job that failed knows no version, and its cells belong in the same row as the other job's.
     anywhere = {target: version for (_, target), version in versions.items()}
-    ran = {cell: versions.get((cell.device, cell.torch)) or anywhere.get(cell.torch, cell.torch) for cell in merged}
+    ran = {
+        cell: versions.get((cell.device, cell.environment)) or anywhere.get(cell.environment, cell.torch)
+        for cell in merged
+    }
     return build_matrix(plan, merged.values(), ran, settled)
 
 
@@ -46,6 +51,15 @@ def _may_have_run(plan: Plan, known: set[str], results: Results, cell: Cell) -> 
     return (
         cell.device == results.device
         and cell.torch in known
+        and _has_planned_library(plan, cell)
         and 0 <= cell.script < len(scripts)
         and cell.ported == (cell.device != scripts[cell.script].device)
     )
+
+
+def _has_planned_library(plan: Plan, cell: Cell) -> bool:
+    if plan.library is None:
+        return not (cell.library or cell.other_torch or cell.commit)
+    is_known = cell.library in plan.releases or any(cell.library == planned.library for planned in plan.cells)
+    is_in_place = cell.other_torch == (cell.torch != plan.library.torch)
+    return is_known and is_in_place and (not cell.commit or is_commit(cell.commit))

@@ -6,6 +6,8 @@ from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.matrix import Matrix
 from reprobot_core.numerics import Measurements
 from reprobot_core.report import Missing, Need
+from reprobot_core.results import Commit
+from reprobot_core.versions import Change
 from reprobot_core.vocabulary import Cause, Device, VerdictName
 
 
@@ -35,6 +37,10 @@ class Verdict:
     # What the referee measured on the newest version that shows the symptom, where it bears on the verdict.
     numerics: Measurements | None = None
     behaviours: tuple[LetteredBehaviour, ...] = ()
+    # Whose versions it runs along: torch's, or those of the library under test.
+    subject: str = "torch"
+    # The nearest commits of the library that bisection found on both sides of a fix or a regression.
+    commits: Change[Commit] | None = None
 
     @property
     def cells(self) -> tuple[JudgedCell, ...]:

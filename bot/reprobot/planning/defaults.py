@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from reprobot_core.library import Library
 from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings
 from reprobot_core.vocabulary import Device, Investigation
@@ -44,3 +45,6 @@ class Defaults:
     budget: int = 600
     most_cells: int = 120
     settings: RunnerSettings = RunnerSettings()
+    library: Library | None = None
+    # The models from the Hugging Face Hub that a script may load. A name may hold `*`.
+    models: tuple[str, ...] = ()

@@ -11,6 +11,10 @@ class Options:
     # Versions ("2.9", "2.9.1", "latest", "nightly"). Given these or `pythons`, no other environment is added.
     torch: tuple[str, ...] = ()
     pythons: tuple[str, ...] = ()
+    # Versions of the library under test ("1.3", "latest", "main", a checkout's name). Given these, none is picked.
+    library: tuple[str, ...] = ()
+    # Versions of it that must run too, whichever others do.
+    library_controls: tuple[str, ...] = ()
     # Empty means every device that has a runner.
     devices: tuple[Device, ...] = ()
     # Settings to run beside as-written, in place of the default ones.

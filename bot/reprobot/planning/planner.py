@@ -1,25 +1,51 @@
 """Turns a report into a plan of what to run."""
 
+import re
 from dataclasses import replace
 
 from reprobot.planning.cells import cells_for
 from reprobot.planning.defaults import Defaults
+from reprobot.planning.library import (
+    along_the_library,
+    choose_versions,
+    library_for,
+    reporters_torch,
+    reporters_version,
+    resolve_version,
+)
 from reprobot.planning.options import Options
 from reprobot.planning.pythons import choose_python, with_oldest_python
 from reprobot.planning.releases import Release
 from reprobot.planning.targets import choose_targets, resolve
 from reprobot_core.errors import Fault
+from reprobot_core.library import Library
 from reprobot_core.plan import Cell, Plan
 from reprobot_core.report import Need, Report, Script
-from reprobot_core.versions import order
+from reprobot_core.settings import parse_requirement
+from reprobot_core.versions import is_version, order, public
 
 MOST_RUNS = 2000
 
 
-def plan(report: Report, defaults: Defaults, options: Options, releases: tuple[Release, ...]) -> Plan:
+def plan(
+    report: Report,
+    defaults: Defaults,
+    options: Options,
+    releases: tuple[Release, ...],
+    library_releases: tuple[Release, ...] = (),
+) -> Plan:
     """Return the plan for a report. If nothing can run, it has no cells, and its report's status says why."""
     if report.status != "runnable":
-        return Plan(report, request=options.request)
+        return Plan(replace(report, package_versions=()), request=options.request)
+    library = library_for(report, defaults)
+    if options.library and defaults.library is None:
+        raise Fault("No library is under test here", "Set `library` in the config, or leave that option out.")
+    if options.library and defaults.library and library is None:
+        raise Fault(
+            f"The script does not import {' or '.join(defaults.library.modules)}, so its version cannot matter",
+            "Leave the library's versions out. If it is imported by another name, set `library.imports` in the config.",
+        )
+    defaults = replace(defaults, library=library)
     devices = options.devices or defaults.devices
     if absent := set(devices) - set(defaults.devices):
         raise Fault(f"There is no runner for {absent.pop()}", "Give it runner labels in the config, or leave it out.")
@@ -27,13 +53,18 @@ def plan(report: Report, defaults: Defaults, options: Options, releases: tuple[R
     needs = _needs(main, defaults)
     if needs or not any(cells_for(0, main, "", devices, options)):
         needs += [Need("device", main.device.upper())] if main.device not in devices else []
-        return Plan(replace(report, status="unsupported", needs=tuple(needs)), request=options.request)
+        return Plan(
+            replace(report, status="unsupported", needs=tuple(needs), package_versions=()), request=options.request
+        )
     runnable = (main, *(script for script in others if not _needs(script, defaults)))
     scripts = tuple(with_oldest_python(_with_variables(script, options)) for script in runnable)
-    report = replace(report, scripts=scripts)
+    packages = _packages(scripts, defaults)
+    report = replace(report, scripts=scripts, package_versions=_imported_versions(report, scripts, packages))
     python = choose_python(report, defaults, options)
-    targets = choose_targets(report, defaults, options, releases, python)
-    bisectable = tuple(filter(python.can_parse_on, _bisectable(defaults, options, releases)))
+    # With a library, a range to bisect is one of its versions.
+    of_torch = replace(options, bisect_range=None) if library else options
+    targets = choose_targets(report, defaults, of_torch, releases, python)
+    bisectable = tuple(filter(python.can_parse_on, _bisectable(defaults, of_torch, releases)))
     cells = [
         cell
         for target in targets
@@ -41,12 +72,12 @@ def plan(report: Report, defaults: Defaults, options: Options, releases: tuple[R
         for cell in cells_for(index, script, target.name, devices, options)
     ]
     repeat = options.repeat or defaults.repeat
-    allowed = dict(defaults.packages)
-    return Plan(
+    most = min(defaults.most_cells, MOST_RUNS // repeat)
+    planned = Plan(
         report=report,
         targets=targets,
-        cells=_within(list(dict.fromkeys(cells)), min(defaults.most_cells, MOST_RUNS // repeat)),
-        packages=tuple(sorted({allowed[name] for script in scripts for name in script.imports})),
+        cells=tuple(dict.fromkeys(cells)),
+        packages=packages,
         timeout=options.timeout or defaults.timeout,
         repeat=repeat,
         investigations=defaults.investigations if options.investigate else (),
@@ -59,6 +90,49 @@ def plan(report: Report, defaults: Defaults, options: Options, releases: tuple[R
         request=options.request,
         stated=options.symptom,
     )
+    if library:
+        torch = reporters_torch(report, targets, releases)
+        library = replace(library, torch=torch, reported_torch=report.version, torch_releases=bisectable)
+        planned = _with_library(planned, library, options, library_releases)
+    return replace(planned, cells=_within(list(planned.cells), most))
+
+
+def _with_library(planned: Plan, library: Library, options: Options, releases: tuple[Release, ...]) -> Plan:
+    """Return the plan with each version of the library on the reporter's torch, and each torch on their version."""
+    report = along_the_library(planned.report)
+    versions = choose_versions(library, report, options, releases)
+    own = reporters_version(report, versions, releases)
+    cells = [replace(cell, library=name) for name in versions for cell in planned.cells if cell.torch == library.torch]
+    # Whoever names the library's versions alone asks about those alone.
+    if not options.library or options.torch or options.pythons:
+        others = (cell for cell in planned.cells if cell.torch != library.torch and not cell.ported)
+        cells += [replace(cell, library=own, other_torch=True) for cell in others if cell.tf32 == "as-written"]
+    ends = [order(resolve_version(name, library, releases)) for name in options.bisect_range or ()]
+    between = (one.version for one in releases if not ends or min(ends) <= order(one.version) <= max(ends))
+    return replace(
+        planned,
+        report=report,
+        cells=tuple(cells),
+        releases=() if options.library else tuple(between),
+        latest=public(releases[-1].version) if releases else "",
+        library=library,
+    )
+
+
+def _packages(scripts: tuple[Script, ...], defaults: Defaults) -> tuple[str, ...]:
+    """Return what to install for the scripts' imports, besides the library under test."""
+    allowed, own = dict(defaults.packages), defaults.library.modules if defaults.library else ()
+    return tuple(sorted({allowed[name] for script in scripts for name in script.imports if name not in own}))
+
+
+def _imported_versions(
+    report: Report, scripts: tuple[Script, ...], packages: tuple[str, ...]
+) -> tuple[tuple[str, str], ...]:
+    """Return the versions that the report gives for the packages that its scripts import."""
+    imported = {parse_requirement(package).name for package in packages}
+    if any(re.search(r"(?m)^[ \t]*+(?:import|from) numpy\b", script.source) for script in scripts):
+        imported.add("numpy")
+    return tuple(sorted((name, one) for name, one in report.package_versions if name in imported and is_version(one)))
 
 
 def _with_variables(script: Script, options: Options) -> Script:
@@ -68,8 +142,12 @@ def _with_variables(script: Script, options: Options) -> Script:
 
 
 def _needs(script: Script, defaults: Defaults) -> list[Need]:
-    needs = [Need("package", name) for name in script.imports if name not in dict(defaults.packages)]
+    library = defaults.library
+    allowed = {*dict(defaults.packages), *(library.modules if library else ())}
+    needs = [Need("package", name) for name in script.imports if name not in allowed]
     needs += [Need("ranks", str(script.ranks))] if script.ranks > defaults.settings.limits.ranks else []
+    if script.test_command and library:
+        return needs if library.git or library.checkouts else [*needs, Need("test-tree", library.name)]
     return [*needs, Need("test-tree")] if script.test_command and defaults.settings.test_tree is None else needs
 
 

@@ -16,9 +16,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import platformdirs
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
+from reprobot_core.errors import Fault
+from reprobot_core.library import Library
 from reprobot_core.settings import Source
 
 if TYPE_CHECKING:
@@ -29,6 +31,10 @@ _TIMEOUT_SECONDS = 5
 _BUNDLED = Path(__file__).with_name("releases.json")
 
 Dates = dict[str, datetime.date | None]
+
+
+class _UnknownProject(Exception):
+    """The index answered, and has no project of that name."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,20 @@ def known_releases(sources: tuple[Source, ...]) -> tuple[Release, ...]:
     return tuple(Release(version, bundled.get(version) or dates[version]) for version in sorted(dates, key=Version))
 
 
+def library_releases(library: Library) -> tuple[Release, ...]:
+    """Return the library's final releases that have a wheel, oldest first, or none if the index cannot be reached."""
+    try:
+        dates = _listed(_default_index(), {}, canonicalize_name(library.name))
+    except _UnknownProject:
+        if not library.git and not library.checkouts:
+            raise Fault(
+                f"PyPI has no package called {library.name}",
+                "Give the name that `pip install` takes. For an unpublished one, set `library.git` in the config.",
+            ) from None
+        return ()
+    return tuple(Release(version, dates[version]) for version in sorted(dates, key=Version))
+
+
 def _default_index() -> str:
     """Return the index that uv or pip is set to use; empty for PyPI itself."""
     mirrors = (os.environ.get(name) for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"))
@@ -56,30 +76,34 @@ def _default_index() -> str:
     return re.sub(r"^[\w.-]+=", "", next(filter(None, mirrors), ""))
 
 
-def _listed(index: str, bundled: Dates) -> Dates:
+def _listed(index: str, bundled: Dates, project: str = "torch") -> Dates:
     root = Path(os.environ.get("REPROBOT_CACHE") or platformdirs.user_cache_path("reprobot")).expanduser()
-    path = root / "releases" / f"{hashlib.sha256(index.encode()).hexdigest()[:16]}.json"
+    prefix = "" if project == "torch" else f"{project}-"
+    path = root / "releases" / f"{prefix}{hashlib.sha256(index.encode()).hexdigest()[:16]}.json"
     saved = _read(path)
     if saved and 0 <= time.time() - path.stat().st_mtime < _FRESH_SECONDS:
         return saved
-    if fetched := _fetch(index):
+    if fetched := _fetch(index, project):
         _save(path, fetched)
     return fetched or saved or bundled
 
 
-def _fetch(index: str) -> Dates:
+def _fetch(index: str, project: str) -> Dates:
     # Slow to import, and most runs find a fresh answer on disk.
     import pypi_simple
 
-    refusals = (pypi_simple.NoSuchProjectError, pypi_simple.UnsupportedRepoVersionError)
     try:
         with pypi_simple.PyPISimple(index or pypi_simple.PYPI_SIMPLE_ENDPOINT) as client:
-            return _releases_in(client.get_project_page("torch", timeout=_TIMEOUT_SECONDS).packages)
-    except (OSError, ValueError, *refusals):
+            return _releases_in(client.get_project_page(project, timeout=_TIMEOUT_SECONDS).packages, project)
+    except pypi_simple.NoSuchProjectError:
+        if project == "torch":
+            return {}
+        raise _UnknownProject from None
+    except (OSError, ValueError, pypi_simple.UnsupportedRepoVersionError):
         return {}
 
 
-def _releases_in(files: "list[DistributionPackage]") -> Dates:
+def _releases_in(files: "list[DistributionPackage]", project: str) -> Dates:
     dates: Dates = {}
     for file in files:
         try:
@@ -87,9 +111,11 @@ def _releases_in(files: "list[DistributionPackage]") -> Dates:
         except InvalidWheelFilename:
             continue
         is_runnable = any("linux" in tag.platform or tag.platform == "any" for tag in tags)
-        if name == "torch" and is_runnable and not version.is_prerelease and not file.is_yanked:
+        if name == project and is_runnable and not version.is_prerelease and not file.is_yanked:
             uploaded = file.upload_time.date() if file.upload_time else None
-            dates[version.base_version] = min(filter(None, [uploaded, dates.get(version.base_version)]), default=None)
+            # A library may have withdrawn a release in favour of a post-release, which must then be asked for by name.
+            release = version.base_version if project == "torch" else version.public
+            dates[release] = min(filter(None, [uploaded, dates.get(release)]), default=None)
     return dates
 
 

@@ -68,17 +68,17 @@ def _picked(report: Report, defaults: Defaults, releases: tuple[Release, ...], p
     """Return the releases nearest to the reporter's build, the latest, and older ones to compare them with."""
     if not releases:
         return [public(report.version)] if is_release(report.version) else []
-    near = _near_the_report(report, releases)
+    near = near_the_report(report, releases)
     good = [found for version in report.good_versions[:MOST_GOOD_VERSIONS] if (found := nearest(version, releases))]
     parsing = tuple(release for release in releases if python.can_parse_on(release.version))
-    others = [found for found in good if found != near[0]] or _a_year_before(near[0], parsing)
+    others = [found for found in good if found != near[0]] or a_year_before(near[0], parsing)
     names = [release.version for release in (*near, releases[-1], *others)]
     sources = (*defaults.settings.cpu_sources, *defaults.settings.cuda_sources)
     unreleased = bool(report.version) and order(report.version) > order(releases[-1].version)
     return [*names, "nightly"] if unreleased and any(source.nightly for source in sources) else names
 
 
-def _near_the_report(report: Report, releases: tuple[Release, ...]) -> list[Release]:
+def near_the_report(report: Report, releases: tuple[Release, ...]) -> list[Release]:
     """Return the reporter's release, or else those on both sides of their build and of the report's date.
 
     The first is the one that best stands for the reporter's build.
@@ -109,7 +109,7 @@ def _series(release: Release) -> tuple[int, ...]:
     return Version(release.version).release[:2]
 
 
-def _a_year_before(release: Release, releases: tuple[Release, ...]) -> list[Release]:
+def a_year_before(release: Release, releases: tuple[Release, ...]) -> list[Release]:
     last_patches = {_series(other): other for other in releases}
     older = [other for series, other in last_patches.items() if series < _series(release)]
     dated = {other: other.date for other in older if other.date}

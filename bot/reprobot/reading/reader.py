@@ -10,6 +10,7 @@ from reprobot.reading.characters import normalised
 from reprobot.reading.hardware import needs_of
 from reprobot.reading.limits import MOST_CHARACTERS, MOST_LINE_CHARACTERS, MOST_REPLIES, PastLimit
 from reprobot.reading.missing.no_code import absent_script
+from reprobot.reading.models import allowed_models
 from reprobot.reading.scripts.assembly import assemble
 from reprobot.reading.scripts.choice import repros_in
 from reprobot.reading.scripts.finishing import Candidate, PostContext
@@ -23,16 +24,17 @@ from reprobot_core.report import Missing, Need, Report, Script
 from reprobot_core.symptom import Symptom
 
 
-def read(thread: Thread) -> Report:
+def read(thread: Thread, library: str = "", models: tuple[str, ...] = ()) -> Report:
+    """Return what a thread reports. `library` and `models` are the config's library under test and allowed models."""
     try:
-        return _read(thread)
+        return _read(thread, library, models)
     except PastLimit as limit:
         return Report("needs-repro", missing=(Missing("size", str(limit)),))
     except RecursionError:
         return Report("needs-repro", missing=(Missing("size", "a script with less nesting"),))
 
 
-def _read(thread: Thread) -> Report:
+def _read(thread: Thread, library: str, models: tuple[str, ...]) -> Report:
     if len(thread.body) + sum(map(len, thread.replies)) > MOST_CHARACTERS:
         raise PastLimit(f"a report of at most {MOST_CHARACTERS:,} characters")
     thread = replace(thread, title=normalised(thread.title[:MOST_LINE_CHARACTERS]))
@@ -40,7 +42,12 @@ def _read(thread: Thread) -> Report:
     # A Python file arrives in one fence, and nothing in it is output or prose.
     whole = [Piece("code", "\n".join(normalised(thread.body).strip("\n").split("\n")[1:-1]))]
     posts = [whole if thread.bare_script else split_post(thread.body), *replies[-MOST_REPLIES:]]
-    context, candidates = _latest_repros(thread.title, posts)
+    context, candidates = _latest_repros(thread.title, posts, library)
+    fetched = allowed_models(candidates[0].missing, models) if candidates else ()
+    if fetched:
+        names = {model.name for model in fetched}
+        left = tuple(gap for gap in candidates[0].missing if gap.kind != "download" or gap.what not in names)
+        candidates[0] = replace(candidates[0], missing=left)
     report = Report(
         "runnable",
         version=context.versions.reported,
@@ -48,6 +55,10 @@ def _read(thread: Thread) -> Report:
         python_version=context.versions.python,
         date=thread.date or context.versions.built_on,
         bare_script=thread.bare_script,
+        library_version=context.versions.library.reported if library else "",
+        good_library_versions=context.versions.library.good if library else (),
+        package_versions=context.versions.packages,
+        models=fetched,
     )
     is_whole = bool(candidates) and not candidates[0].missing
     has_tests = bool(context.launch.test_command)
@@ -72,14 +83,14 @@ def _read(thread: Thread) -> Report:
     return replace(report, status="needs-repro", missing=missing, scripts=report.scripts[:1])
 
 
-def _latest_repros(title: str, posts: list[list[Piece]]) -> tuple[PostContext, list[Candidate]]:
+def _latest_repros(title: str, posts: list[list[Piece]], library: str) -> tuple[PostContext, list[Candidate]]:
     """Return the scripts of the latest post that has any. A fragment does not replace an earlier, whole script."""
-    context = _context(title, posts[0], posts[0])
+    context = _context(title, posts[0], posts[0], library)
     candidates = repros_in(assemble(posts[0]), context, [])
     code = [piece for piece in posts[0] if piece.kind == "code"]
     outputs = [piece for piece in posts[0] if piece.kind == "output"]
     for reply in posts[1:]:
-        later_context = _context(title, reply, posts[0])
+        later_context = _context(title, reply, posts[0], library)
         later = repros_in(assemble(reply), later_context, outputs)
         if candidates and candidates[0].missing and any(piece.kind == "code" for piece in reply):
             # The reply may hold just the part that was asked for.
@@ -93,13 +104,13 @@ def _latest_repros(title: str, posts: list[list[Piece]]) -> tuple[PostContext, l
     return context, candidates
 
 
-def _context(title: str, post: list[Piece], body: list[Piece]) -> PostContext:
+def _context(title: str, post: list[Piece], body: list[Piece], library: str) -> PostContext:
     pieces = post if post is body else [*post, *body]
     environment = "\n".join(piece.text for piece in pieces if piece.kind == "environment")
     prose = prose_of([piece for piece in pieces if not re.fullmatch(r"(?i)versions?|environment", piece.heading)])
     launch = launch_of(post)
     launch = launch_of(body) if launch == Launch() else launch
-    return PostContext(title, prose, environment, versions_in(title, pieces), launch)
+    return PostContext(title, prose, environment, versions_in(title, pieces, library), launch)
 
 
 def _with_tests(report: Report, context: PostContext, body: list[Piece]) -> Report:

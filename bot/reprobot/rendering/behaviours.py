@@ -16,7 +16,7 @@ def asks_which(verdict: Verdict) -> bool:
 def behaviours(verdict: Verdict) -> Iterator[str]:
     for found in verdict.behaviours:
         shown = f"\n\n{fence(without_runner_paths(chr(10).join(found.lines)))}" if found.lines else _nothing(verdict)
-        yield f"**{found.letter}**, on torch {names.versions(found.versions)}:{shown}"
+        yield f"**{found.letter}**, on {verdict.subject} {names.versions(found.versions)}:{shown}"
     replies = listed([f"`/symptom {found.letter}`" for found in verdict.behaviours], "or")
     question = "Which of these is the bug?" if len(verdict.behaviours) > 1 else "Is this the bug?"
     yield f"**{question}** Reply {replies}, or give `/symptom error TEXT` or `/symptom output TEXT` to look for."

@@ -10,6 +10,7 @@ from reprobot.rendering import folds
 from reprobot.rendering.behaviours import asks_which, behaviours
 from reprobot.rendering.findings import findings, reservations, shrunk
 from reprobot.rendering.headline import headline
+from reprobot.rendering.library import what_ran
 from reprobot.rendering.looked_for import error_found, looked_for
 from reprobot.rendering.markdown import fence, fold
 from reprobot.rendering.matrix import matrix
@@ -62,6 +63,7 @@ def _unfolded(plan: Plan, results: Sequence[Results], verdict: Verdict, extras: 
         yield looked_for(plan, verdict.matrix.claims[0]) + error_found(verdict.matrix)
         if doubts := " ".join(reservations(plan, results, verdict)):
             yield doubts
+    yield from what_ran(plan, results, verdict)
 
 
 def _folded(plan: Plan, results: Sequence[Results], verdict: Verdict, most: int) -> Iterator[str]:

@@ -7,7 +7,7 @@ from reprobot.judging.verdict import Verdict
 from reprobot.rendering import names
 from reprobot.rendering.markdown import listed, sentence
 from reprobot.rendering.numerics import numerics
-from reprobot_core.judged_cells import source_of
+from reprobot_core.judged_cells import JudgedCell, source_of
 from reprobot_core.plan import Plan
 from reprobot_core.results import Results
 from reprobot_core.versions import is_version, public
@@ -39,17 +39,21 @@ def findings(plan: Plan, verdict: Verdict) -> Iterator[str]:
     yield from numerics(verdict)
     showing = verdict.matrix.showing
     if showing and (last := showing[-1]).shown and last.run and (source := source_of(last.shown, last.run)):
-        yield f"On torch {names.version(last.version)} it shows in {sentence(source, 60)}."
+        yield f"On {_version(verdict, last)} it shows in {sentence(source, 60)}."
     if flaky := [found for found in showing if found.flaky]:
         last = flaky[-1]
-        yield f"It is flaky: {last.hits} of {last.runs} runs on torch {names.version(last.version)} show it."
+        yield f"It is flaky: {last.hits} of {last.runs} runs on {_version(verdict, last)} show it."
     if any(verdict.matrix.outcome_with(found, tweak="fallback-random") == "clean" for found in showing):
         yield "It is gone with `fallback_random=True`: Inductor draws other random numbers than eager does."
     if verdict.name in ("fixed", "not-reproduced"):
         for index in range(1, len(plan.report.scripts)):
             decided = [found for found in verdict.matrix.history(index) if found.outcome in ("reproduced", "clean")]
             if decided and decided[-1].outcome == "reproduced":
-                yield f"**Script {index + 1} still shows its symptom** on torch {names.version(decided[-1].version)}."
+                yield f"**Script {index + 1} still shows its symptom** on {_version(verdict, decided[-1])}."
+
+
+def _version(verdict: Verdict, found: JudgedCell) -> str:
+    return f"{verdict.subject} {names.version(found.version)}"
 
 
 def shrunk(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Iterator[str]:
@@ -61,7 +65,7 @@ def shrunk(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Iterator
 def reservations(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Iterator[str]:
     """Yield what a reader must know before trusting the verdict, such as versions that were not tried."""
     main = verdict.matrix.history() or [found for found in verdict.cells if found.cell.script == 0]
-    if tried := {name for found in main if found.runs for name in (found.version, found.cell.torch)}:
+    if tried := {name for found in main if found.runs for name in (found.version, found.cell.target)}:
         yield from _untried(plan, tried)
     for device in plan.devices:
         failed = [found for found in verdict.cells if found.cell.device == device and found.outcome == "error"]

@@ -10,6 +10,7 @@ from reprobot.rendering.looked_for import looked_for
 from reprobot.rendering.markdown import code, fence, fold, sentence, without_runner_paths
 from reprobot.rendering.matrix import matrix
 from reprobot_core.judged_cells import JudgedCell
+from reprobot_core.library import MAIN
 from reprobot_core.observation import Conditions
 from reprobot_core.plan import Plan
 from reprobot_core.report import Script
@@ -59,7 +60,7 @@ def output_fold(verdict: Verdict, most: int) -> Iterator[str]:
     for found in shown:
         output = without_runner_paths(found.run.output) if found.run else ""
         reason = sentence(found.reason[:1].upper() + found.reason[1:], 300)
-        place = f"**{names.place(found)}**{letters.get(found.cell, '')}"
+        place = f"**{names.place(found, verdict.subject)}**{letters.get(found.cell, '')}"
         parts.append(f"{place}: {names.OUTCOMES[found.outcome]}. {reason}.")
         parts.append(fence(output, most=min(4000, most // len(shown))) if output.strip() else "No output.")
     if parts:
@@ -74,7 +75,10 @@ def environments_fold(plan: Plan, results: Sequence[Results], verdict: Verdict) 
             lines.append(f"**{found.device.upper()}**: {_machine(ran)}, in {code(found.sandbox, 40)}\n")
         for build in found.builds[:MOST_LISTED]:
             cuda = f", CUDA {build.cuda}" if build.cuda else ""
-            lines.append(f"- {code(f'torch {build.version}, Python {build.python}{cuda}, {build.source}')}")
+            library = f"{verdict.subject} {build.commit[:12] or build.library}, " if build.library else ""
+            packages = "".join(f", {name} {version}" for name, version in build.packages)
+            torch = f"torch {build.version}, Python {build.python}{cuda}, {build.source}"
+            lines.append(f"- {code(library + torch + packages, 400)}")
         lines += [f"- Not enforced: {sentence(caveat, 200)}" for caveat in found.caveats[:5]]
         lines.append("")
     skipped = {
@@ -82,7 +86,10 @@ def environments_fold(plan: Plan, results: Sequence[Results], verdict: Verdict) 
         for found in verdict.cells
         if found.outcome == "skipped" and found.cell.device not in verdict.pending
     }
-    lines += [f"- Skipped {names.place(found)}: {sentence(reason, 300)}" for reason, found in list(skipped.items())[:8]]
+    lines += [
+        f"- Skipped {names.place(found, verdict.subject)}: {sentence(reason, 300)}"
+        for reason, found in list(skipped.items())[:8]
+    ]
     if results:
         where = "In a clone of this repository, with" if _needs_the_config(plan) else "With"
         lines += ["", f"{where} the issue's text in `issue.md`:", "", fence(_command(plan), "sh")]
@@ -90,10 +97,14 @@ def environments_fold(plan: Plan, results: Sequence[Results], verdict: Verdict) 
 
 
 def _command(plan: Plan) -> str:
-    versions = [target.name for target in plan.targets if not target.python]
+    used = {cell.torch for cell in plan.cells}
+    versions = [target.name for target in plan.targets if not target.python and (target.name in used or not used)]
+    # In a clone, the folder itself is the default branch.
+    libraries = dict.fromkeys("." if cell.library == MAIN else cell.library for cell in plan.cells)
     stated = plan.stated and " ".join([plan.stated.kind, plan.stated.text])
     flags = {
         "--torch": ",".join(versions),
+        "--library": plan.library and f"{plan.library.name}=={','.join(libraries)}",
         "--device": ",".join(plan.devices),
         "--symptom": stated and stated.removeprefix("behaviour "),
         "--config": ".github/reprobot.yml" * _needs_the_config(plan),
@@ -107,7 +118,8 @@ def _needs_the_config(plan: Plan) -> bool:
     ours, usual = plan.settings, RunnerSettings()
     has_sources = (ours.cpu_sources, ours.cuda_sources) != (usual.cpu_sources, usual.cuda_sources)
     has_packages = not set(plan.packages) <= set(dict(Defaults().packages).values())
-    return has_sources or has_packages or ours.test_tree is not None
+    has_clone = bool(plan.report.models or (plan.library and plan.library.git))
+    return has_clone or has_sources or has_packages or ours.test_tree is not None
 
 
 def _machine(runs: Sequence[Conditions]) -> str:

@@ -1,8 +1,14 @@
 """Writes the verdict in one sentence."""
 
-from reprobot.judging.judge import contradicts_report, may_be_fixed, misses_the_reporters_version
+from reprobot.judging.judge import (
+    contradicts_report,
+    may_be_fixed,
+    misses_the_reporters_version,
+    shows_only_on_older_torch,
+)
+from reprobot.judging.sides import side_of
 from reprobot.judging.verdict import Verdict
-from reprobot.rendering import names
+from reprobot.rendering import library, names
 from reprobot.rendering.behaviours import asks_which
 from reprobot.rendering.markdown import sentence
 from reprobot_core.judged_cells import JudgedCell
@@ -16,8 +22,9 @@ def headline(plan: Plan, verdict: Verdict) -> str:
     last = next((found for found in reversed(verdict.matrix.history()) if found.runs), None)
     if last is None or last.decided or verdict.newest == "" or verdict.name == "inconclusive":
         return _verdict(plan, verdict)
+    subject = plan.library.name if plan.library else "Torch"
     how = "fails in another way" if last.outcome == "other-error" else "tells neither way"
-    return f"{_verdict(plan, verdict)} **Torch {names.version(last.version)} {how}:** {sentence(last.reason, 200)}."
+    return f"{_verdict(plan, verdict)} **{subject} {names.version(last.version)} {how}:** {sentence(last.reason, 200)}."
 
 
 def _verdict(plan: Plan, verdict: Verdict) -> str:
@@ -25,15 +32,22 @@ def _verdict(plan: Plan, verdict: Verdict) -> str:
     change = verdict.matrix.change
     showing = [found for found in main if found.outcome == "reproduced"]
     if verdict.name in ("regression", "fixed") and change:
-        return _change(plan, verdict, change)
+        return (
+            library.change_headline(plan, plan.library, verdict, change)
+            if plan.library
+            else _change(plan, verdict, change)
+        )
+    if plan.library and side_of(verdict) == "torch":
+        return library.torch_headline(plan.library, verdict)
     if verdict.name == "expected-numerics":
         return "**Expected numerics: the difference shows, and it is within floating-point error.**"
     if verdict.name == "reproduced" and showing:
-        return f"**Reproduced on torch {_versions(showing)}.**"
+        return " ".join([f"**Reproduced on {verdict.subject} {_versions(showing)}.**", *library.torch_too(verdict)])
     if verdict.name == "reproduced":
         return _under_a_setting(verdict, main)
     if verdict.name == "not-reproduced":
-        return f"**Not reproduced on torch {_versions([found for found in main if found.outcome == 'clean'])}.**"
+        clean = _versions([found for found in main if found.outcome == "clean"])
+        return " ".join([f"**Not reproduced on {verdict.subject} {clean}.**", *library.torch_too(verdict)])
     if verdict.name == "error":
         reason = next(found.reason for found in main if found.outcome == "error")
         return f"**reprobot could not run this.** That says nothing about the report. {sentence(reason)}"
@@ -48,8 +62,10 @@ def _under_a_setting(verdict: Verdict, main: list[JudgedCell]) -> str:
     showing = [found for found in verdict.cells if found.cell.script == 0 and found.outcome == "reproduced"]
     setting = names.setting(showing[-1].cell)
     alike = [found for found in showing if names.setting(found.cell) == setting]
+    if showing[-1].cell.other_torch:
+        setting += f", with torch {names.versions(found.torch for found in alike)}"
     only = alike == showing and bool(main) and all(found.outcome == "clean" for found in main)
-    return f"**Reproduced{', but only' * only} on torch {_versions(alike)}, {setting}.**"
+    return f"**Reproduced{', but only' * only} on {verdict.subject} {_versions(alike)}, {setting}.**"
 
 
 def _change(plan: Plan, verdict: Verdict, change: Change[JudgedCell]) -> str:
@@ -69,20 +85,24 @@ def _inconclusive(plan: Plan, verdict: Verdict, main: list[JudgedCell], change: 
         return f"**No verdict yet: it has still to run on {device.upper()}.**"
     if change and change.after.outcome == "clean" and contradicts_report(plan, change.after):
         return (
-            f"**Inconclusive:** it shows on torch {names.version(change.before.version)} and not on "
+            f"**Inconclusive:** it shows on {verdict.subject} {names.version(change.before.version)} and not on "
             f"{names.version(change.after.version)}, yet the report names {names.version(plan.report.version)}."
         )
     if not main:
         return f"**Inconclusive:** it was written for {device.upper()}, which this run did not include."
+    if shows_only_on_older_torch(plan, verdict.matrix):
+        return " ".join(
+            ["**Inconclusive:** it shows only on an older torch than the reporter's.", *library.torch_too(verdict)]
+        )
     if verdict.matrix.rival is not None:
         return "**Inconclusive:** the report can be read in two ways, and they lead to different verdicts."
     if misses_the_reporters_version(plan, verdict.matrix):
         return "**Inconclusive:** what I looked for shows on other versions, but not on the reporter's own."
     if may_be_fixed(verdict.matrix):
-        shows = _versions(verdict.matrix.showing)
-        return f"**Inconclusive:** it shows on torch {shows}. The newest behaves otherwise, which may be right."
+        shows = f"{verdict.subject} {_versions(verdict.matrix.showing)}"
+        return f"**Inconclusive:** it shows on {shows}. The newest behaves otherwise, which may be right."
     if len(verdict.behaviours) > 1 and asks_which(verdict):
         return f"**Inconclusive:** it behaves in {len(verdict.behaviours)} ways, and I could not tell which is the bug."
     undecided = [found for found in main if found.outcome != "clean"]
     found = ([found for found in undecided if found.outcome != "skipped"] or undecided)[-1]
-    return f"**Inconclusive.** On torch {names.version(found.version)}: {sentence(found.reason, 300)}."
+    return f"**Inconclusive.** On {verdict.subject} {names.version(found.version)}: {sentence(found.reason, 300)}."

@@ -8,6 +8,7 @@ from reprobot.rendering import names
 from reprobot.rendering.markdown import table
 from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.plan import Plan
+from reprobot_core.versions import order
 
 _RANGE_FROM = 4
 
@@ -23,6 +24,8 @@ def matrix(plan: Plan, verdict: Verdict, script: int) -> str:
         (cell for cell in cells if cell.script == script), key=lambda cell: (cell.ported, not cell.as_written)
     )
     columns = list(dict.fromkeys(map(names.setting, planned)))
+    if plan.library:
+        return _library_table(plan, verdict, script, columns)
     rows: dict[tuple[str, str], dict[str, str]] = {}
     for found in verdict.cells:
         if found.cell.script == script and names.setting(found.cell) in columns:
@@ -33,6 +36,25 @@ def matrix(plan: Plan, verdict: Verdict, script: int) -> str:
         for entries, alike in groupby(rows.items(), lambda row: [row[1].get(column, "") for column in columns])
     ]
     return table(["torch", *columns], lines)
+
+
+def _library_table(plan: Plan, verdict: Verdict, script: int, columns: list[str]) -> str:
+    """Return rows for the library's versions on one torch, and then for one of its versions on each other torch."""
+    shown = [one for one in verdict.cells if one.cell.script == script and not one.cell.commit]
+    shown.sort(key=lambda one: (one.cell.other_torch, order(one.torch if one.cell.other_torch else one.version)))
+    rows: dict[tuple[bool, str, str], dict[str, str]] = {}
+    for found in shown:
+        # Where the library's requirements rule a torch out, there is no such pair to show.
+        if names.setting(found.cell) in columns and not (found.cell.other_torch and found.outcome == "skipped"):
+            key = found.cell.other_torch, names.version(found.version), names.version(found.torch)
+            rows.setdefault(key, {})[names.setting(found.cell)] = _entry(plan, verdict, found)
+    lines = []
+    for (_, _, entries), alike in groupby(
+        rows, lambda key: (key[0], key[1] if key[0] else key[2], [rows[key].get(column, "") for column in columns])
+    ):
+        _, libraries, torches = zip(*alike, strict=True)
+        lines.append([_span(list(dict.fromkeys(libraries))), _span(list(dict.fromkeys(torches))), *entries])
+    return table([verdict.subject, "torch", *columns], lines)
 
 
 def _entry(plan: Plan, verdict: Verdict, found: JudgedCell) -> str:

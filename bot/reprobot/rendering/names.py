@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from reprobot.rendering.markdown import code, listed
 from reprobot_core.judged_cells import JudgedCell
+from reprobot_core.library import MAIN
 from reprobot_core.plan import Cell
 from reprobot_core.versions import is_version, public
 from reprobot_core.vocabulary import Outcome, Tweak
@@ -42,7 +43,7 @@ def setting(cell: Cell) -> str:
 
 def version(text: str) -> str:
     """Return a version in a form that is safe in a table too. Any other name is untrusted, and becomes code."""
-    return public(text) if is_version(text) else code(text.replace("|", "/"), 40)
+    return public(text) if is_version(text) or text == MAIN else code(text.replace("|", "/"), 40)
 
 
 def versions(found: Iterable[str]) -> str:
@@ -50,6 +51,8 @@ def versions(found: Iterable[str]) -> str:
     return listed(named) if len(named) <= 3 else f"{named[0]} to {named[-1]} ({len(named)} tried)"
 
 
-def place(found: JudgedCell) -> str:
+def place(found: JudgedCell, subject: str) -> str:
     script = f"script {found.cell.script + 1}, " if found.cell.script else ""
-    return f"{script}torch {version(found.version)}, {setting(found.cell)}"
+    tested = code(found.cell.commit[:7]) if found.cell.commit else version(found.version)
+    torch = f", torch {version(found.torch)}" if found.torch else ""
+    return f"{script}{subject} {tested}{torch}, {setting(found.cell)}"

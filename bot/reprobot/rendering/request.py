@@ -51,6 +51,8 @@ def unsupported(needs: Sequence[Need]) -> str:
 
 
 def _needed(need: Need) -> str:
+    if need.kind == "test-tree" and need.what:
+        return f"the tests of {code(need.what, 60)}"
     if need.kind in ("several-gpus", "test-tree"):
         return "several GPUs" if need.kind == "several-gpus" else "PyTorch's test tree"
     if need.kind == "ranks":
@@ -62,7 +64,9 @@ def _needed(need: Need) -> str:
 
 def _remedies(needs: Sequence[Need]) -> Iterator[str]:
     kinds = {need.kind for need in needs}
-    if "test-tree" in kinds:
+    if any(need.kind == "test-tree" and need.what for need in needs):
+        yield "A maintainer can set `library.git` in `.github/reprobot.yml` to its repository."
+    elif "test-tree" in kinds:
         yield (
             "A maintainer can set `test-tree` in `.github/reprobot.yml`, to a git URL with a tag for each torch "
             "version or to a folder."

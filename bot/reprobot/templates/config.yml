@@ -13,6 +13,14 @@ runners:
   #   runs-on: [self-hosted, reprobot-cuda]
   #   who: approved
 
+# In the repository of a library built on torch, its name on PyPI. Reports then run on its releases and on main.
+# library:
+#   name: my-library
+
+# Models from the Hugging Face Hub that scripts may load.
+# models:
+#   allow: [openai-community/gpt2]
+
 # Every report runs on the reporter's version, the latest release and an older one. `versions` adds to those.
 # torch:
 #   versions: [2.8.0]

@@ -50,11 +50,13 @@ def sweep_workflow(called: str, schedule: str) -> str:
     return text + (_INHERIT if re.search(r"\bsecrets[.\[](?!GITHUB_TOKEN\b)", called) else "")
 
 
-def config(action: str, *, hosted: bool) -> str:
+def config(action: str, *, hosted: bool, library: str = "") -> str:
     """Return a config for a runner of one's own or for GitHub's, with its schema's address if `action` gives one."""
     text = _template("config.yml")
     for default, changed in _HOSTED.items() if hosted else ():
         text = text.replace(default, changed)
+    if library:
+        text = text.replace("# library:\n#   name: my-library", f"library:\n  name: {library}")
     if action == PLACEHOLDER or not (reference := REFERENCE.fullmatch(action)):
         return text
     home = f"{reference['repository']}/{reference['ref']}{reference['folder'] or ''}"

@@ -88,6 +88,12 @@ class Cache:
             finally:
                 (slot / f"{folder.name}.usage").unlink(missing_ok=True)
 
+    @contextmanager
+    def exclusive(self, key: str) -> Iterator[None]:
+        """Keep every other thread and job that uses this key waiting until the block ends."""
+        with self._gate(key):
+            yield
+
     def forget(self, key: str) -> None:
         """Drop the entry, so that its next use builds it again. Its present users keep their copy."""
         with self._gate(key) as slot:

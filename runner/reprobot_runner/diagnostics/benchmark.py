@@ -79,7 +79,7 @@ def further_run(source: str, target: Target, device: Device, settings: RunnerSet
         return time.perf_counter() - started
 
     with closing(CellRunner(context, Results("", device), lambda _: None)) as runner:
-        runner.worker(target.name).prepare()
+        runner.worker(cell).prepare()
         # Sampling memory takes time of its own, so it is done on the runs that are not timed.
         with measured() as cost:
             once()

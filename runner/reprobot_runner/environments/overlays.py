@@ -2,8 +2,10 @@
 
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -13,7 +15,7 @@ from packaging.version import Version
 from reprobot_core.errors import Fault
 from reprobot_core.settings import Source, parse_requirement
 from reprobot_core.text import shorten
-from reprobot_runner.cache.store import Cache
+from reprobot_runner.cache.store import Cache, CacheFault
 from reprobot_runner.environments.leases import Leases
 from reprobot_runner.environments.verification import VerificationFailed, as_environment
 from reprobot_runner.errors import Unavailable
@@ -29,11 +31,12 @@ def requirements(packages: Sequence[str]) -> list[Requirement]:
 
 
 def add_packages(
-    base: Installation, wanted: Sequence[Requirement], source: Source | None, leases: Leases
+    base: Installation, wanted: Sequence[Requirement], leases: Leases, unproved: Collection[str] = ()
 ) -> Installation:
-    """Return `base` with the `wanted` packages. `source` is where it came from, or None for an existing interpreter."""
+    """Return `base` with the packages in `wanted`. Each must import, except those named in `unproved`."""
+    source = base.source
     if source and source.kind == "conda-forge" and _unmet(wanted, base.facts):
-        base = _with_companions(base, wanted, source, leases)
+        base = replace(_with_companions(base, wanted, source, leases), source=source)
     unmet = _unmet(wanted, base.facts)
     if not unmet:
         return base
@@ -41,9 +44,59 @@ def add_packages(
     overlay = leases.acquire(
         f"overlay-{base.key}-{digest(wanted)}",
         f"Installing {_listed(unmet)} for torch {base.facts.torch}",
-        lambda folder: _build_overlay(folder, base, wanted, index, leases),
+        lambda folder: _build_overlay(folder, base, wanted, index, leases, unproved),
     )
-    return _overlaid(base, overlay)
+    return overlaid(base, overlay)
+
+
+def add_with_pins(
+    base: Installation,
+    wanted: Sequence[Requirement],
+    pins: Sequence[Requirement],
+    leases: Leases,
+    unproved: Collection[str] = (),
+) -> Installation:
+    """Return `base` with the packages in `wanted`, at as many of the versions in `pins` as fit."""
+    return pinned(base, wanted, pins, leases, unproved) or add_packages(base, wanted, leases, unproved)
+
+
+def pinned(
+    base: Installation,
+    wanted: Sequence[Requirement],
+    pins: Sequence[Requirement],
+    leases: Leases,
+    unproved: Collection[str] = (),
+) -> Installation | None:
+    """Like `add_with_pins`, but return None if no pin fits."""
+
+    def attempt(chosen: Sequence[Requirement]) -> Installation | None:
+        misfit = f"misfit-{base.key}-{digest([*wanted, *chosen])}"
+        with leases.cache.existing(misfit) as known:
+            if known:
+                return None
+        try:
+            with leases.attempt() as trying:
+                return add_packages(base, [*wanted, *chosen], trying, unproved)
+        except CacheFault:
+            raise
+        except Unavailable:
+            with leases.cache.entry(misfit, lambda _: None):
+                return None
+        except Fault:  # without a network, other versions may still be in the cache
+            return None
+
+    best = attempt(pins) if pins else None
+    kept: list[Requirement] = []
+    for pin in pins if best is None and len(pins) > 1 else ():
+        if found := attempt([*kept, pin]):
+            best, kept = found, [*kept, pin]
+    return best
+
+
+def make_bytecode(installation: Installation, names: Collection[str], folder: Path, leases: Leases) -> None:
+    """Import these distributions once, for the bytecode in `folder`. It does not matter if they fail."""
+    with suppress(VerificationFailed):
+        leases.verifier.ask(as_environment(installation), "prove", sorted(names), folder)
 
 
 def _parse(package: str) -> Requirement:
@@ -66,30 +119,50 @@ def _listed(requirements: Sequence[Requirement]) -> str:
     return ", ".join(map(str, requirements))
 
 
-def _overlaid(base: Installation, overlay: Path) -> Installation:
+def overlaid(base: Installation, overlay: Path) -> Installation:
     variables = dict(base.variables)
     variables["PYTHONPATH"] = ":".join(filter(None, [str(overlay), variables.get("PYTHONPATH")]))
     key = f"{base.key}-{digest(overlay)}"
-    return replace(base, key=key, folders=(*base.folders, overlay), variables=tuple(variables.items()))
+    added = {str(canonicalize_name(one.name)): one.version for one in metadata.distributions(path=[str(overlay)])}
+    return replace(
+        base,
+        facts=replace(base.facts, distributions=base.facts.distributions | added),
+        key=key,
+        folders=(*base.folders, overlay),
+        variables=tuple(variables.items()),
+        sites=(overlay, *base.sites),
+        bare=base.bare or base,
+    )
 
 
-def _constraints(facts: Facts) -> list[str]:
+def _constraints(facts: Facts, may_change: Collection[str]) -> list[str]:
     """Return constraints that pin torch, numpy, all that torch requires, and the companions already there."""
     names = {"torch", "numpy", *compatibility.COMPANIONS}
     names |= {canonicalize_name(Requirement(line).name) for line in facts.torch_requires if "extra" not in line}
     versions = {"torch": facts.torch, **facts.distributions}
-    pins = {name: f"=={versions[name]}" for name in sorted(names & versions.keys())}
-    return [name + bounds for name, bounds in (compatibility.companion_bounds(Version(facts.torch)) | pins).items()]
+    pins = {name: f"=={versions[name]}" for name in sorted((names & versions.keys()) - set(may_change))}
+    bounds = compatibility.companion_bounds(Version(facts.torch)) | pins
+    needed = (line for line in compatibility.libraries(Version(facts.torch)) if _parse(line).name in may_change)
+    return [*(name + bound for name, bound in bounds.items()), *needed]
 
 
-def _build_overlay(folder: Path, base: Installation, wanted: Sequence[Requirement], index: str, leases: Leases) -> None:
+def _build_overlay(
+    folder: Path,
+    base: Installation,
+    wanted: Sequence[Requirement],
+    index: str,
+    leases: Leases,
+    unproved: Collection[str],
+) -> None:
     unmet = _unmet(wanted, base.facts)
-    constraints = _constraints(base.facts)
-    environment = as_environment(_overlaid(base, folder))
+    # torch works with many versions of these two, while the library under test or the reporter may want a certain one.
+    may_change = {"numpy", "setuptools"} if unproved else {"numpy"} & {each.name for each in unmet}
+    constraints = _constraints(base.facts, may_change)
+    environment = as_environment(overlaid(base, folder))
 
-    def imports(name: str) -> bool:
+    def imports(*names: str) -> bool:
         try:
-            leases.verifier.ask(environment, "prove", [name], folder)
+            leases.verifier.ask(environment, "prove", sorted(names), folder)
         except VerificationFailed:
             return False
         return True
@@ -108,7 +181,10 @@ def _build_overlay(folder: Path, base: Installation, wanted: Sequence[Requiremen
             constraints += [f"{name}!={versions[name]}" for name in misfits]
             shutil.rmtree(folder)
             folder.mkdir()
-        leases.verifier.ask(environment, "prove", sorted({*companions, *(each.name for each in unmet)}), folder)
+        names = {*companions, *(each.name for each in unmet)}
+        optional = (names & set(unproved)) - set(companions)
+        if not (optional and imports(*names)):
+            leases.verifier.ask(environment, "prove", sorted(names - optional), folder)
     except (Unavailable, VerificationFailed) as lack:
         raise _no_binary(base, unmet, lack) from lack
 

@@ -4,19 +4,24 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache as once
+from functools import partial
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
+from reprobot_core.pythons import minor_of, minors_for
 from reprobot_core.settings import RunnerSettings
+from reprobot_core.versions import is_version
 from reprobot_core.vocabulary import Device
 from reprobot_runner.cache.store import Cache, CacheFault
 from reprobot_runner.environments import cuda
 from reprobot_runner.environments.existing import open_existing
 from reprobot_runner.environments.leases import Leases, NotCached
-from reprobot_runner.environments.overlays import add_packages, requirements
+from reprobot_runner.environments.libraries import LibraryVersion
+from reprobot_runner.environments.overlays import add_packages, pinned, requirements
 from reprobot_runner.environments.sources import Recipe, name_of
 from reprobot_runner.environments.verification import Verifier, as_environment
 from reprobot_runner.errors import Unavailable
@@ -38,13 +43,17 @@ def provide(
     say: Callable[[str], None] = lambda _: None,
     backend: Backend | None = None,
     gpu_index: int | None = None,
+    pins: tuple[str, ...] = (),
+    library: LibraryVersion | None = None,
 ) -> Iterator[Environment]:
     """Yield the environment for `target`, safe from eviction until the block ends.
 
     New installations are verified in `backend`, or else in the sandbox that `settings` name. A CUDA build must fit the
     GPU at `gpu_index`, or else the first. Raises `Unavailable` if no source has it, and `Fault` if something broke.
     """
-    wanted = requirements(packages)
+    wanted, preferred = requirements(packages), requirements(pins)
+    if library:
+        target = _with_allowed_python(target, library.check_release(target.name, cache))
     present = gpus.gpus() if device == "cuda" else ()
     gpu = gpus.gpu(present[0] if gpu_index is None else gpu_index) if present else None
     verifier = Verifier(once(lambda: backend or choose(settings, device, cache, say)), gpu)
@@ -53,11 +62,37 @@ def provide(
         if target.python:
             installation = open_existing(target.python, {each.name for each in wanted}, leases)
             _check_device(installation, device, gpu)
-            installation = add_packages(installation, wanted, None, leases)
+            # Its owner has chosen its packages, so the report's versions do not replace them.
+            add = partial(library.add_to, pins=()) if library else add_packages
+            installation = add(installation, wanted, leases=leases)
         else:
             recipes = _recipes(target, device, settings, gpu)
-            installation = _cached(recipes, wanted, leases) or _built(target.name, recipes, wanted, leases)
-        yield as_environment(installation, target.name)
+
+            def first_with(needed: list[Requirement]) -> Installation:
+                return _cached(recipes, needed, leases) or _built(target.name, recipes, needed, leases)
+
+            # A version that does not fit is no reason to download the same torch from the next source.
+            if library:
+                base = first_with(requirements(library.comes_with_torch))
+                installation = library.add_to(base, wanted, preferred, leases)
+            else:
+                as_reported = pinned(first_with([]), wanted, preferred, leases) if preferred else None
+                installation = as_reported or first_with(wanted)
+        environment = as_environment(installation, target.name)
+        names = sorted({each.name for each in (*wanted, *preferred)} & installation.facts.distributions.keys())
+        versions = tuple((name, installation.facts.distributions[name]) for name in names)
+        yield replace(environment, build=replace(environment.build, packages=versions))
+
+
+def _with_allowed_python(target: Target, allowed: SpecifierSet) -> Target:
+    """Return the target with the nearest Python that the library allows, if it does not allow the target's own."""
+    if target.python or not is_version(target.name):
+        return target
+    own = minor_of(target.python_version or compatibility.pythons(Version(target.name))[0])
+    fitting = [minor for minor in minors_for(target.name) if f"3.{minor}.99" in allowed]
+    if not fitting or f"3.{own}.99" in allowed:
+        return target
+    return replace(target, python_version=f"3.{min(fitting, key=lambda minor: abs(minor - own))}")
 
 
 def _recipes(target: Target, device: Device, settings: RunnerSettings, gpu: Gpu | None) -> list[Recipe]:
@@ -127,7 +162,7 @@ def _from(recipe: Recipe, wanted: list[Requirement], leases: Leases) -> Installa
         leases.acquire(recipe.key, message, lambda folder: recipe.build(folder, leases))
     )
     _check_device(installation, recipe.device, recipe.gpu)
-    return add_packages(installation, wanted, recipe.source, leases)
+    return add_packages(replace(installation, source=recipe.source), wanted, leases)
 
 
 def _check_device(installation: Installation, device: Device, gpu: Gpu | None) -> None:

@@ -75,9 +75,9 @@ def as_environment(installation: Installation, target: str = "") -> Environment:
     """Return the installation as a sandbox needs it, under the name of `target`."""
     facts = installation.facts
     build = Build(target, facts.torch, facts.python, facts.source, facts.cuda)
-    return Environment(
-        build, installation.key, installation.python, installation.folders, installation.variables, installation.hidden
-    )
+    bare = as_environment(installation.bare, target) if installation.bare else None
+    shown = installation.python, installation.folders, installation.variables, installation.hidden
+    return Environment(build, installation.key, *shown, bare)
 
 
 def _save_bytecode(events: Iterable[dict[str, Any]], folder: Path) -> None:

@@ -17,6 +17,7 @@ from reprobot_core.results import CellResult, Results
 from reprobot_core.text import quote
 from reprobot_core.versions import public
 from reprobot_runner import cancellation
+from reprobot_runner.environments.libraries import Repositories
 from reprobot_runner.errors import Unavailable, as_problem
 from reprobot_runner.execution import tasks
 from reprobot_runner.execution.observations import observe
@@ -41,6 +42,7 @@ class CellRunner:
         self.deadline = float("inf")
         self._context, self._publish = context, publish
         self._gpus = [(index, threading.Lock()) for index in gpus()] if context.device == "cuda" else []
+        self.repositories = Repositories(self.plan.library, context.cache)
         self._workers: dict[str, Worker] = {}
         self._cells: dict[Cell, CellResult] = {}
         self._judged: tuple[tuple[CellResult, ...], Matrix] = (), Matrix()
@@ -58,12 +60,12 @@ class CellRunner:
         able = min(cgroups.cores(), fitting, len(self._gpus) or MOST_WARM)
         return settings.parallel or max(1, able)
 
-    def worker(self, name: str) -> Worker:
+    def worker(self, cell: Cell) -> Worker:
+        name = cell.environment
         with self._lock:
             if name not in self._workers:
-                target = self.plan.target(name)
                 gpu, turn = self._gpus[len(self._workers) % len(self._gpus)] if self._gpus else (0, nullcontext())
-                self._workers[name] = Worker(self._context, target, gpu, turn)
+                self._workers[name] = Worker(self._context, cell, self.repositories, gpu, turn)
             return self._workers[name]
 
     @property
@@ -73,7 +75,9 @@ class CellRunner:
             results = self.results
             if self._judged[0] is not results.cells:
                 versions = {build.target: public(build.version) for build in results.builds}
-                ran = {result.cell: versions.get(result.cell.torch, result.cell.torch) for result in results.cells}
+                ran = {
+                    result.cell: versions.get(result.cell.environment, result.cell.torch) for result in results.cells
+                }
                 self._judged = results.cells, build_matrix(self.plan, results.cells, ran)
             return self._judged[1]
 
@@ -89,13 +93,13 @@ class CellRunner:
         cancellation.check()
         if time.monotonic() > self.deadline:
             raise OutOfTime
-        return self.worker(cell.torch).execute(task)
+        return self.worker(cell).execute(task)
 
     def attempt(self, cell: Cell, script: Script, seed: int = 0, fork: bool = True, timeout: float = 0) -> Run:
         """Run any script under the cell's settings. Nothing is recorded."""
         if cell.device == "cuda" and script.gpus > self._gpu_count:
             raise Unavailable(f"It needs {script.gpus} GPUs", f"This runner has {self._gpu_count}.")
-        worker = self.worker(cell.torch)
+        worker = self.worker(cell)
         worker.prepare()
         with self._lock:
             if new := [caveat for caveat in worker.caveats if caveat not in self.results.caveats]:
@@ -122,14 +126,14 @@ class CellRunner:
         had = {cell: count for cell, count in had.items() if count < times}
         if not had:
             return
-        by_torch = {cell.torch: [other for other in had if other.torch == cell.torch] for cell in had}
-        workers = [self.worker(name) for name in by_torch]
+        groups = {cell.environment: [other for other in had if other.environment == cell.environment] for cell in had}
+        workers = [self.worker(group[0]) for group in groups.values()]
         turns = threading.Semaphore(self.parallel)
         crowded = len(workers) > 1 and not self._alone
         # One thread more than may run at once builds the next environment meanwhile.
         with cancellation.pool(self.parallel + crowded) as pool:
             pool.submit(self._prepare, workers[self.parallel :] if crowded else [])
-            for done in [pool.submit(self._run_group, group, times, turns) for group in by_torch.values()]:
+            for done in [pool.submit(self._run_group, group, times, turns) for group in groups.values()]:
                 done.result()
         if crowded:
             self._rerun_timeouts(had)
@@ -149,7 +153,7 @@ class CellRunner:
             for cell in cells:
                 self._run_cell(cell, times)
             if len(self._workers) > MOST_WARM:
-                self.worker(cells[0].torch).close_sandbox()
+                self.worker(cells[0]).close_sandbox()
 
     def _run_cell(self, cell: Cell, times: int) -> None:
         known = self._known(cell)
@@ -185,5 +189,6 @@ class CellRunner:
 
     def close(self) -> None:
         with ExitStack() as closing:
+            closing.callback(self.repositories.close)
             for worker in self._workers.values():
                 closing.callback(worker.close)

@@ -3,19 +3,26 @@
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
 
 from reprobot_core.errors import Fault
-from reprobot_core.plan import Plan, Target
+from reprobot_core.plan import Cell, Plan
 from reprobot_core.results import Build
+from reprobot_core.versions import is_version, order, public
 from reprobot_core.vocabulary import Device
 from reprobot_runner.cache.store import Cache
+from reprobot_runner.environments.libraries import LibraryVersion, Repositories, WrongTorch
+from reprobot_runner.environments.models import with_models
+from reprobot_runner.environments.overlays import requirements
 from reprobot_runner.environments.provide import provide
 from reprobot_runner.environments.test_trees import provide_tree
 from reprobot_runner.errors import as_fault
 from reprobot_runner.execution import smoke_test
 from reprobot_runner.execution.tasks import gpus_needed
-from reprobot_runner.sandboxes.interface import Backend, Execution, Sandbox, Spec, Task
+from reprobot_runner.sandboxes.interface import Backend, Environment, Execution, Sandbox, Spec, Task
 
 
 @dataclass(frozen=True)
@@ -30,13 +37,22 @@ class JobContext:
 
 
 class Worker:
-    def __init__(self, context: JobContext, target: Target, gpu: int, turn: AbstractContextManager[object]) -> None:
+    def __init__(
+        self,
+        context: JobContext,
+        cell: Cell,
+        repositories: Repositories,
+        gpu: int,
+        turn: AbstractContextManager[object],
+    ) -> None:
         """Create a worker that holds the lock `turn` while a task runs. Workers on one GPU share that lock."""
         self.build: Build | None = None
         # What the results must add, if this torch had to take another sandbox than the job's.
         self.caveats: tuple[str, ...] = ()
         self._backend = context.backend
-        self._context, self._target, self._gpu, self._turn = context, target, gpu, turn
+        self._context, self._cell, self._gpu, self._turn = context, cell, gpu, turn
+        library, limits = context.plan.library, context.plan.settings.limits
+        self._library = LibraryVersion(library, cell, repositories, limits) if library else None
         self._lock = threading.RLock()
         self._held, self._opened = ExitStack(), ExitStack()
         self._spec: Spec | None = None
@@ -59,26 +75,55 @@ class Worker:
     def _provision(self) -> Spec:
         context, plan = self._context, self._context.plan
         scripts, settings = plan.report.scripts, plan.settings
-        tree = settings.test_tree if any(script.test_command for script in scripts) else None
-        packages = (*plan.packages, *(tree.packages if tree else ()))
-        environment = self._held.enter_context(
-            provide(
-                self._target, context.device, settings, context.cache, packages, context.say, context.backend, self._gpu
-            )
-        )
-        self.build = environment.build
-        folder = self._held.enter_context(provide_tree(tree, self.build.version, context.cache)) if tree else None
+        has_tests = any(script.test_command for script in scripts)
+        environment = self._environment(has_tests)
+        commit = self._library.commit if self._library and self._library.is_built else ""
+        # What only the tests need is not worth naming.
+        imported = {each.name for each in requirements(plan.packages)} | dict(plan.report.package_versions).keys()
+        packages = tuple(pair for pair in environment.build.packages if pair[0] in imported)
+        name, library = self._cell.environment, self._cell.library
+        self.build = replace(environment.build, target=name, library=library, commit=commit, packages=packages)
+        folder = self._test_tree(self.build.version) if has_tests else None
         compiles = any(script.compiles for script in scripts) or any(cell.compile == "inductor" for cell in plan.cells)
-        spec = Spec(
-            environment, context.device, settings.limits, test_tree=folder, gpu=self._gpu, gpu_count=gpus_needed(plan)
-        )
+        # The smoke test is of torch, so one result and one compile cache serve it with any packages.
+        bare = environment.bare or environment
+        spec = Spec(bare, context.device, settings.limits, test_tree=folder, gpu=self._gpu, gpu_count=gpus_needed(plan))
         with self._turn:
             tested = smoke_test.run_or_fall_back(context.backend, spec, context.cache, compiles, settings, context.say)
             self._backend, spec = self._held.enter_context(tested)
         if self._backend is not context.backend:
             moved = f"Runs that could not use the GPU in {context.backend.name} ran in {self._backend.name}."
             self.caveats = (moved, *self._backend.caveats())
-        return spec
+        models = with_models(environment, plan.report.models, settings.models_mb, context.cache, context.say)
+        return replace(spec, environment=self._held.enter_context(models))
+
+    def _environment(self, has_tests: bool) -> Environment:
+        """Provide the cell's torch. Where the cell is about the library's version, the nearest it allows will do."""
+        context, plan = self._context, self._context.plan
+        tests = (
+            plan.library.test_packages if plan.library else tree.packages if (tree := plan.settings.test_tree) else ()
+        )
+        packages = (*plan.packages, *(tests if has_tests else ()))
+        reported = ((name, public(version)) for name, version in plan.report.package_versions)
+        pins = tuple(f"{name}=={version}{'.*' * (version.count('.') < 2)}" for name, version in reported)
+
+        def on(torch: str) -> Environment:
+            where = plan.target(torch), context.device, plan.settings, context.cache
+            provided = provide(*where, packages, context.say, context.backend, self._gpu, pins, self._library)
+            return self._held.enter_context(provided)
+
+        try:
+            return on(self._cell.torch)
+        except WrongTorch as wrong:
+            if self._cell.other_torch or not (other := _nearest_allowed(plan, self._cell.torch, wrong.allowed)):
+                raise
+            return on(other)
+
+    def _test_tree(self, torch: str) -> Path | None:
+        cache, tree = self._context.cache, self._context.plan.settings.test_tree
+        if self._library:
+            return self._held.enter_context(self._library.test_tree(cache))
+        return self._held.enter_context(provide_tree(tree, torch, cache)) if tree else None
 
     def execute(self, task: Task) -> Execution:
         with self._lock:
@@ -97,3 +142,12 @@ class Worker:
     def close(self) -> None:
         with self._lock, self._held:
             self.close_sandbox()
+
+
+def _nearest_allowed(plan: Plan, torch: str, allowed: SpecifierSet) -> str:
+    """Return the allowed torch that is nearest to `torch`, or "". A planned one comes first, since it runs anyway."""
+    planned = [target.name for target in plan.targets if is_version(target.name)]
+    for names in (planned, plan.library.torch_releases if plan.library else ()):
+        if fitting := sorted(allowed.filter(names), key=order):
+            return next((name for name in fitting if order(name) > order(torch)), fitting[-1])
+    return ""

@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from reprobot_core.settings import Source
+
 Variables = tuple[tuple[str, str], ...]
 
 _RECORD = "reprobot.json"
@@ -49,6 +51,10 @@ class Installation:
     hidden: tuple[Path, ...] = ()
     # Whether the host's owner named it. Any other Python loads downloaded code as it starts, so only a sandbox runs it.
     is_existing: bool = False
+    # Where torch came from. Packages that link against it must come from there too.
+    source: Source | None = None
+    # The installation that this one adds packages to.
+    bare: "Installation | None" = None
 
     @staticmethod
     def of_prefix(prefix: Path) -> "Installation":

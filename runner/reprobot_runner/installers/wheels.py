@@ -6,6 +6,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -79,6 +80,18 @@ def install_apart(base: Installation, versions: Pins, folder: Path, index: str, 
     command = ["install", "--no-cache", "--no-deps", *_interpreter(base), "--target", str(folder), "-r", _PROJECT]
     pins = [f"{name}=={version}" for name, version in versions.items()]
     _pip(command, cache, {_PROJECT: _project(pins, compatibility.COMPANIONS & versions.keys() if index else (), index)})
+
+
+def fetch_metadata(pin: str, pythons: Sequence[str], folder: Path, cache: Cache) -> bool:
+    """Put the `.dist-info` of a release into `folder`, and return whether any of `pythons` has a wheel of it."""
+    for python in pythons:
+        with suppress(Unavailable), tempfile.TemporaryDirectory(prefix="reprobot-") as scratch:
+            _pip(["install", "--refresh", "--no-deps", *_stand_in(python), "--target", scratch, pin], cache)
+            for found in Path(scratch).glob("*.dist-info/METADATA"):
+                (folder / found.parent.name).mkdir()
+                (folder / found.parent.name / found.name).write_bytes(found.read_bytes())
+            return True
+    return False
 
 
 def _interpreter(base: Installation) -> list[str]:

@@ -52,7 +52,7 @@ def investigate(runner: CellRunner) -> None:
 def _control(cell: Cell, matrix: Matrix) -> Cell | None:
     """Return the clean cell that is most like `cell`: another setting on the same torch, or else another version."""
     clean = [found.cell for found in matrix.cells if found.cell.script == 0 and found.outcome == "clean"]
-    return min(clean, key=lambda other: (other.torch != cell.torch, other.compile != "off"), default=None)
+    return min(clean, key=lambda other: (other.environment != cell.environment, other.compile != "off"), default=None)
 
 
 def _obstacle(script: Script, matrix: Matrix, cell: Cell, control: Cell | None) -> str:

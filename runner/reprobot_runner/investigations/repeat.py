@@ -24,12 +24,14 @@ def confirm(runner: CellRunner) -> None:
     while waiting := {found.cell: found for found in _deciding(runner) if found.cell not in confirmed}:
         confirmed.update(waiting)
         runner.run(waiting, min(_times(runner, found) for found in waiting.values()))
-        settle(runner, [found.cell for found in runner.matrix.history()])
+        settle(runner, [found.cell for found in (*runner.matrix.history(), *runner.matrix.along_torch)])
 
 
 def _deciding(runner: CellRunner) -> list[JudgedCell]:
     history, turn = runner.matrix.history(), runner.matrix.change
     chosen = [*[found for found in history if found.decided][-1:], *((turn.before, turn.after) if turn else ())]
+    if along_torch := runner.matrix.torch_change:
+        chosen += [along_torch.before, along_torch.after]
     if not runner.matrix.showing:
         reporters = matching_versions(runner.plan.report.version, [found.version for found in history])
         chosen += [found for found in history if found.version in reporters]
@@ -42,7 +44,10 @@ def _times(runner: CellRunner, found: JudgedCell) -> int:
     script = runner.plan.report.scripts[0]
     if found.run is not None and found.run.seconds > 20:
         return 2
-    return 3 if script.compiles or script.test_command or script.ranks > 1 or needs_new_process(script) else 10
+    # No fork saves the import of a library, which for a large one is most of a run.
+    imports_slowly = bool(found.cell.library) and found.run is not None and found.run.seconds > 2
+    is_costly = imports_slowly or script.compiles or script.test_command or script.ranks > 1
+    return 3 if is_costly or needs_new_process(script) else 10
 
 
 def settle(runner: CellRunner, cells: Iterable[Cell]) -> None:

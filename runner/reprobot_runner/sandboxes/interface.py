@@ -29,6 +29,8 @@ class Environment:
     variables: tuple[tuple[str, str], ...] = ()
     # Files in those folders that a sandbox covers, since they may hold a credential.
     hidden: tuple[Path, ...] = ()
+    # The same torch without the packages that were added to it, if any were.
+    bare: "Environment | None" = None
 
 
 @dataclass(frozen=True)

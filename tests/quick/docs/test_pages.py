@@ -53,7 +53,12 @@ def test_the_readme_links_to_every_page():
 
 
 def test_every_example_of_the_config_is_valid():
-    examples = [block for name in PAGES for block in blocks(page(name), "yaml") if re.match("runners:|torch:", block)]
+    examples = [
+        block
+        for name in PAGES
+        for block in blocks(page(name), "yaml")
+        if re.match("runners:|torch:|library:|models:", block)
+    ]
     assert examples
     for example in examples:
         config.parse(example.encode(), config.PATH)

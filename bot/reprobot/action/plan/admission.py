@@ -16,6 +16,7 @@ from reprobot.issues.content import code_digest, code_parts, variables_digest
 from reprobot.issues.retests import runs_for
 from reprobot.issues.state import State, SymptomStatement
 from reprobot.issues.work_items import RunItem, WaitItem
+from reprobot.planning.library import library_for
 from reprobot.planning.options import Options
 from reprobot.reading import read
 from reprobot.thread import Thread
@@ -46,10 +47,12 @@ def admit(context: PlanContext, request: RunRequest, report: Report) -> PlannedW
     issue, config, variables, digest = request.issue, context.config, request.options.variables, code_digest(report)
     state = context.state(issue, request.timeline)
     options, experiment = _comparable(request.options, state, digest, config)
+    # The library's versions are compared on one torch, so their cells on another would not fit in.
+    experiment = experiment or bool(options.torch and library_for(report, context.defaults))
     stated = request.stated or stated_symptoms.statement_on(state, digest)
     controls = stated_symptoms.controls(stated, None if experiment else state, digest)
     options = replace(options, symptom=stated.symptom if stated else None)
-    planned = context.plan(report, config.defaults(), options, controls)
+    planned = context.plan(report, context.defaults, options, controls)
 
     guarded = policy.needing_approval(planned.devices, issue, config)
     approved = bool(guarded) and _is_approved(context, request, report, state)
@@ -83,7 +86,7 @@ def admit(context: PlanContext, request: RunRequest, report: Report) -> PlannedW
         approved=digest if approved else "",
         approved_variables=with_variables if approved and not held else "",
         spends=spends,
-        narrowed=experiment or bool(options.torch or options.devices or options.bisect_range),
+        narrowed=experiment or bool(options.torch or options.library or options.devices or options.bisect_range),
         experiment=experiment,
     )
     return PlannedWork(item, planned)

@@ -12,14 +12,16 @@ from reprobot.action.plan.context import PlanContext, plan_fields
 from reprobot.config.labels import OWN_NAMES
 from reprobot.github.graphql import fetch_issues, list_issues
 from reprobot.github.records import Issue, Timeline
-from reprobot.issues import policy, stated_symptoms, wording
+from reprobot.issues import policy, stated_symptoms, stored_cells, wording
 from reprobot.issues.code_listing import listing_of
 from reprobot.issues.content import code_digest
-from reprobot.issues.retests import due_targets, runs_for
+from reprobot.issues.retests import MOVING, due_targets, runs_for
 from reprobot.issues.state import State
 from reprobot.issues.work_items import RetestItem, RunItem
+from reprobot.planning.library import library_for
 from reprobot.planning.options import Options
 from reprobot_core.errors import Fault
+from reprobot_core.library import MAIN
 from reprobot_core.plan import Target
 from reprobot_core.report import Report, Script
 from reprobot_core.vocabulary import Device
@@ -107,7 +109,10 @@ def _retests(context: PlanContext, answered: list[_FetchedIssue]) -> Iterator[Pl
     candidates = _candidates(context) if answered else {}
     for one in sorted(answered, key=lambda one: one.state.swept or _NEVER):
         try:
-            if due := tuple(candidates[name] for name in due_targets(one.state, list(candidates))):
+            if _library_torch(one.state):
+                if versions := due_targets(one.state, _library_candidates(context)):
+                    yield _retest(context, one, (), versions)
+            elif due := tuple(candidates[name] for name in due_targets(one.state, list(candidates))):
                 yield _retest(context, one, due)
         except Fault as fault:
             context.job.annotate("warning", f"#{one.issue.number} cannot be re-tested. {fault}")
@@ -123,8 +128,21 @@ def _candidates(context: PlanContext) -> dict[str, Target]:
     return {target.name: target for target in planned.targets}
 
 
-def _retest(context: PlanContext, fetched: _FetchedIssue, due: tuple[Target, ...]) -> PlannedWork | None:
-    issue, state, current, defaults = fetched.issue, fetched.state, fetched.state.current, context.config.defaults()
+def _library_torch(state: State) -> str:
+    """Return the torch on which the library's versions were compared, or "" if the verdict runs along torch's."""
+    cells = stored_cells.unpack(state.current.cells) if state.current else ()
+    return next((found.cell.torch for found in cells if found.cell.library and not found.cell.other_torch), "")
+
+
+def _library_candidates(context: PlanContext) -> list[str]:
+    latest = [release.version for release in context.library_releases[-1:]]
+    return [*latest, MAIN] if context.config.library and context.config.sweep.main else latest
+
+
+def _retest(
+    context: PlanContext, fetched: _FetchedIssue, due: tuple[Target, ...], library_versions: tuple[str, ...] = ()
+) -> PlannedWork | None:
+    issue, state, current, defaults = fetched.issue, fetched.state, fetched.state.current, context.defaults
     report = context.read(issue, fetched.timeline, context.job.now)
     if not current or report.status != "runnable":
         return None
@@ -132,12 +150,19 @@ def _retest(context: PlanContext, fetched: _FetchedIssue, due: tuple[Target, ...
     if state.approved != digest and _held(context, issue, devices):
         return None
     # No release shows that the script can still fail, so a clean run of other code would pass for a fix.
-    if current.control == "nightly" and current.code not in ("", digest):
+    if current.control in MOVING and current.code not in ("", digest):
         return None
-    control = next((one for one in defaults.targets if one.name == current.control), Target(current.control))
-    named = replace(defaults, targets=tuple(dict.fromkeys((control, *due))), pick_versions=False)
+    torch = _library_torch(state) or current.control
+    control = next((one for one in defaults.targets if one.name == torch), Target(torch))
+    # A re-test keeps to the versions that the verdict ran along, even if the config has gained a library since.
+    library = defaults.library if library_versions else None
+    named = replace(defaults, targets=tuple(dict.fromkeys((control, *due))), pick_versions=False, library=library)
     stated, repeat = stated_symptoms.statement_on(state, digest), max(runs_for(current), defaults.repeat)
     options = Options(devices=devices, repeat=repeat, investigate=False, symptom=stated.symptom if stated else None)
+    if library_versions:
+        if library_for(report, named) is None:
+            return None
+        options = replace(options, library=(current.control, *library_versions))
     # The reporter's nightly is long gone, so a clean release does not contradict it.
     report = replace(report, version="") if report.version == "nightly" else report
     planned = context.plan(report, named, options, stated_symptoms.controls(stated, None, digest))
@@ -165,7 +190,7 @@ def _first_run(context: PlanContext, fetched: _FetchedIssue) -> PlannedWork | No
     report = context.read(issue, fetched.timeline, context.job.now)
     if report.status == "not-applicable":
         return None
-    planned = context.plan(report, context.config.defaults(), Options())
+    planned = context.plan(report, context.defaults, Options())
     held = _held(context, issue, planned.devices)
     devices = tuple(device for device in planned.devices if device not in held)
     if held and (not devices or report.scripts[0].device in held):

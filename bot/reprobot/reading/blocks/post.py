@@ -12,6 +12,7 @@ from reprobot.reading.blocks.transcripts import with_full_prompts
 from reprobot.reading.blocks.unfenced import unfenced_pieces
 from reprobot.reading.characters import normalised
 from reprobot.reading.limits import MOST_BLOCKS, MOST_LINES, MOST_PROSE_CHARACTERS, PastLimit
+from reprobot.reading.package_versions import ENVIRONMENT_HEADING, is_version_list
 from reprobot.reading.repairs.imports import WELL_KNOWN
 from reprobot.reading.syntax.code import Code, parses
 from reprobot.reading.wording import clauses, says_it_works, sentences
@@ -40,11 +41,17 @@ def split_post(post: str) -> list[Piece]:
             raise PastLimit(_TOO_MANY)
         for piece in found:
             heading = piece.text if piece.kind == "heading" else heading
-            pieces.append(replace(piece, heading=heading))
+            pieces.append(_version_list_as_environment(replace(piece, heading=heading)))
     pieces = _printed_assignments_as_output(pieces)
     if not any(piece.kind == "code" for piece in pieces):
         pieces = [*_inline_code(pieces)[:1], *pieces]
     return [_in_context(pieces, at) for at in range(len(pieces))]
+
+
+def _version_list_as_environment(piece: Piece) -> Piece:
+    under_environment = bool(ENVIRONMENT_HEADING.search(piece.heading))
+    is_list = piece.kind in ("code", "output") and is_version_list(piece.text, under_environment=under_environment)
+    return replace(piece, kind="environment") if is_list else piece
 
 
 def _printed_assignments_as_output(pieces: list[Piece]) -> list[Piece]:

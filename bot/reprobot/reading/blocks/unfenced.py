@@ -12,8 +12,8 @@ from reprobot.reading.characters import unescaped
 from reprobot_core.output import CRASH, EXCEPTION, LOG, TRACEBACK, WARNING
 
 _FORM_HEADING = re.compile(
-    r"(?i)[\W_]{0,8}(describe the bug|bug|versions?|environment|system info|error logs|minified repro|to reproduce"
-    r"|steps to reproduce|(?:expected|actual) behaviou?r|additional context|alternatives|ablation|workarounds?"
+    r"(?i)[\W_]{0,8}(describe the bug|bug|versions?|environment|system info|your platform|error logs|minified repro"
+    r"|(?:steps )?to reproduce|(?:expected|actual) behaviou?r|additional context|alternatives|ablation|workarounds?"
     r"|the feature, motivation and pitch|the doc issue|suggest a potential alternative/fix)[\s:*_]*+"
 )
 _HEADING = re.compile(r" {0,3}#{1,6} +(\S.*)")

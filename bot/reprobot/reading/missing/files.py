@@ -13,8 +13,9 @@ _READS = re.compile(
 _SOURCE_KEYWORDS = ("f", "file", "root", "path", "fname", "filename", "fp")
 _FETCHES = re.compile(
     r".*(?:from_pretrained|hub\.load|load_state_dict_from_url|load_url|load_dataset|requests\.get|urlopen|urlretrieve"
-    r"|hf_hub_download|snapshot_download|download_url\w*|SentenceTransformer)|pipeline"
+    r"|hf_hub_download|snapshot_download|download_url\w*|SentenceTransformer)"
 )
+_MODEL_KEYWORDS = ("model", "pretrained_model_name_or_path", "model_name_or_path", "repo_id")
 
 
 def missing_files(code: Code, beside: tuple[File, ...]) -> list[Missing]:
@@ -42,14 +43,38 @@ def files_read(code: Code) -> list[tuple[str, int]]:
 
 def downloads(code: Code) -> list[Missing]:
     constants = _constants(code)
+    saves = (call.args[0] for name, call in code.calls if name.endswith("save_pretrained") and call.args)
+    saved = {_text(folder, constants).removeprefix("./") for folder in saves} - {""}
     found = []
     for name, call in code.calls:
-        if _FETCHES.fullmatch(name):
-            source = _text(call.args[0], constants) if call.args else ""
-            found.append(Missing("download", source or f"{name}(...)", call.lineno))
+        if _fetches(name, call, code):
+            source = _download_source(name, call, constants)
+            if source.removeprefix("./") not in saved:
+                found.append(Missing("download", source or f"{name}(...)", call.lineno))
         elif any(_asks_for_download(keyword) for keyword in call.keywords):
             found.append(Missing("download", f"the data or weights of {last_name(call.func)}", call.lineno))
     return found
+
+
+def _download_source(name: str, call: ast.Call, constants: dict[str, str]) -> str:
+    """Return the name or address that a call downloads, or "" if the script does not spell it out."""
+    # A pipeline's first argument is its task.
+    positional = call.args[1:2] if name.endswith("pipeline") else call.args[:1]
+    named = [keyword.value for keyword in call.keywords if keyword.arg in _MODEL_KEYWORDS]
+    return next((_text(source, constants) for source in (*positional, *named)), "")
+
+
+def _fetches(name: str, call: ast.Call, code: Code) -> bool:
+    if name not in ("pipeline", "transformers.pipeline"):
+        return _FETCHES.fullmatch(name) is not None
+    # A script may call its own object `pipeline`, and one that is handed a model downloads none.
+    assigned = {dotted(node.targets[0]) for node in code.nodes if isinstance(node, ast.Assign)}
+    models = [*call.args[1:2], *(keyword.value for keyword in call.keywords if keyword.arg == "model")]
+    has_model = any(
+        isinstance(model, ast.Call) or dotted(model) in assigned - set(_constants(code)) for model in models
+    )
+    is_own = name in assigned and not any(isinstance(node, ast.Assign) and node.value is call for node in code.nodes)
+    return not has_model and not is_own
 
 
 def _asks_for_download(keyword: ast.keyword) -> bool:
