@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -87,7 +88,8 @@ def test_missing_bytecode_goes_into_the_cache(tmp_path, cache):
 def test_packages_that_it_has_are_used_if_they_import(tmp_path, cache):
     require_sandbox()
     make_venv(tmp_path / "venv", torch_wheel("2.8.0"), wheel("einops", "0.8"), wheel("timm", "1.0", "1 / 0"))
-    assert provided(tmp_path / "venv", cache, ("Einops>=0.7",)) == provided(tmp_path / "venv", cache)
+    with_einops, without = provided(tmp_path / "venv", cache, ("Einops>=0.7",)), provided(tmp_path / "venv", cache)
+    assert with_einops == replace(without, build=replace(without.build, packages=(("einops", "0.8"),)))
     with pytest.raises(Unavailable, match=r"timm cannot be imported.*ZeroDivisionError"):
         provided(tmp_path / "venv", cache, ("timm",))
 
