@@ -43,9 +43,11 @@ def _library_table(plan: Plan, verdict: Verdict, script: int, columns: list[str]
     shown = [one for one in verdict.cells if one.cell.script == script and not one.cell.commit]
     shown.sort(key=lambda one: (one.cell.other_torch, order(one.torch if one.cell.other_torch else one.version)))
     rows: dict[tuple[bool, str, str], dict[str, str]] = {}
+    pairs = {(found.version, found.torch) for found in shown if not found.cell.other_torch}
     for found in shown:
-        # Where the library's requirements rule a torch out, there is no such pair to show.
-        if names.setting(found.cell) in columns and not (found.cell.other_torch and found.outcome == "skipped"):
+        # The library's requirements may rule a torch out, or may have put its own row on that very torch.
+        is_spare = found.cell.other_torch and (found.outcome == "skipped" or (found.version, found.torch) in pairs)
+        if names.setting(found.cell) in columns and not is_spare:
             key = found.cell.other_torch, names.version(found.version), names.version(found.torch)
             rows.setdefault(key, {})[names.setting(found.cell)] = _entry(plan, verdict, found)
     lines = []

@@ -32,7 +32,7 @@ class WrongTorch(Unavailable):
     """The library's requirements rule this torch out."""
 
     def __init__(self, library: str, allowed: SpecifierSet) -> None:
-        super().__init__(f"{library} requires torch{allowed}", "Test it with such a torch.")
+        super().__init__(f"{library} requires `torch{allowed}`", "No such torch was part of this run.")
         self.allowed = allowed
 
 

@@ -22,6 +22,7 @@ from reprobot_runner.environments.test_trees import provide_tree
 from reprobot_runner.errors import as_fault
 from reprobot_runner.execution import smoke_test
 from reprobot_runner.execution.tasks import gpus_needed
+from reprobot_runner.installers.compatibility import COMPANIONS
 from reprobot_runner.sandboxes.interface import Backend, Environment, Execution, Sandbox, Spec, Task
 
 
@@ -104,11 +105,10 @@ class Worker:
             plan.library.test_packages if plan.library else tree.packages if (tree := plan.settings.test_tree) else ()
         )
         packages = (*plan.packages, *(tests if has_tests else ()))
-        reported = ((name, public(version)) for name, version in plan.report.package_versions)
-        pins = tuple(f"{name}=={version}{'.*' * (version.count('.') < 2)}" for name, version in reported)
 
         def on(torch: str) -> Environment:
             where = plan.target(torch), context.device, plan.settings, context.cache
+            pins = _pins(plan, torch)
             provided = provide(*where, packages, context.say, context.backend, self._gpu, pins, self._library)
             return self._held.enter_context(provided)
 
@@ -142,6 +142,19 @@ class Worker:
     def close(self) -> None:
         with self._lock, self._held:
             self.close_sandbox()
+
+
+def _pins(plan: Plan, torch: str) -> tuple[str, ...]:
+    """Return requirements for the versions that the report gives, where they have a chance on this torch."""
+    theirs = plan.library.reported_torch if plan.library else plan.report.version
+    # A companion is built for one series of torch, and it takes long to find out that it does not fit another.
+    is_other = torch == "nightly" or (is_version(theirs) and order(theirs).release[:2] != order(torch).release[:2])
+    reported = ((name, public(version)) for name, version in plan.report.package_versions)
+    return tuple(
+        f"{name}=={version}{'.*' * (version.count('.') < 2)}"
+        for name, version in reported
+        if not (is_other and name in COMPANIONS)
+    )
 
 
 def _nearest_allowed(plan: Plan, torch: str, allowed: SpecifierSet) -> str:

@@ -151,6 +151,12 @@ def test_a_change_across_two_torch_versions_is_not_pinned_on_the_library():
     assert "different torch versions, 2.7.0 and 2.9.0, so the change may be torch's" in text
 
 
+def test_a_pair_that_ran_twice_has_one_row():
+    plan = planned()
+    moved = Build(plan.cells[0].environment, "2.3.0", "3.11", "PyPI")
+    assert answer(plan, failing_if(lambda cell: True), (moved,))[1].count("2.3.0 | ❌") == 1
+
+
 def fixed_at(position, undecided=()):
     def rule(cell):
         at = int(cell.commit[0], 16) if cell.commit else 9 * (cell.library == "main")

@@ -1,7 +1,6 @@
 """Real uv and a real Python from conda-forge, against loopback indexes of small wheels."""
 
 import subprocess
-from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -140,7 +139,7 @@ def test_packages_match_torch_and_change_nothing_of_it(cache, index, pypi):
     extended = provided("2.8.0", cache, source, packages=("timm", "torchaudio"))
     names = ("torch", "numpy", "sympy", "timm", "torchvision", "torchaudio")
     assert installed(extended, *names) == ["2.8.0+cpu", "2.0", "1.13", "1.0", "0.23.0+cpu", "2.8.0"]
-    assert replace(extended, key=bare.key, folders=extended.folders[:1], variables=bare.variables) == bare
+    assert (extended.bare, extended.folders[:1]) == (bare, bare.folders)
     assert extended.key != bare.key and not list(bare.folders[0].rglob("timm"))
 
     pypi.add(
