@@ -50,6 +50,8 @@ def choose(
 ) -> tuple[JudgedClaim, Symptom | None]:
     """Return the claim to go by, with its cells, and an equally strong claim that contradicts it, if there is one."""
     judged = [judge_by(claim) for claim in script.claims]
+    if script.symptom.cost:
+        return judged[0], None  # its runs were measured, and not observed for anything else
     if any(claim.kind == "missing-error" and claim.message for claim in script.claims):
         # The report may mean that the compiled run lacks this error. If eager mode raises it, it is not the bug.
         judged = [found for found in judged if found.claim.kind != "exception" or not found.shows_uncompiled]

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
-from reprobot_core.observation import Run
+from reprobot_core.measuring import judge_measured
+from reprobot_core.measuring.figures import GrowthFigure, RatioFigure
+from reprobot_core.observation import Reading, Run
 from reprobot_core.plan import Cell
 from reprobot_core.predicate import Context, RunOutcome, shows
 from reprobot_core.predicate.comparisons import widest_gap
@@ -48,6 +50,10 @@ class JudgedCell:
     first_run: Run | None = None
     # With a library under test, `version` is the library's, and this is the torch that really ran. Else empty.
     torch: str = ""
+    # For a measured claim: the figures, the cells that need more runs to decide this one, and its profile.
+    figure: RatioFigure | GrowthFigure | None = None
+    waits_for: tuple[Cell, ...] = ()
+    operators: tuple[Reading, ...] = ()
 
     @property
     def decided(self) -> bool:
@@ -62,6 +68,8 @@ def judge_cells(
     script: Script, claim: Symptom, results: Mapping[Cell, CellResult], versions: Mapping[Cell, str], reported: str
 ) -> tuple[JudgedCell, ...]:
     """Return a judged cell for each result, in their order. `reported` is the reporter's torch version."""
+    if claim.cost:
+        return _measured_cells(claim, results, versions)
 
     def judged(cell: Cell, reproducing: JudgedCell | None) -> JudgedCell:
         return _judge(script, claim, results, JudgedCell(cell, versions.get(cell, cell.torch), "error"), reproducing)
@@ -71,6 +79,36 @@ def judge_cells(
     best = {_group(found.cell): found for found in sorted(showing, key=lambda found: _preference(found, reported))}
     second = [judged(one.cell, best[_group(one.cell)]) if _group(one.cell) in best else one for one in first]
     return tuple(_doubt_if_too_few_runs(found, hit_rate(second, found.cell)) for found in second)
+
+
+def _measured_cells(
+    claim: Symptom, results: Mapping[Cell, CellResult], versions: Mapping[Cell, str]
+) -> tuple[JudgedCell, ...]:
+    cells = {cell: JudgedCell(cell, versions.get(cell, cell.torch), "error") for cell in results}
+    unrun = {cell: found for cell in results if (found := _without_a_test(cells[cell], results[cell]))}
+    runs = {cell: result.runs for cell, result in results.items() if cell not in unrun}
+    for cell, found in judge_measured(claim, runs, {cell: cells[cell].version for cell in runs}).items():
+        cells[cell] = replace(
+            cells[cell],
+            outcome=found.outcome,
+            reason=found.reason,
+            runs=len(runs[cell]),
+            hits=len(runs[cell]) * (found.outcome == "reproduced"),
+            run=runs[cell][0],
+            figure=found.figure,
+            waits_for=found.waits_for,
+            operators=next(filter(None, (run.readings.operators for run in runs[cell])), ()),
+        )
+    return tuple((cells | unrun).values())
+
+
+def _without_a_test(base: JudgedCell, result: CellResult) -> JudgedCell | None:
+    """Return the judged cell if it has no run, or none with its settings."""
+    if not result.runs:
+        problem = result.problem
+        return replace(base, outcome=problem.outcome if problem else "error", reason=problem.reason if problem else "")
+    why = _not_as_planned(base.cell, result.runs[0])
+    return replace(base, outcome="skipped", reason=why, run=result.runs[0]) if why else None
 
 
 def _group(cell: Cell) -> tuple[object, ...]:
@@ -97,11 +135,8 @@ def _judge(
     script: Script, claim: Symptom, results: Mapping[Cell, CellResult], base: JudgedCell, best: JudgedCell | None
 ) -> JudgedCell:
     cell, result = base.cell, results[base.cell]
-    if not result.runs:
-        problem = result.problem
-        return replace(base, outcome=problem.outcome if problem else "error", reason=problem.reason if problem else "")
-    if why := _not_as_planned(cell, result.runs[0]):
-        return replace(base, outcome="skipped", reason=why, run=result.runs[0])
+    if untested := _without_a_test(base, result):
+        return untested
     off = results.get(replace(cell, compile="off", tweak="none")) if cell.compile != "off" else None
     siblings = [other for other in results.values() if other.runs and _setting(other.cell) == _setting(cell)]
     context = Context(

@@ -126,6 +126,42 @@ class Conditions:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """Seconds or bytes, and what they are of."""
+
+    label: str
+    value: float
+
+
+@dataclass(frozen=True)
+class MemoryTrace:
+    """The memory that the script held during one execution of a loop."""
+
+    line: int
+    # The script looks at its own memory in this loop.
+    watched: bool
+    # The lines of the loops that were running around it.
+    inside: tuple[int, ...]
+    seconds: float
+    # The iterations done so far, then bytes: resident, in use on the heap, allocated on CUDA, and free on the heap.
+    samples: tuple[tuple[int, int, int, int, int], ...]
+
+
+@dataclass(frozen=True)
+class Readings:
+    """What was measured in a run that had no other instrumentation."""
+
+    # Runs of one round were made in turn, and so under the same load. 0 is a run outside the rounds.
+    round: int = 0
+    printed_times: tuple[Reading, ...] = ()
+    statement_times: tuple[Reading, ...] = ()
+    peaks: tuple[Reading, ...] = ()
+    traces: tuple[MemoryTrace, ...] = ()
+    # Each operator's own time, if the run was profiled.
+    operators: tuple[Reading, ...] = ()
+
+
+@dataclass(frozen=True)
 class Run:
     end: End = "exited"
     exit_code: int = 0
@@ -157,6 +193,7 @@ class Run:
     interference: tuple[Interference, ...] = ()
     # The child whose error, crash or hang ended the run, such as "rank 1"; empty if none did.
     process: str = ""
+    readings: Readings = Readings()
 
     @property
     def uncaught(self) -> Raised | None:

@@ -19,6 +19,9 @@ SymptomKind = Literal[
     "output",  # wrong printed values, or two sides that disagree
     "varying-output",  # the script prints something else each time that it is started
     "test-failure",  # a test command fails
+    "slowdown",  # this and the next two are measured, and `cost` has the details
+    "leak",
+    "peak-memory",
     "text",  # the output holds `message`, as a person stated
     "behaviour",  # the behaviour whose key is `message`, as a person stated
     "unknown",  # the report names nothing that a run can show
@@ -29,6 +32,28 @@ Basis = Literal["person", "output", "title", "prose", "runs"]
 
 # The `name` of a `signal` claim that only a sanitizer's report backs.
 SANITIZER = "AddressSanitizer"
+
+
+# What a time or a peak is compared with: an earlier torch, compile off, or other code in the same script.
+Against = Literal["version", "eager", "other-side"]
+
+
+@dataclass(frozen=True)
+class CostClaim:
+    """What a report says of time or memory."""
+
+    against: Against = "version"
+    # The two sides, where the report names them: versions, or its words for two pieces of code. Untrusted text.
+    slow: str = ""
+    fast: str = ""
+    # How many times the slow side takes; 0 if the report does not say.
+    factor: float = 0.0
+    # The times that the reporter pasted, by label. They tell the sides apart, and are never compared with ours.
+    times: tuple[tuple[str, float], ...] = ()
+    # It is about compile time, so nothing is warmed up.
+    is_cold: bool = False
+    needs_all_threads: bool = False
+    bytes_per_iteration: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -59,6 +84,8 @@ class Symptom:
     basis: Basis = "output"
     # The words of the report that it was read from. Untrusted text.
     words: str = ""
+    # Only a claim that is measured has this.
+    cost: CostClaim | None = None
 
     @property
     def rank(self) -> int:

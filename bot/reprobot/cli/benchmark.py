@@ -1,4 +1,4 @@
-"""`reprobot benchmark`: measures what forking saves on this machine."""
+"""`reprobot benchmark`: measures what forking saves on this machine, or how well slowdowns and leaks are told here."""
 
 import argparse
 import statistics
@@ -16,6 +16,7 @@ from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings
 from reprobot_runner.diagnostics.benchmark import EAGER, INDUCTOR, Cost, further_run, measured
+from reprobot_runner.diagnostics.calibration import calibration
 
 _REPORT = """# Reshaping fails
 
@@ -37,10 +38,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     which.add_argument("--python", type=local.interpreter, metavar="PATH", help="an existing interpreter")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--runs", type=local.count(100), default=5, metavar="N", help="timed runs of each kind")
+    parser.add_argument(
+        "--measuring",
+        type=local.count(1000),
+        metavar="N",
+        help="in place of timing forks, count the slowdowns and leaks called in N trials without and N/5 with one",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     target = Target("python1", arguments.python) if arguments.python else Target(resolve(arguments.torch, ()))
+    if arguments.measuring:
+        print(table(["Trial", "Reproduced", "Clean", "Undecided"], list(_calibrated(arguments, target))))
+        return 0
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "issue.md")
         report.write_text(_REPORT)
@@ -52,6 +62,23 @@ def run(arguments: argparse.Namespace) -> int:
         bare, extract = _median((sys.executable, "-c", "pass")), _median((*_REPROBOT, "extract", str(report)))
     print(f"\n`extract`: {extract * 1000:.0f} ms, {extract / bare:.1f} times a bare Python's {bare * 1000:.0f} ms")
     return 0
+
+
+def _calibrated(arguments: argparse.Namespace, target: Target) -> Iterator[list[str]]:
+    controls, planted = arguments.measuring, max(1, arguments.measuring // 5)
+    with calibration(target, arguments.device) as bench:
+        for name, count, size, trials in (
+            ("a leak of 100 KB an iteration", bench.leaks, 100 << 10, planted),
+            ("no leak", bench.leaks, 0, controls),
+            ("a slowdown of 2 times", bench.slowdowns, 2, planted),
+            ("no slowdown", bench.slowdowns, 1, controls),
+        ):
+            found = count(size, trials)
+            print(f"With {name}: {dict(found)}", file=sys.stderr)
+            yield [
+                name,
+                *map(str, (found["reproduced"], found["clean"], trials - found["reproduced"] - found["clean"])),
+            ]
 
 
 def _shown(cost: Cost) -> str:

@@ -27,9 +27,13 @@ def cells_for(index: int, script: Script, torch: str, devices: tuple[Device, ...
 
 
 def _tf32(script: Script) -> tuple[Tf32, ...]:
+    if script.symptom.cost:
+        return ()
     unseen_code = script.test_command or script.imports or script.files
     return ("on", "off") if unseen_code or may_use_tf32(Code(script.source)) else ()
 
 
 def _compile(script: Script) -> tuple[Compile, ...]:
+    if cost := script.symptom.cost:
+        return ("off",) if cost.against == "eager" else ()
     return ("off",) if script.compiles or script.torchscript else ()

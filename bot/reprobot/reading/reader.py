@@ -73,6 +73,9 @@ def _read(thread: Thread, library: str, models: tuple[str, ...]) -> Report:
         # With no words about it, whatever the script raises is the symptom.
         scripts = tuple(replace(one, symptom=Symptom("exception", basis="title"), other_claims=()) for one in scripts)
     report = replace(report, scripts=scripts, needs=needs)
+    cost = scripts[0].symptom.cost if scripts else None
+    if cost and cost.against == "version" and cost.fast and cost.fast not in report.good_versions:
+        report = replace(report, good_versions=(cost.fast, *report.good_versions))
     missing = candidates[0].missing if candidates else tuple(absent_script(context.prose))
     # A bug that is reported on another system often shows on Linux too, so it is run all the same.
     if not missing and all(need.kind == "platform" for need in needs):

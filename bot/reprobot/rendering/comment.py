@@ -14,6 +14,7 @@ from reprobot.rendering.library import what_ran
 from reprobot.rendering.looked_for import error_found, looked_for
 from reprobot.rendering.markdown import fence, fold
 from reprobot.rendering.matrix import matrix
+from reprobot.rendering.measurements import evidence
 from reprobot.rendering.request import request, unsupported
 from reprobot_core.plan import Plan
 from reprobot_core.results import Results
@@ -59,7 +60,7 @@ def _unfolded(plan: Plan, results: Sequence[Results], verdict: Verdict, extras: 
     yield " ".join([opening, *findings(plan, verdict), *shrunk(plan, results, verdict)])
     yield from extras.notes
     if any(found.runs for found in verdict.cells) or verdict.pending:
-        yield from (behaviours(verdict) if asks_which(verdict) else [matrix(plan, verdict, 0)])
+        yield from (behaviours(verdict) if asks_which(verdict) else evidence(plan, verdict))
         yield looked_for(plan, verdict.matrix.claims[0]) + error_found(verdict.matrix)
         if doubts := " ".join(reservations(plan, results, verdict)):
             yield doubts

@@ -6,6 +6,7 @@ from reprobot.judging.reduction import smaller_script
 from reprobot.judging.verdict import Verdict
 from reprobot.rendering import names
 from reprobot.rendering.markdown import listed, sentence
+from reprobot.rendering.measurements import profiled
 from reprobot.rendering.numerics import numerics
 from reprobot_core.judged_cells import JudgedCell, source_of
 from reprobot_core.plan import Plan
@@ -37,6 +38,7 @@ def findings(plan: Plan, verdict: Verdict) -> Iterator[str]:
     if verdict.name != "expected-numerics":
         yield from (_CAUSES[cause] for cause in verdict.causes if cause in _CAUSES)
     yield from numerics(verdict)
+    yield from profiled(verdict.matrix)
     showing = verdict.matrix.showing
     if showing and (last := showing[-1]).shown and last.run and (source := source_of(last.shown, last.run)):
         yield f"On {_version(verdict, last)} it shows in {sentence(source, 60)}."

@@ -1,6 +1,7 @@
 """Says what the bot took the symptom to be, so that a reader can tell at a glance if it misread the report."""
 
 from reprobot.rendering.markdown import code
+from reprobot.rendering.measurements import measured_symptom
 from reprobot_core.matrix import Matrix
 from reprobot_core.plan import Plan
 from reprobot_core.predicate.messages import gist
@@ -35,6 +36,8 @@ def error_found(matrix: Matrix) -> str:
 
 
 def describe(plan: Plan, claim: Symptom) -> str:
+    if claim.cost:
+        return measured_symptom(claim)
     quoted = ": ".join(filter(None, (claim.name.rpartition(".")[2], gist(claim.message))))
     return {
         "exception": code(quoted, 140) if quoted else "an exception",

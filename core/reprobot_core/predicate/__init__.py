@@ -8,7 +8,7 @@ from reprobot_core.predicate.behaviour import behaviour_of
 from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short
 from reprobot_core.symptom import Symptom, SymptomKind
 
-__all__ = ["Context", "RunOutcome", "shows"]
+__all__ = ["INTERFERENCE", "Context", "RunOutcome", "shows"]
 
 _RULES: dict[SymptomKind, Callable[[Symptom, Run, Context], RunOutcome]] = {
     "exception": errors.exception,
@@ -28,7 +28,7 @@ _RULES: dict[SymptomKind, Callable[[Symptom, Run, Context], RunOutcome]] = {
     "behaviour": values.behaviour,
 }
 _READ_THE_OUTPUT = ("warning", "log", "text", "output", "non-finite", "varying-output", "behaviour")
-_INTERFERENCE: dict[Interference, str] = {
+INTERFERENCE: dict[Interference, str] = {
     "stdin": "it reads standard input, which the report does not give",
     "disk-cap": "it filled the sandbox's disk",
     "memory-cap": "it met the sandbox's memory limit",
@@ -69,8 +69,8 @@ def _reason_to_doubt(claim: Symptom, run: Run, context: Context) -> str:
     """Return why a run that looks clean may never have put the symptom to the test, or nothing."""
     if not run.complete or ("output-cap" in run.interference and claim.kind in _READ_THE_OUTPUT):
         return "not all that it did was seen"
-    if limit := next((limit for limit in run.interference if limit in _INTERFERENCE), None):
-        return _INTERFERENCE[limit]
+    if limit := next((limit for limit in run.interference if limit in INTERFERENCE), None):
+        return INTERFERENCE[limit]
     if run.tests is not None and not run.tests.passed:
         return "no test passed"
     if context.cell.device == "cuda" and not run.conditions.used_cuda:

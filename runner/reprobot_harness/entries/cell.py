@@ -9,6 +9,7 @@ from reprobot_harness.instrumentation.compiler_events import record_compiler_eve
 from reprobot_harness.instrumentation.conditions import ConditionsReporter
 from reprobot_harness.instrumentation.shown_warnings import record_warnings
 from reprobot_harness.instrumentation.watcher import Watcher
+from reprobot_harness.measuring import Meter, start_meter
 from reprobot_harness.processes.children import FollowedCell, follow_children
 from reprobot_harness.processes.identity import ProcessEvents
 from reprobot_harness.processes.process_groups import refuse_ranks, watch_process_groups
@@ -27,12 +28,12 @@ def main(payload: dict[str, Any], emit: Callable[[dict[str, Any]], None]) -> int
         refuse_ranks(payload["torchrun_ranks"], payload, events)
         rank = fork_ranks(payload["torchrun_ranks"], events)
         payload = {**payload, "seed": seed_of_child(payload["seed"], rank)}
-    cell = _set_up(payload, events)
+    cell, meter = _set_up(payload, events)
     try:
         if payload["test_command"]:
             code = run_tests(payload["test_command"], payload["test_tree"], cell.watcher, events)
         else:
-            code = run_script(payload, cell.watcher)
+            code = run_script(payload, cell.watcher, meter)
     finally:
         cell.finish()
     exit_when_idle(code, events)
@@ -43,17 +44,25 @@ def resume(payload: dict[str, Any], first_pid: int, channel: Any, stack_file: An
     """Set the cell up again in a child that `multiprocessing` has spawned. The last two hold inherited descriptors."""
     os.dup2(stack_file.detach(), stacks.DESCRIPTOR)
     stacks.dump_on_signals()
-    cell = _set_up(payload, ProcessEvents(task.emitter(channel.detach()), first_pid))
-    load_in_spawned_child(payload, cell.watcher)
+    cell, meter = _set_up(payload, ProcessEvents(task.emitter(channel.detach()), first_pid))
+    load_in_spawned_child(payload, cell.watcher, meter)
 
 
-def _set_up(payload: dict[str, Any], events: ProcessEvents) -> FollowedCell:
+def _set_up(payload: dict[str, Any], events: ProcessEvents) -> tuple[FollowedCell, Meter | None]:
     conditions = ConditionsReporter(payload["device"], events)
     force(payload, conditions.note_backend, lambda why: events({"inapplicable": why}))
+    meter = start_meter(payload["measure"], events) if payload["measure"] else None
     conditions.start()
-    cell = FollowedCell(payload, events, Watcher(payload["name"], events), conditions.finish)
-    record_warnings(cell.watcher.script, events)
-    record_compiler_events(cell.watcher.script, events)
+
+    def finish() -> None:
+        if meter:
+            meter.finish()
+        conditions.finish()
+
+    cell = FollowedCell(payload, events, Watcher(payload["name"], events), finish)
+    if not meter:
+        record_warnings(cell.watcher.script, events)
+        record_compiler_events(cell.watcher.script, events)
     watch_process_groups(payload, events)
     follow_children(cell)
-    return cell
+    return cell, meter

@@ -15,6 +15,7 @@ from typing import Any, Callable
 import reprobot_harness
 from reprobot_harness.instrumentation.rewriting import WATCHER, instrument
 from reprobot_harness.instrumentation.watcher import Watcher
+from reprobot_harness.measuring import Meter
 from reprobot_harness.settings.compiler import compile_functions
 from reprobot_harness.settings.porting import port_source
 from reprobot_harness.supervisor.task import exit_code
@@ -22,18 +23,18 @@ from reprobot_harness.supervisor.task import exit_code
 _HARNESS = os.path.dirname(reprobot_harness.__file__)
 
 
-def run_script(payload: dict[str, Any], watcher: Watcher) -> int:
+def run_script(payload: dict[str, Any], watcher: Watcher, meter: Meter | None) -> int:
     path = os.path.abspath(payload["name"])
     _watch_hard_exit(watcher)
     try:
         return to_exit_code(
-            lambda: exec(_prepare(path, payload, watcher), become_main(path, payload["arguments"])), watcher
+            lambda: exec(_prepare(path, payload, watcher, meter), become_main(path, payload["arguments"])), watcher
         )
     finally:
         watcher.finish()
 
 
-def load_in_spawned_child(payload: dict[str, Any], watcher: Watcher) -> None:
+def load_in_spawned_child(payload: dict[str, Any], watcher: Watcher, meter: Meter | None) -> None:
     """Have `multiprocessing` load the instrumented script in this child, where it would load the file as it is."""
     spawn: Any = sys.modules["multiprocessing.spawn"]
     load_plainly = spawn._fixup_main_from_path
@@ -46,7 +47,7 @@ def load_in_spawned_child(payload: dict[str, Any], watcher: Watcher) -> None:
         vars(module).update(__file__=path, __builtins__=builtins)
         spawn.old_main_modules.append(sys.modules["__main__"])
         sys.modules["__main__"] = sys.modules["__mp_main__"] = module
-        exec(_prepare(path, payload, watcher), vars(module))
+        exec(_prepare(path, payload, watcher, meter), vars(module))
 
     spawn._fixup_main_from_path = load
 
@@ -84,7 +85,7 @@ def to_exit_code(program: Callable[[], int | None], watcher: Watcher) -> int:
         return 1
 
 
-def _prepare(path: str, payload: dict[str, Any], watcher: Watcher) -> types.CodeType:
+def _prepare(path: str, payload: dict[str, Any], watcher: Watcher, meter: Meter | None) -> types.CodeType:
     """Compile the instrumented script. The file and its line numbers stay, since TorchScript and tracebacks read it."""
     with open(path, encoding="utf-8") as file:
         source = file.read()
@@ -94,8 +95,11 @@ def _prepare(path: str, payload: dict[str, Any], watcher: Watcher) -> types.Code
         port_source(tree, payload["device"], payload["ranks"])
     if payload["compile_all"]:
         compile_functions(tree)
-    watcher.sites = instrument(tree, source)
-    setattr(builtins, WATCHER, watcher)
+    if meter:
+        meter.rewrite(tree, source)
+    else:
+        watcher.sites = instrument(tree, source)
+        setattr(builtins, WATCHER, watcher)
     return compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True)
 
 

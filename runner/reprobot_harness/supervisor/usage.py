@@ -19,20 +19,20 @@ def read(path: str) -> str:
         return ""
 
 
-def _figures(path: str) -> dict[str, int]:
+def figures(path: str) -> dict[str, int]:
     return {name: int(value) for name, value in _KB.findall(read(path))}
 
 
 def _living_thread(pid: str) -> tuple[str, dict[str, int]]:
     """Return the /proc folder and status of a living thread: a first thread that has ended shows no memory."""
     folder = f"/proc/{pid}"
-    status = _figures(f"{folder}/status")
+    status = figures(f"{folder}/status")
     if "VmRSS" not in status and status.get("Threads", 0) > 1:
         try:
             folder = f"{folder}/task/{os.listdir(f'{folder}/task')[-1]}"
         except (OSError, IndexError):
             return folder, status
-        status = _figures(f"{folder}/status")
+        status = figures(f"{folder}/status")
     return folder, status
 
 
@@ -69,10 +69,10 @@ class ProcessSnapshot:
         """Return the memory in use. Unless `exact`, it is a cheap upper bound that counts shared pages repeatedly."""
         private = shared = 0
         for folder, status in self._processes:
-            shares = _figures(f"{folder}/smaps_rollup") if exact else {}
+            shares = figures(f"{folder}/smaps_rollup") if exact else {}
             if exact and not shares:
                 # Either it hides its maps, or it has ended meanwhile and others now carry its share.
-                status = _figures(f"{folder}/status")  # noqa: PLW2901
+                status = figures(f"{folder}/status")  # noqa: PLW2901
             private += shares.get("Pss_Anon", status.get("RssAnon", status.get("VmRSS", 0)))
             private += shares.get("SwapPss", status.get("VmSwap", 0))
             shared += shares.get("Pss_Shmem", status.get("RssShmem", 0))

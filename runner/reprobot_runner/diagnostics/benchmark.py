@@ -4,7 +4,7 @@ import statistics
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -63,13 +63,20 @@ def _proportional_size(process: psutil.Process) -> int:
     return 0
 
 
+def opened_runner(
+    script: Script, target: Target, device: Device, settings: RunnerSettings
+) -> AbstractContextManager[CellRunner]:
+    """Return a runner whose plan has one cell, and which publishes nothing."""
+    plan = Plan(Report("runnable", (script,)), (target,), (Cell(0, target.name, device),), settings=settings)
+    cache = Cache(settings.cache_gb)
+    context = JobContext(plan, device, choose(settings, device, cache, lambda _: None), cache, lambda _: None)
+    return closing(CellRunner(context, Results("", device), lambda _: None))
+
+
 def further_run(source: str, target: Target, device: Device, settings: RunnerSettings, runs: int) -> Cost:
     """Return the median cost of `runs` runs after a first one, as the host sees them."""
     script = Script(source, compiles=source == INDUCTOR)
     cell = Cell(0, target.name, device)
-    plan = Plan(Report("runnable", (script,)), (target,), (cell,), settings=settings)
-    cache = Cache(settings.cache_gb)
-    context = JobContext(plan, device, choose(settings, device, cache, lambda _: None), cache, lambda _: None)
 
     def once() -> float:
         started = time.perf_counter()
@@ -78,7 +85,7 @@ def further_run(source: str, target: Target, device: Device, settings: RunnerSet
             raise Fault(f"The benchmark's script failed: {shorten(run.output[-300:], 300)}", "Run `reprobot doctor`.")
         return time.perf_counter() - started
 
-    with closing(CellRunner(context, Results("", device), lambda _: None)) as runner:
+    with opened_runner(script, target, device, settings) as runner:
         runner.worker(cell).prepare()
         # Sampling memory takes time of its own, so it is done on the runs that are not timed.
         with measured() as cost:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 from typing import Any
@@ -20,7 +20,9 @@ from reprobot_runner import cancellation
 from reprobot_runner.environments.libraries import Repositories
 from reprobot_runner.errors import Unavailable, as_problem
 from reprobot_runner.execution import tasks
-from reprobot_runner.execution.observations import observe
+from reprobot_runner.execution.interleaving import Interleaving
+from reprobot_runner.execution.meters import meter_of
+from reprobot_runner.execution.observations import observe, readings_of
 from reprobot_runner.execution.worker import JobContext, Worker
 from reprobot_runner.sandboxes import cgroups
 from reprobot_runner.sandboxes.gpus import gpus
@@ -47,6 +49,11 @@ class CellRunner:
         self._cells: dict[Cell, CellResult] = {}
         self._judged: tuple[tuple[CellResult, ...], Matrix] = (), Matrix()
         self._lock = threading.RLock()
+        self._interleaving = Interleaving(
+            lambda cell: self.attempt(cell, self.plan.report.scripts[cell.script]),
+            self.add_runs,
+            lambda: self.matrix.cells,
+        )
         # A hang is detected by a time limit, which a run in parallel could make a slow script hit.
         self._alone = any(script.symptom.kind == "hang" for script in self.plan.report.scripts)
         # A script that needs several GPUs gets the same ones in every run.
@@ -95,7 +102,9 @@ class CellRunner:
             raise OutOfTime
         return self.worker(cell).execute(task)
 
-    def attempt(self, cell: Cell, script: Script, seed: int = 0, fork: bool = True, timeout: float = 0) -> Run:
+    def attempt(
+        self, cell: Cell, script: Script, seed: int = 0, fork: bool = True, timeout: float = 0, meter: str = ""
+    ) -> Run:
         """Run any script under the cell's settings. Nothing is recorded."""
         if cell.device == "cuda" and script.gpus > self._gpu_count:
             raise Unavailable(f"It needs {script.gpus} GPUs", f"This runner has {self._gpu_count}.")
@@ -106,7 +115,8 @@ class CellRunner:
                 self.record(caveats=(*self.results.caveats, *new))
         if script.oldest_python and worker.build and minor_of(worker.build.python) < minor_of(script.oldest_python):
             raise Unavailable(f"The script's syntax needs Python {script.oldest_python}", "This torch has none.")
-        task = tasks.task(self.plan, script, cell, seed, fork)
+        meter = meter or meter_of(self.plan, script, cell)
+        task = tasks.task(self.plan, script, cell, seed, fork, meter)
         execution = self.execute(cell, replace(task, timeout=timeout or task.timeout))
         run = observe(execution, seed)
         if run is None:
@@ -115,6 +125,8 @@ class CellRunner:
                 f"The harness did not start, or its sandbox fell silent: {last_error}",
                 "Run `reprobot doctor` on the runner.",
             )
+        if meter:
+            run = replace(run, readings=readings_of(execution))
         # Needed only while the predicate does not read "output-cap" from `run.interference`.
         if execution.events_cut or (execution.output_cut and script.symptom.kind in ("warning", "log")):
             return replace(run, complete=False)
@@ -123,7 +135,7 @@ class CellRunner:
     def run(self, cells: Iterable[Cell], times: int = 1) -> None:
         """Run each cell until it has `times` runs, the nth with seed n. Different environments run in parallel."""
         had = {cell: len(known.runs) for cell in cells if not (known := self._known(cell)).problem}
-        had = {cell: count for cell, count in had.items() if count < times}
+        had = {cell: count for cell, count in had.items() if count < self._most_runs(cell, times)}
         if not had:
             return
         groups = {cell.environment: [other for other in had if other.environment == cell.environment] for cell in had}
@@ -137,6 +149,24 @@ class CellRunner:
                 done.result()
         if crowded:
             self._rerun_timeouts(had)
+        if any(self._meter(cell) for cell in had):
+            # The runs so far stand if a sandbox fails, and their cells stay inconclusive.
+            with suppress(Fault):
+                self._interleaving.settle(self.plan.budget)
+
+    def _meter(self, cell: Cell) -> str:
+        return meter_of(self.plan, self.plan.report.scripts[cell.script], cell)
+
+    def _most_runs(self, cell: Cell, times: int) -> int:
+        """A cell that is compared with another gets a warm-up here, and its other runs in turns with that one."""
+        return {"": times, "growth": min(times, 2)}.get(self._meter(cell), 1)
+
+    def add_runs(self, runs: Mapping[Cell, list[Run]]) -> None:
+        """Record further runs of cells that have run."""
+        with self._lock:
+            for cell, new in runs.items():
+                self._cells[cell] = replace(self._cells[cell], runs=(*self._cells[cell].runs, *new))
+            self.record()
 
     def _known(self, cell: Cell) -> CellResult:
         return self._cells.get(cell, CellResult(cell))
@@ -159,7 +189,7 @@ class CellRunner:
         known = self._known(cell)
         runs, problem = list(known.runs), None
         try:
-            while len(runs) < times:
+            while len(runs) < self._most_runs(cell, times):
                 runs.append(self.attempt(cell, self.plan.report.scripts[cell.script], seed=len(runs)))
         except OutOfTime:
             raise

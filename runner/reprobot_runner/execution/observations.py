@@ -11,17 +11,22 @@ from typing import Any, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
+from reprobot_core.measuring.printed_times import times_in
 from reprobot_core.observation import (
     Comparison,
     CompilerEvent,
     Conditions,
     Interference,
+    MemoryTrace,
     Printed,
     Raised,
+    Reading,
+    Readings,
     Run,
     TestTally,
     Warned,
 )
+from reprobot_core.output import parse_output
 from reprobot_core.text import plain
 from reprobot_runner.execution.child_processes import ChildName, ChildRun, joined
 from reprobot_runner.sandboxes.interface import Execution
@@ -42,6 +47,10 @@ _KINDS: dict[str, TypeAdapter[Any]] = {
     "killed_at": TypeAdapter(int),
     "looping_after": TypeAdapter(float),
     "interference": TypeAdapter(Interference),
+    "statement_time": TypeAdapter(Reading),
+    "peak": TypeAdapter(Reading),
+    "operator": TypeAdapter(Reading),
+    "memory_trace": TypeAdapter(MemoryTrace),
     "child": TypeAdapter(ChildName),
     "crashed": TypeAdapter(Signals),
 }
@@ -52,6 +61,7 @@ _MOST = {"reached": 5000, "raised": 20, "printed": 200, "comparison": 100, "warn
 _MOST_REASON = 2000
 # A DataLoader starts new workers for each epoch.
 _MOST_CHILDREN = 32
+_MOST_READINGS = 60
 _LIMIT_ERRORS = {
     "disk-cap": re.compile(r"No space left on device|PytorchStreamWriter failed writing"),
     "process-cap": re.compile(
@@ -154,6 +164,13 @@ def observe(execution: Execution, seed: int) -> Run | None:
     run = joined(main, _children(execution, by_process, seed))
     # Limits hold for all processes together.
     return replace(run, interference=_interference(execution, _by_kind(execution.events)))
+
+
+def readings_of(execution: Execution) -> Readings:
+    """Return what a meter reported in any of the run's processes, and the times that the script printed."""
+    found = _by_kind(execution.events)
+    kept = (tuple(found[kind][-_MOST_READINGS:]) for kind in ("statement_time", "peak", "memory_trace", "operator"))
+    return Readings(0, times_in(parse_output(plain(execution.output)).printed)[:_MOST_READINGS], *kept)
 
 
 def _children(execution: Execution, by_process: dict[int, list[dict[str, Any]]], seed: int) -> list[ChildRun]:

@@ -4,6 +4,7 @@ import re
 
 from reprobot_core.plan import Cell, Plan
 from reprobot_core.report import Script
+from reprobot_runner.execution.meters import meter_options
 from reprobot_runner.sandboxes.interface import TEST_TREE, Task
 
 _COMPILER = ("torch._dynamo", "torch._inductor.compile_fx")
@@ -50,7 +51,7 @@ def preloaded(script: Script, cell: Cell) -> tuple[str, ...]:
     return ("torch", _COMPILER[0]) if _LOADS_DYNAMO.search(script.source) else ("torch",)
 
 
-def task(plan: Plan, script: Script, cell: Cell, seed: int = 0, fork: bool = True) -> Task:
+def task(plan: Plan, script: Script, cell: Cell, seed: int = 0, fork: bool = True, meter: str = "") -> Task:
     fork = fork and plan.settings.fork and not needs_new_process(script)
     files = {file.name: file.text for file in script.files}
     payload = {
@@ -68,6 +69,7 @@ def task(plan: Plan, script: Script, cell: Cell, seed: int = 0, fork: bool = Tru
         "ranks": script.ranks,
         "torchrun_ranks": script.ranks * script.torchrun,
         "most_ranks": plan.settings.limits.ranks,
+        "measure": meter_options(plan, script, cell, meter) if meter else None,
     }
     return Task(
         entry="cell",

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from reprobot_core.text import shorten
 from reprobot_core.vocabulary import Investigation
 from reprobot_runner.execution.cell_runner import CellRunner, OutOfTime
-from reprobot_runner.investigations import bisect, ladder, numerics, reduce, repeat
+from reprobot_runner.investigations import bisect, ladder, numerics, operators, reduce, repeat
 
 # In the order in which they matter to the verdict.
 _ALL: dict[Investigation, Callable[[CellRunner], None]] = {
@@ -19,6 +19,8 @@ _ALL: dict[Investigation, Callable[[CellRunner], None]] = {
     "bisect": bisect.investigate,
     "reduce": reduce.investigate,
 }
+# What causes a slowdown is a question for the profiler, and not for the compiler's layers.
+_MEASURED: dict[Investigation, Callable[[CellRunner], None]] = {**_ALL, "ladder": operators.investigate}
 
 
 def investigate(runner: CellRunner) -> None:
@@ -28,7 +30,7 @@ def investigate(runner: CellRunner) -> None:
     # Requested investigations come first, so that the others cannot use up the budget.
     for name in sorted(wanted, key=lambda name: name != "repeat" and name not in plan.requested):
         try:
-            _ALL[name](runner)
+            (_MEASURED if runner.matrix.claims[0].cost else _ALL)[name](runner)
         except OutOfTime:
             runner.record(abandoned=(*runner.results.abandoned, (name, "it ran out of time")))
         except Exception as error:  # whatever went wrong here, the matrix still stands

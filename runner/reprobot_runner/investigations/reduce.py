@@ -57,6 +57,8 @@ def _control(cell: Cell, matrix: Matrix) -> Cell | None:
 
 def _obstacle(script: Script, matrix: Matrix, cell: Cell, control: Cell | None) -> str:
     kind, found = matrix.claims[0].kind, matrix[cell]
+    if matrix.claims[0].cost:
+        return "A script that is measured cannot be shrunk"
     if script.test_command or kind in ("hang", "varying-output") or found.flaky:
         return "A test command, a hang or a flaky symptom cannot be shrunk"
     by_torch = kind == "exception" and found.run is not None and not any(error.own for error in found.run.raised)

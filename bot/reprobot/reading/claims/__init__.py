@@ -28,8 +28,6 @@ _EXTRACTORS: tuple[Callable[[ReportText], Iterable[Symptom]], ...] = (
 
 def claims_in(report: ReportText) -> tuple[Symptom, ...]:
     """Return at least one claim, the strongest first."""
-    if measured := values.measurement(report):
-        return (measured,)
     claims = [claim for extractor in _EXTRACTORS for claim in extractor(report)]
     if enough := missing_errors.warnings_wanted(report):
         about_values = ("missing-error", "output", "non-finite")

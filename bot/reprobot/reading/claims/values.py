@@ -8,7 +8,7 @@ from reprobot.reading import complaints
 from reprobot.reading.claims.errors import quoted_errors
 from reprobot.reading.claims.missing_errors import would_settle_for_an_error
 from reprobot.reading.claims.report_text import Mention, ReportText
-from reprobot.reading.complaints import CRASHES, DISAGREES, HANGS, IS_WRONG, MEASURES, NOT_FINITE, RAISES
+from reprobot.reading.complaints import CRASHES, DISAGREES, HANGS, IS_WRONG, NOT_FINITE, RAISES
 from reprobot.reading.limits import MOST_OUTPUT_LINES
 from reprobot.reading.syntax import traits
 from reprobot.reading.syntax.activity import is_main_guard
@@ -18,7 +18,6 @@ from reprobot_core.output import parse_output
 from reprobot_core.predicate.tokens import NON_FINITE, lines_of, values_of
 from reprobot_core.symptom import Symptom
 
-_TAKES_MEASURES = re.compile(r"perf_counter|timeit|time\.time|Timer|elapsed_time|memory_(?!format)|\.rss|do_bench")
 _OTHER_KINDS = (complaints.WARNS, complaints.BREAKS, complaints.RECOMPILES)
 _VARIES = phrases(
     r"(?:each|every|between|across|different|two) (?:runs?|executions?|launch(?:es)?)|run[ -]to[ -]run",
@@ -29,14 +28,6 @@ _ALARM = phrases(r"fail(?:ed|ure)?|bug|mismatch|wrong|incorrect|broken|reproduce
 _ALL_CLEAR = phrases(r"fixed|gone|absent|expected|correctly|skip\w*|not")
 _STATUS = re.compile(r"(?i)\bexits?(?: with)?(?: status| code)?(?: is)? `?([1-9]\d?)\b")
 _MOST_BRANCHES = 100
-
-
-def measurement(report: ReportText) -> Symptom | None:
-    """Return an `unknown` claim for a report about speed or memory use, whose figures no other machine repeats."""
-    mention = report.says(MEASURES)
-    is_measured = mention and (mention.basis == "title" or _TAKES_MEASURES.search(report.code.mentions))
-    is_the_subject = is_measured and not report.title_says(IS_WRONG) and not report.ended_badly
-    return mention.to_claim("unknown") if mention and is_the_subject else None
 
 
 def output(report: ReportText) -> Iterator[Symptom]:

@@ -86,7 +86,7 @@ def _with_gpus(script: Script, code: Code, joins_a_group: bool) -> Script:
     lists = [node.value for node in code.nodes if isinstance(node, ast.keyword) and node.arg == "device_ids"]
     named = max([1, *(index + 1 for index in indices), *(len(one.elts) for one in lists if isinstance(one, ast.List))])
     if script.ranks > 1 and (uses_nccl or _picks_a_gpu_by_rank(code) or "cuda" in code.strings):
-        is_mechanical = not _BOUND_TO_CUDA.search(code.mentions)
+        is_mechanical = not script.symptom.cost and not _BOUND_TO_CUDA.search(code.mentions)
         shares_one = "gloo" in code.strings and not uses_nccl and not _picks_a_gpu_by_rank(code)
         return replace(script, gpus=named if shares_one else max(named, script.ranks), portable=is_mechanical)
     # On one device, a script about two would put nothing to the test.

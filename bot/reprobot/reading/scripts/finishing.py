@@ -8,6 +8,7 @@ from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.claims import claims_in
 from reprobot.reading.claims.report_text import ReportText
 from reprobot.reading.limits import MOST_WORDS
+from reprobot.reading.measuring import measured_claim
 from reprobot.reading.missing import missing_from
 from reprobot.reading.processes.launcher_output import without_launcher
 from reprobot.reading.processes.ranks import with_ranks
@@ -54,11 +55,13 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Post
     code, dropped = drop_unused_packages(code, beside)
     outputs = [output for output in outputs if output not in context.launch.other_outputs]
     outputs = [replace(output, text=without_launcher(output.text)) for output in outputs]
-    # Printing a value that a crash has damaged could itself fail, and a report of an error needs no values.
-    echoes = not _report_text(code, outputs, context).ended_badly
+    # Printing a value that a crash has damaged could itself fail, and a report of an error or a cost needs none.
+    text = _report_text(code, outputs, context)
+    measured = measured_claim(text)
+    echoes = not text.ended_badly and not (measured and measured.cost)
     code, echoed = echo_bare_expressions(code) if echoes else (code, [])
     code, skipped = catch_failed_statements(code)
-    claims = claims_in(_report_text(code, outputs, context))
+    claims = (measured,) if measured else claims_in(_report_text(code, outputs, context))
     symptom = claims[0]
     whole = _with_modules(code, assembly)
     packages = traits.packages(whole, beside)
@@ -77,7 +80,7 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Post
         imports=tuple(name for name in packages if Missing("module", name, packages[name]) not in missing),
         repairs=tuple(dict.fromkeys([*draft.repairs, *imported, *dropped, *called, *skipped, *echoed])),
         devices=traits.devices_of(whole, _ran_on_cuda(whole, said, quoted, context), names_cpu or only_devices_differ),
-        portable=traits.is_portable(whole),
+        portable=traits.is_portable(whole) and not symptom.cost,
         compiles=traits.compiles(whole),
         torchscript=traits.uses_torchscript(whole),
         random=traits.is_random(whole),
