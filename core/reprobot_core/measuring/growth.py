@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from itertools import chain, pairwise
+from statistics import fmean
 
 from reprobot_core.measuring.figures import GrowthFigure, MeasuredOutcome, doubt_about, size_text
 from reprobot_core.observation import MemoryTrace, Run
@@ -15,7 +17,7 @@ _WARM_UP_PARTS = 4
 _WINDOWS = 6
 _FEWEST_SAMPLES = 8
 # A leak keeps up at least this share of its mean rate in every window. A cache slows down as it fills.
-_STEADY = 0.4
+_STEADY = 0.3
 # Less than this in an iteration is what a script's own list of figures takes.
 _LEAST_RATE = 256
 # The share of the claimed rate that reproduces it, and the share below which it is ruled out.
@@ -34,33 +36,41 @@ _ORDER = ("reproduced", "other-error", "timeout", "out-of-memory", "inconclusive
 
 @dataclass(frozen=True)
 class _Trend:
-    """One memory in one loop, as the lowest sample of each window, which a swinging allocator moves least."""
+    """One memory in one loop after its warm-up."""
 
-    # Pairs of an iteration and bytes.
-    floors: list[tuple[int, int]]
+    # The samples of each window, as pairs of an iteration and bytes.
+    windows: list[list[tuple[int, int]]]
     noise: int
-    # Its largest fall from one sample to the next.
-    swing: int
 
-    @property
-    def growth(self) -> int:
-        return self.floors[-1][1] - self.floors[0][1]
+    @cached_property
+    def means(self) -> list[tuple[float, float]]:
+        return [(fmean(at for at, _ in window), fmean(size for _, size in window)) for window in self.windows]
+
+    @cached_property
+    def swing(self) -> int:
+        """Return the largest fall from one sample to the next."""
+        return max(0, *(before[1] - after[1] for before, after in pairwise(chain(*self.windows))))
 
     @property
     def rate(self) -> float:
-        return self.growth / (self.floors[-1][0] - self.floors[0][0])
+        return _slope(self.means[0], self.means[-1])
 
     @property
     def goes_on(self) -> bool:
         """Whether it grows steadily in every window, and by more than it swings."""
-        rates = [(after[1] - before[1]) / (after[0] - before[0]) for before, after in pairwise(self.floors)]
-        return self.growth > max(self.noise, self.swing) and min(rates) >= _STEADY * self.rate
+        is_steady = all(_slope(*pair) >= _STEADY * self.rate for pair in pairwise(self.means))
+        return is_steady and self.means[-1][1] - self.means[0][1] > max(self.noise, self.swing)
 
     @property
     def levels_off(self) -> bool:
-        """Whether its last two windows add nothing to speak of, or less than it swings by anyway."""
-        late = self.floors[-1][1] - max(level for _, level in self.floors[:-2])
-        return late <= max(self.noise, self.swing)
+        """Whether the lowest samples of its last two windows are no higher than noise and swings explain."""
+        floors = [min(size for _, size in window) for window in self.windows]
+        always_rises = all(before < after for before, after in pairwise(floors))
+        return floors[-1] - max(floors[:-2]) <= (self.noise if always_rises else max(self.noise, self.swing))
+
+
+def _slope(before: tuple[float, float], after: tuple[float, float]) -> float:
+    return (after[1] - before[1]) / (after[0] - before[0])
 
 
 def judge_growth(claim: Symptom, cell: Cell, runs: Sequence[Run]) -> MeasuredOutcome:
@@ -109,7 +119,7 @@ def _is_in_order(trace: MemoryTrace) -> bool:
 
 def _judge_loop(trace: MemoryTrace, claimed: float) -> MeasuredOutcome:
     trends = {name: _trend(trace, *facts) for name, facts in _MEMORIES.items()}
-    trends = {name: trend for name, trend in trends.items() if trend.floors[-1][1] or name == "resident memory"}
+    trends = {name: trend for name, trend in trends.items() if trend.means[-1][1] or name == "resident memory"}
     growing = [name for name, trend in trends.items() if trend.goes_on]
     unsettled = [name for name, trend in trends.items() if not trend.levels_off]
     fair = [name for name in growing if trends[name].rate >= max(_LEAST_RATE, _FAIR_PART * claimed)]
@@ -132,6 +142,4 @@ def _judge_loop(trace: MemoryTrace, claimed: float) -> MeasuredOutcome:
 def _trend(trace: MemoryTrace, read: Callable[[Sequence[int]], int], noise: int) -> _Trend:
     samples = [(sample[0], read(sample)) for sample in trace.samples[len(trace.samples) // _WARM_UP_PARTS :]]
     windows = [samples[len(samples) * at // _WINDOWS : len(samples) * (at + 1) // _WINDOWS] for at in range(_WINDOWS)]
-    floors = [min(window, key=lambda sample: sample[1]) for window in windows]
-    falls = [before[1] - after[1] for before, after in pairwise(samples)]
-    return _Trend(floors, noise, max(0, *falls))
+    return _Trend(windows, noise)

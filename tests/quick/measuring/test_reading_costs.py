@@ -1,0 +1,91 @@
+"""What a report about time or memory is taken to claim."""
+
+import pytest
+
+from reprobot_core.measuring.printed_times import times_in
+from tests.support.reading import environment, fenced, report_of, script_of, symptom_of, traceback
+
+TIMED = fenced("import time, torch\nt = time.perf_counter()\ntorch.ones(9).sort()\nprint(time.perf_counter() - t)")
+COMPILED = fenced("import torch\nf = torch.compile(torch.sin)\nf(torch.ones(9))")
+LOOP = fenced("import torch\nfor _ in range(99):\n    torch.ones(9).sort()")
+
+
+@pytest.mark.parametrize(
+    ("title", "prose", "script", "wanted"),
+    [
+        ("sort is 3x slower in 2.8", "", TIMED, ("version", "2.8", "", 3)),
+        ("sort is slower since 2.7", "It takes 40% longer.", TIMED, ("version", "2.7", "", 1.4)),
+        ("sort is twice as slow as it was", "It is slower than torch 2.6.", TIMED, ("version", "2.8.0", "2.6", 2)),
+        ("Performance regression in sort from 2.5.1 to 2.6.0", "", TIMED, ("version", "2.6.0", "2.5.1", 0)),
+        ("sort is 2.5 times slower after upgrading", "", TIMED, ("version", "2.8.0", "", 2.5)),
+        ("sort got slow", "| 2.4.1 | 12.5 ms |\n| 2.8.0 | 50.5 ms |", TIMED, ("version", "2.8.0", "2.4.1", 0)),
+        ("torch.compile makes sin 4-6x slower than eager", "", COMPILED, ("eager", "", "", 4)),
+        ("sin is slower with torch.compile", "", COMPILED, ("eager", "", "", 0)),
+        ("sort is slower than topk on 64x64", "", TIMED, ("other-side", "sort is slower ", " topk on 64x64", 0)),
+    ],
+)
+def test_a_slowdown_has_its_two_sides_and_its_factor(title, prose, script, wanted):
+    symptom = symptom_of(prose, script, environment("2.8.0"), title=title)
+    cost = symptom.cost
+    assert (symptom.kind, cost.against, cost.slow, cost.fast, cost.factor) == ("slowdown", *wanted)
+
+
+def test_the_version_that_is_called_fast_is_tested():
+    assert "2.6" in report_of(TIMED, environment("2.8.0"), title="sort is slower than in 2.6").good_versions
+
+
+def test_compile_time_is_measured_cold():
+    assert symptom_of(COMPILED, title="Compile time doubled since 2.7").cost.is_cold
+    assert not symptom_of(COMPILED, title="The compiled function is slower since 2.7").cost.is_cold
+
+
+@pytest.mark.parametrize(
+    ("title", "prose", "kind", "rate"),
+    [
+        ("Memory leak in sort", "", "leak", 0),
+        ("RAM keeps growing", "It gains about 2 MB per iteration.", "leak", 2 << 20),
+        ("sort leaks 16 KB on every call", "", "leak", 16 << 10),
+        ("RSS increases with every sort", "", "leak", 0),
+        ("Increased memory usage in repeated calls of sort", "", "leak", 0),
+        ("sort uses 3x more memory than in 2.6", "", "peak-memory", 0),
+    ],
+)
+def test_a_leak_is_told_from_a_higher_peak(title, prose, kind, rate):
+    symptom = symptom_of(prose, LOOP, title=title)
+    assert (symptom.kind, symptom.cost.bytes_per_iteration) == (kind, rate)
+
+
+@pytest.mark.parametrize(
+    ("title", "parts", "kind"),
+    [
+        ("sort is slow", [TIMED], "unknown"),
+        ("sort returns wrong values and is slow", [TIMED], "output"),
+        ("sort raises", ["It is slow, too.", TIMED, fenced(traceback("ValueError: no such order"))], "exception"),
+        ("Slow: sin recompiles on every call", [COMPILED], "recompile"),
+        ("Memory leak in sort", [LOOP, fenced(traceback("torch.OutOfMemoryError: CUDA out of memory"))], "leak"),
+    ],
+)
+def test_only_a_report_with_something_to_measure_is_measured(title, parts, kind):
+    assert symptom_of(*parts, title=title).kind == kind
+
+
+def test_a_measured_script_is_neither_made_to_print_nor_ported():
+    script = script_of(fenced("import torch\nx = torch.ones(9)\nx.sort()"), title="sort is slower since 2.7")
+    assert (script.repairs, script.portable) == ((), False)
+
+
+@pytest.mark.parametrize(
+    ("output", "wanted"),
+    [
+        ("best of 5: 16.5 ms", {"best of 5": 0.0165}),
+        ("eager: 1.50 ms, compiled: 450 us (3.3x)", {"eager": 0.0015, "compiled": 0.00045}),
+        ("{'half': 0.25, 'single': 1.5e-05}", {"{'half'": 0.25, "'single'": 1.5e-05}),
+        ("Dense:\n  time 2.0 s +- 0.11 s\nSparse:\n  time 4.0 s", {"Dense time": 2.0, "Sparse time": 4.0}),
+        ("elapsed (ms): 12.0\nspeedup: 2.50\nloss 0.693\n2.8.0", {"elapsed (ms)": 0.012}),
+        ("rate: 40.0 it/s", {"rate": 0.025}),
+        ("took 0.01 s\ntensor(1.2345)", {}),
+        ("\n".join(f"step {n}: {n + 10}.0 ms" for n in range(11)), {"step N": 0.015}),
+    ],
+)
+def test_printed_times(output, wanted):
+    assert {one.label: one.value for one in times_in(output.split("\n"))} == pytest.approx(wanted)
