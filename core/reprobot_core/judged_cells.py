@@ -85,7 +85,7 @@ def _measured_cells(
     claim: Symptom, results: Mapping[Cell, CellResult], versions: Mapping[Cell, str]
 ) -> tuple[JudgedCell, ...]:
     cells = {cell: JudgedCell(cell, versions.get(cell, cell.torch), "error") for cell in results}
-    unrun = {cell: found for cell in results if (found := _without_a_test(cells[cell], results[cell]))}
+    unrun = {cell: untested for cell in results if (untested := _without_a_test(cells[cell], results[cell]))}
     runs = {cell: result.runs for cell, result in results.items() if cell not in unrun}
     for cell, found in judge_measured(claim, runs, {cell: cells[cell].version for cell in runs}).items():
         cells[cell] = replace(

@@ -62,7 +62,7 @@ def _times_on(line: str) -> Iterator[tuple[str, float]]:
 
 def _cleaned(text: str) -> str:
     """Return the text without what differs from run to run, such as a loss or torch's version."""
-    return " ".join(_VARYING.sub("", text).split()).strip(" :=,;|-")[:_MOST_LABEL]
+    return " ".join(_VARYING.sub("", text).split()).strip(" :=,;|-{'\"")[:_MOST_LABEL]
 
 
 def _labelled(found: list[tuple[str, str, float]]) -> tuple[Reading, ...]:

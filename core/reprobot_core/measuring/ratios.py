@@ -54,7 +54,7 @@ def judge_ratios(
     fit = {cell: own for cell, own in runs.items() if cell not in outcomes}
     # Where a cell's printed times decide nothing, the times of its statements may.
     for rank, source in enumerate(sources_of(claim)):
-        samples = {cell: found for cell, own in fit.items() if (found := samples_of(own, source))}
+        samples = {cell: sampled for cell, own in fit.items() if (sampled := samples_of(own, source))}
         judge = _RatioJudge(claim, claim.cost or CostClaim(), samples, versions, are_statements=rank > 0)
         outcomes |= {cell: found for cell in samples if cell not in outcomes and (found := judge.outcome(cell))}
     nothing = MeasuredOutcome("inconclusive", _NOTHING_TO_COMPARE[(claim.cost or CostClaim()).against])

@@ -15,7 +15,9 @@ def words_of(text: str) -> set[str]:
 
 def pairs_of_sides(cost: CostClaim, labels: Sequence[str]) -> list[tuple[str, str, float]]:
     """Return the slow side's label, the fast side's, and the factor that is claimed for them, for each pair."""
-    pasted = {label: seconds for label, seconds in cost.times if label in labels}
+    # A time that is quoted in a sentence has the sentence's first words before its label.
+    pasted = {label: time for label in labels for quoted, time in cost.times if _ends_with(quoted, label)}
+    pasted |= {label: time for label, time in cost.times if label in labels}
     named = _named_pairs(cost, labels)
     if pasted and all(label in pasted for pair in named for label in pair):
         # The reporter's own figures say which of the pairs they mean, or which way round.
@@ -23,6 +25,10 @@ def pairs_of_sides(cost: CostClaim, labels: Sequence[str]) -> list[tuple[str, st
         ranked = sorted((pair for pair in factors if pair[2] > 1.1), key=lambda pair: -pair[2])
         return ranked[: _MOST_PAIRS if named else 1]
     return [(slow, fast, cost.factor) for slow, fast in named[:_MOST_PAIRS]]
+
+
+def _ends_with(quoted: str, label: str) -> bool:
+    return quoted.endswith(label) and not quoted[: -len(label)][-1:].isalnum()
 
 
 def _named_pairs(cost: CostClaim, labels: Sequence[str]) -> list[tuple[str, str]]:

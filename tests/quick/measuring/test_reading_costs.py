@@ -3,6 +3,7 @@
 import pytest
 
 from reprobot_core.measuring.printed_times import times_in
+from reprobot_core.measuring.sides import pairs_of_sides
 from tests.support.reading import environment, fenced, report_of, script_of, symptom_of, traceback
 
 TIMED = fenced("import time, torch\nt = time.perf_counter()\ntorch.ones(9).sort()\nprint(time.perf_counter() - t)")
@@ -32,6 +33,19 @@ def test_a_slowdown_has_its_two_sides_and_its_factor(title, prose, script, wante
 
 def test_the_version_that_is_called_fast_is_tested():
     assert "2.6" in report_of(TIMED, environment("2.8.0"), title="sort is slower than in 2.6").good_versions
+
+
+@pytest.mark.parametrize(
+    "parts", [[TIMED, "I get {'a': 0.52, 'b': 0.013}."], [TIMED.replace(")\n`", ")  # a: 0.52 b: 0.013\n`")]]
+)
+def test_times_in_a_sentence_or_a_comment_tell_the_sides(parts):
+    cost = symptom_of(*parts, title="sort is very slow").cost
+    assert pairs_of_sides(cost, ["b", "a"]) == [("a", "b", pytest.approx(40))]
+
+
+def test_pasted_figures_that_parse_as_python_are_no_part_of_the_script():
+    script = script_of(LOOP.replace("sort()", "sort()\nstep: 0 = usage(rss=9)"), title="Memory leak in sort")
+    assert script.source.endswith("\n# step: 0 = usage(rss=9)\n")
 
 
 def test_compile_time_is_measured_cold():
@@ -79,7 +93,7 @@ def test_a_measured_script_is_neither_made_to_print_nor_ported():
     [
         ("best of 5: 16.5 ms", {"best of 5": 0.0165}),
         ("eager: 1.50 ms, compiled: 450 us (3.3x)", {"eager": 0.0015, "compiled": 0.00045}),
-        ("{'half': 0.25, 'single': 1.5e-05}", {"{'half'": 0.25, "'single'": 1.5e-05}),
+        ("{'half': 0.25, 'single': 1.5e-05}", {"half": 0.25, "single": 1.5e-05}),
         ("Dense:\n  time 2.0 s +- 0.11 s\nSparse:\n  time 4.0 s", {"Dense time": 2.0, "Sparse time": 4.0}),
         ("elapsed (ms): 12.0\nspeedup: 2.50\nloss 0.693\n2.8.0", {"elapsed (ms)": 0.012}),
         ("rate: 40.0 it/s", {"rate": 0.025}),

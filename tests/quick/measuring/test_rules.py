@@ -73,7 +73,7 @@ def test_a_regression_has_medians_a_ratio_and_its_operators():
         ({"2.6.0": ran("", error()), "2.8.0": timed(sort=1)}, "inconclusive"),
         # A number that never changes is a result.
         (
-            dict.fromkeys(("2.6.0", "2.8.0"), [ran(readings=Readings(n, (Reading("x", 1),))) for n in range(9)]),
+            {v: [ran(readings=Readings(n, (Reading("x", 1),))) for n in range(9)] for v in ("2.6.0", "2.8.0")},
             "inconclusive",
         ),
     ],

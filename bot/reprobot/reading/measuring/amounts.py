@@ -43,8 +43,9 @@ def _factor_between_outputs(report: ReportText) -> float:
 
 
 def pasted_times(report: ReportText) -> tuple[tuple[str, float], ...]:
-    """Return the labels and seconds of the first pasted output that has several."""
-    found = (times_in(parse_output(output.text).printed) for output in report.outputs[:8])
+    """Return the labels and seconds of the first output that has several, else of the comments or the prose."""
+    texts = [*(output.text for output in report.outputs[:8]), "\n".join(report.code.comments.values()), report.prose]
+    found = (times_in(parse_output(text).printed) for text in texts)
     return tuple((one.label, one.value) for one in next((times for times in found if len(times) > 1), ()))[:_MOST_TIMES]
 
 
