@@ -43,8 +43,8 @@ def evidence(plan: Plan, verdict: Verdict) -> Iterator[str]:
     claim = verdict.matrix.claims[0]
     header = ["growth per iteration", "iterations"] if claim.kind == "leak" else ["median", "ratio (interval)", "runs"]
     rows = [[names.version(found.version), names.OUTCOMES[found.outcome], *_entries(claim, found)] for found in history]
-    yield table(["torch", "result", *header], [[*row, *[""] * (len(header) + 2 - len(row))] for row in rows])
-    yield _caption(verdict.matrix, (verdict.matrix.showing or measured)[-1])
+    yield table([verdict.subject, "result", *header], [[*row, *[""] * (len(header) + 2 - len(row))] for row in rows])
+    yield _caption(verdict, (verdict.matrix.showing or measured)[-1])
 
 
 def _entries(claim: Symptom, found: JudgedCell) -> list[str]:
@@ -63,7 +63,7 @@ def _ratio(ratio: Ratio) -> str:
     return f"{number_text(ratio.estimate)} ({interval})"
 
 
-def _caption(judged: Matrix, found: JudgedCell) -> str:
+def _caption(verdict: Verdict, found: JudgedCell) -> str:
     figure = found.figure
     if isinstance(figure, GrowthFigure):
         return (
@@ -75,8 +75,10 @@ def _caption(judged: Matrix, found: JudgedCell) -> str:
     if figure.reference == found.cell:
         against = f" against {code(figure.reference_label, 80)}"
     elif figure.reference:
-        version = names.version(judged[figure.reference].version)
-        against = " against compile off" if figure.reference.compile == "off" else f" against torch {version}"
+        version = names.version(verdict.matrix[figure.reference].version)
+        against = (
+            " against compile off" if figure.reference.compile == "off" else f" against {verdict.subject} {version}"
+        )
     return f"Measured: {code(figure.label, 80)}{against}, in interleaved runs. Intervals are at 99.8%."
 
 

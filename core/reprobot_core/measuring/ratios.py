@@ -25,7 +25,7 @@ _LEAST_SHARE = 0.05
 # Peaks below this differ from release to release for no reason of the script's.
 _LEAST_PEAK = 32 << 20
 _NOTHING_TO_COMPARE = {
-    "version": "there are no figures from a version before the reported one to compare it with",
+    "version": "it takes figures from both a version that the report calls good and a later one",
     "eager": "there are no figures with compile off to compare it with",
     "other-side": "I could not tell which two of its times the report compares",
 }
@@ -87,16 +87,19 @@ class _RatioJudge:
             return MeasuredOutcome("clean", "nothing is compiled", self._alone(cell))
         if self.cost.against == "eager":
             return self._against(cell, Baseline(replace(cell, compile="off"), 1, is_known_good=True))
-        alike = {other: own for other, own in self.samples.items() if replace(other, torch=cell.torch) == cell}
+        alike = {other: own for other, own in self.samples.items() if _is_a_version_of(other, cell)}
         baseline = baseline_of(self.cost, alike, self.versions)
         if baseline is None or not any(self._varies(own) for own in alike.values()):
             return None
-        if order(self.versions[cell]) > order(self.versions[baseline.cell]):
+        newer = [other for other in alike if order(self.versions[other]) > order(self.versions[baseline.cell])]
+        if not newer:
+            return None
+        if cell in newer or cell.commit:
             found = self._against(cell, baseline)
             # Any of the older versions may yet turn out to be the best.
-            rivals = tuple(alike) if found and found.waits_for and baseline.candidates > 1 else ()
+            rivals = (*alike, cell) if found and found.waits_for and baseline.candidates > 1 else ()
             return replace(found, waits_for=rivals) if found and rivals else found
-        if not baseline.is_known_good and not any(self._shows(other, baseline) for other in alike):
+        if not baseline.is_known_good and not any(self._shows(other, baseline) for other in newer):
             return MeasuredOutcome("inconclusive", "it is newer than the version that the report calls good")
         where = "is the version" if cell == baseline.cell else "is older than the version"
         return MeasuredOutcome("clean", f"it {where} that the others are compared with", self._alone(cell))
@@ -157,6 +160,12 @@ class _RatioJudge:
             return MeasuredOutcome("clean", f"{takes}, which rules out {number_text(wanted)} times", figure)
         doubt = f"{len(ours)} runs neither show nor rule out {number_text(wanted)} times"
         return MeasuredOutcome("inconclusive", f"{takes}, and {doubt}", figure)
+
+
+def _is_a_version_of(other: Cell, cell: Cell) -> bool:
+    """Whether `other` has the cell's settings, and is one of the versions that the verdict runs along."""
+    same = replace(other, torch=cell.torch, library=cell.library) == replace(cell, commit="")
+    return same and not other.other_torch
 
 
 def _precedence(found: MeasuredOutcome) -> tuple[int, float]:

@@ -70,6 +70,7 @@ def test_a_regression_has_medians_a_ratio_and_its_operators():
         ({"2.7.1": timed(sort=1), "2.8.0": timed(sort=1.01)}, "inconclusive"),
         ({"2.7.1": timed(sort=1), "2.8.0": timed(sort=9)}, "regression"),
         ({"2.8.0": timed(sort=1), "2.9.0": timed(sort=1.01)}, "inconclusive"),
+        ({"2.4.1": timed(sort=1), "2.6.0": timed(sort=1.01)}, "inconclusive"),
         ({"2.6.0": ran("", error()), "2.8.0": timed(sort=1)}, "inconclusive"),
         # A number that never changes is a result.
         (

@@ -57,12 +57,12 @@ def test_a_timed_run_has_no_instrumentation_and_repeats_only_what_is_safe_to(cel
     source = """
         import builtins, torch
         calls = []
-        def work():
-            calls.append(1)
+        def work(number):
+            calls.append(number)
         x = torch.ones(3, requires_grad=True)
         loss = (x * x).sum()
         loss.backward()
-        work()
+        work(1)
         print(x.grad.tolist(), len(calls) > 1, hasattr(builtins, "__reprobot__"))
     """
     run = cells.attempt(CELL, script(source, symptom=SLOWDOWN))
@@ -70,7 +70,7 @@ def test_a_timed_run_has_no_instrumentation_and_repeats_only_what_is_safe_to(cel
     assert [one.label for one in run.readings.statement_times][:3] == [
         "line 6: loss = (x * x).sum()",
         "line 7: loss.backward()",
-        "line 8: work()",
+        "line 8: work(1)",
     ]
 
 
