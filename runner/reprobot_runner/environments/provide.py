@@ -33,6 +33,10 @@ from reprobot_runner.sandboxes.gpus import Gpu
 from reprobot_runner.sandboxes.interface import Backend, Environment
 
 
+class NoSuchTorch(Unavailable):
+    """No source has this torch with the packages that must come with it."""
+
+
 @contextmanager
 def provide(
     target: Target,
@@ -152,7 +156,7 @@ def _built(name: str, recipes: list[Recipe], wanted: list[Requirement], leases: 
         raise Fault(f"torch {name} could not be installed: {causes}", broken[0].remedy)
     remedies = [fault.remedy for fault in faults]
     remedy = cuda.REMEDY if cuda.REMEDY in remedies else remedies[-1]
-    raise Unavailable(f"torch {name} is not available: {causes}", remedy)
+    raise NoSuchTorch(f"torch {name} is not available: {causes}", remedy)
 
 
 def _from(recipe: Recipe, wanted: list[Requirement], leases: Leases) -> Installation:

@@ -73,6 +73,8 @@ class CellRunner:
             if name not in self._workers:
                 gpu, turn = self._gpus[len(self._workers) % len(self._gpus)] if self._gpus else (0, nullcontext())
                 self._workers[name] = Worker(self._context, cell, self.repositories, gpu, turn)
+                if cell.commit:
+                    self._workers[name].torch = self.worker(replace(cell, commit="")).torch
             return self._workers[name]
 
     @property

@@ -17,9 +17,9 @@ from reprobot_runner.cache.store import Cache
 from reprobot_runner.environments.libraries import LibraryVersion, Repositories, WrongTorch
 from reprobot_runner.environments.models import with_models
 from reprobot_runner.environments.overlays import requirements
-from reprobot_runner.environments.provide import provide
+from reprobot_runner.environments.provide import NoSuchTorch, provide
 from reprobot_runner.environments.test_trees import provide_tree
-from reprobot_runner.errors import as_fault
+from reprobot_runner.errors import Unavailable, as_fault
 from reprobot_runner.execution import smoke_test
 from reprobot_runner.execution.tasks import gpus_needed
 from reprobot_runner.installers.compatibility import COMPANIONS
@@ -48,6 +48,8 @@ class Worker:
     ) -> None:
         """Create a worker that holds the lock `turn` while a task runs. Workers on one GPU share that lock."""
         self.build: Build | None = None
+        # The target that it installs. For a version of the library, another may take the place of the cell's.
+        self.torch = cell.torch
         # What the results must add, if this torch had to take another sandbox than the job's.
         self.caveats: tuple[str, ...] = ()
         self._backend = context.backend
@@ -99,7 +101,7 @@ class Worker:
         return replace(spec, environment=self._held.enter_context(models))
 
     def _environment(self, has_tests: bool) -> Environment:
-        """Provide the cell's torch. Where the cell is about the library's version, the nearest it allows will do."""
+        """Provide the cell's torch. Where the cell is about the library's version, the nearest that works will do."""
         context, plan = self._context, self._context.plan
         tests = (
             plan.library.test_packages if plan.library else tree.packages if (tree := plan.settings.test_tree) else ()
@@ -112,12 +114,26 @@ class Worker:
             provided = provide(*where, packages, context.say, context.backend, self._gpu, pins, self._library)
             return self._held.enter_context(provided)
 
-        try:
-            return on(self._cell.torch)
-        except WrongTorch as wrong:
-            if self._cell.other_torch or not (other := _nearest_allowed(plan, self._cell.torch, wrong.allowed)):
-                raise
-            return on(other)
+        # Other cells are about one torch, and a commit must run on the same one as the versions around it.
+        may_move = self._library is not None and not (self._cell.other_torch or self._cell.commit)
+        failures: dict[str, Unavailable] = {}
+        while self.torch and self.torch not in failures:
+            try:
+                return on(self.torch)
+            except Unavailable as failure:
+                failures[self.torch] = failure
+                self.torch = self._next_torch(failure) if may_move else ""
+        raise next(iter(failures.values()))
+
+    def _next_torch(self, failure: Unavailable) -> str:
+        """Return the torch to try after the library's version could not be had on the current one, or ""."""
+        plan = self._context.plan
+        if isinstance(failure, WrongTorch):
+            return _nearest_allowed(plan, self.torch, failure.allowed)
+        # A release may need a later Python than an old torch has. A failed build would only take as long again.
+        if self._library and self._library.is_built and not isinstance(failure, NoSuchTorch):
+            return ""
+        return next((target.name for target in plan.targets if order(target.name) > order(self.torch)), "")
 
     def _test_tree(self, torch: str) -> Path | None:
         cache, tree = self._context.cache, self._context.plan.settings.test_tree

@@ -97,6 +97,12 @@ def test_a_version_that_rules_the_reporters_torch_out_runs_on_one_that_it_allows
     assert (answer["verdict"], answer["side"]) == ("fixed", "library")
 
 
+def test_the_versions_still_run_if_no_source_has_the_reporters_torch(index, tmp_path):
+    text = library.report("peak(torch.ones(2, 3).t())", library.STRIDED).replace(MIDDLE, "2.5.9")
+    answer = triage(text, "2.5.9", MIDDLE, flags=("--library", "tallykit==1.0.0,1.1.0", *config(tmp_path)))
+    assert (answer["verdict"], {cell["torch"] for cell in answer["cells"]}) == ("regression", {MIDDLE})
+
+
 def test_a_test_command_runs_on_the_repositorys_own_tests(tmp_path, monkeypatch):
     library.make_repository(tmp_path / "repository")
     # This one installs pytest from the usual index, so the build must need nothing from ours.
