@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 
-_GPU_INDEX = re.compile(r"(?i)\w*rank|gpu(?:_id)?|device_id|get_rank|current_device")
 _GPU_KEYWORDS = ("device_ids", "output_device", "device_id")
 
 
@@ -24,8 +23,13 @@ def _constant(value: str | int, like: ast.AST) -> ast.expr:
 
 
 def _cpu_if_an_index(node: ast.expr) -> ast.expr:
-    index = node.left if isinstance(node, ast.BinOp) else node
-    return _constant("cpu", node) if _GPU_INDEX.fullmatch(_name_of(index)) else node
+    """Return an expression that gives "cpu" where this one gives a number, which names a GPU."""
+    if isinstance(node, ast.Starred):
+        return node
+    chooser = ast.parse("lambda device: 'cpu' if isinstance(device, int) else device", mode="eval").body
+    for part in ast.walk(chooser):
+        ast.copy_location(part, node)
+    return ast.copy_location(ast.Call(chooser, [node], []), node)
 
 
 class _ToGloo(ast.NodeTransformer):

@@ -103,3 +103,9 @@ def test_a_measured_script_is_neither_made_to_print_nor_ported():
 )
 def test_printed_times(output, wanted):
     assert {one.label: one.value for one in times_in(output.split("\n"))} == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("step", ["x @ x", "x * 2"])
+def test_a_bare_operator_is_the_work_of_a_timed_loop(step):
+    source = f"import torch\nx = torch.ones(9)\n{step}\nfor _ in range(99):\n    {step}\nprint(x)\n"
+    assert script_of(fenced(source, "python"), title="Slower since 2.7").source == source

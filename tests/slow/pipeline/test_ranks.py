@@ -94,11 +94,11 @@ def test_a_dataloader_workers_error_names_the_worker(cells):
 def test_a_script_for_nccl_is_ported_to_gloo(cells):
     source = """
         import os, torch, torch.distributed as dist
-        rank = int(os.environ["LOCAL_RANK"])
-        torch.cuda.set_device(rank)
-        dist.init_process_group("nccl", device_id=torch.device(f"cuda:{rank}"))
-        model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(1, 1).to(rank), device_ids=[rank])
-        model(torch.full((1,), 2.0 * rank, device=rank)).backward()
+        local = int(os.environ["LOCAL_RANK"])
+        torch.cuda.set_device(local)
+        dist.init_process_group("nccl", device_id=torch.device(f"cuda:{local}"))
+        model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(1, 1).to(local), device_ids=[local])
+        model(torch.full((1,), 2.0 * local, device=local)).backward()
         print(dist.get_backend(), model.module.weight.grad.item(), torch.cuda.device_count())
         dist.destroy_process_group()
     """

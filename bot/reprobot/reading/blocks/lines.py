@@ -34,7 +34,9 @@ _REPR_CALLS = re.compile(
 )
 _REPR = re.compile(r"[(\[]{0,3}(?:tensor|array|torch\.Size|torch\.return_types\.\w+)\(|<(?:class|function|\w+\.\w)")
 _REPR_WORDS = re.compile(r"nanj?|infj?|torch(?:\.(?:b?float|u?int|complex|bool|strided|sparse)\w*)?")
-_MAY_BE_CODE = re.compile(r"[=(\[:.]|^\S+$|^(?:import|from|del|return|raise|assert|global|nonlocal|yield) ")
+_MAY_BE_CODE = re.compile(
+    r"[=(\[:.]|^\S+$|^\w+ [-+*/@] \w+$|^(?:import|from|del|return|raise|assert|global|nonlocal|yield) "
+)
 
 
 @dataclass(frozen=True)
