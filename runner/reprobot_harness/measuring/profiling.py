@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import ast
+import re
+from collections import defaultdict
 from typing import Any, Callable
 
 from reprobot_harness.settings.hooks import after_import
 
 _MOST_OPERATORS = 40
-# The profiler's own entries for the compiler's work, and for waiting on the GPU.
-_NO_OPERATORS = ("dynamo_timed", "TorchDynamo", "Torch-Compiled Region", "cuda", "Activity Buffer")
+# The profiler's entries for the compiler's own work, and for calls to CUDA, whose time the operators hold.
+_COMPILING = re.compile(r"dynamo_timed|PythonDispatchMode|PythonSubclass|^dynamo|^_compile|inductor_compile")
+_NO_OPERATOR = re.compile(r"cu(?:da)?[A-Z]|Activity Buffer")
 
 
 class OperatorMeter:
@@ -30,11 +33,24 @@ class OperatorMeter:
         if self._profile is None:
             return
         self._profile.__exit__(None, None, None)
-        # A GPU's kernels are listed too, beside the operators that hold their time.
-        events = (event for event in self._profile.key_averages() if event.device_type.name == "CPU")
-        times = [(_own_seconds(event), event.key) for event in events if not any(map(event.key.count, _NO_OPERATORS))]
-        for seconds, name in sorted(times, reverse=True)[:_MOST_OPERATORS]:
-            self._emit({"operator": {"label": name[:120], "value": seconds}})
+        times: dict[str, float] = defaultdict(float)
+        for event in self._profile.events():
+            # A GPU's kernels are listed too, beside the operators that hold their time.
+            if event.device_type.name == "CPU" and not _NO_OPERATOR.match(event.name) and not _is_compiling(event):
+                times[_name_of(event)] += _own_seconds(event)
+        for name in sorted(times, key=lambda name: -times[name])[:_MOST_OPERATORS]:
+            self._emit({"operator": {"label": name, "value": times[name]}})
+
+
+def _name_of(event: Any) -> str:
+    """Return the operator's name. Compiled graphs share one, since theirs differ from version to version."""
+    return "compiled graph" if re.search("CompiledFx|Torch-Compiled|CompiledFunction", event.name) else event.name[:120]
+
+
+def _is_compiling(event: Any) -> bool:
+    while event is not None and not _COMPILING.search(event.name):
+        event = event.cpu_parent
+    return event is not None
 
 
 def _own_seconds(event: Any) -> float:
