@@ -10,7 +10,7 @@ from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.library import MAIN, Library
 from reprobot_core.plan import Plan
 from reprobot_core.results import Commit, Results
-from reprobot_core.versions import Change, order, public
+from reprobot_core.versions import Change, is_version, matching_versions, order, public
 
 _MOST_NAMED = 8
 
@@ -64,6 +64,9 @@ def what_ran(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Iterat
     """Yield a paragraph that names the packages and models that the runs had, and says why a row did not run."""
     said = [*_missing_rows(plan, verdict), *_packages(plan, results)]
     if plan.library:
+        theirs, tried = plan.library.reported_torch, [found.torch for found in verdict.cells if found.runs]
+        if tried and is_version(theirs) and not matching_versions(theirs, tried):
+            said.append(f"The reporter's torch ({public(theirs)}) was not tried.")
         commits = [build.commit for found in results for build in found.builds if build.library == MAIN]
         said += [f"`main` was at {_link(plan.library, commit)}." for commit in commits[:1] if commit]
     if plan.report.models and any(found.runs for found in verdict.cells):

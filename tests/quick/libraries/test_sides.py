@@ -157,6 +157,12 @@ def test_a_pair_that_ran_twice_has_one_row():
     assert answer(plan, failing_if(lambda cell: True), (moved,))[1].count("2.3.0 | ❌") == 1
 
 
+@pytest.mark.parametrize(("torch", "is_said"), [("2.7.0", False), ("2.9.0", True)])
+def test_it_says_so_if_the_reporters_torch_did_not_run(torch, is_said):
+    _, text = answer(planned(options=Options(torch=(torch,))), failing_if(lambda cell: False))
+    assert ("The reporter's torch (2.7.0) was not tried." in text) == is_said
+
+
 def fixed_at(position, undecided=()):
     def rule(cell):
         at = int(cell.commit[0], 16) if cell.commit else 9 * (cell.library == "main")
