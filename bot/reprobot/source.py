@@ -37,6 +37,14 @@ def load(source: str) -> Thread:
     return fetch_thread(issue[1], int(issue[2]))
 
 
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return _decode(file.read(_MOST_BYTES), str(path))
+    except OSError as error:
+        raise Fault(f"Cannot read {path}: {error.strerror}", "Check the path.") from None
+
+
 def _decode(data: bytes, name: str) -> str:
     """Return the text of UTF-8, UTF-16 or UTF-32 data. Any other encoding is refused, since a guess can change code."""
     encoding = json.detect_encoding(data)

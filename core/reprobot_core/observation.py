@@ -23,6 +23,8 @@ class Raised:
     frames: tuple[str, ...] = ()
     # The child that it comes from, such as "rank 1"; empty for the script's first process.
     process: str = ""
+    # The line of each of those frames.
+    frame_lines: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

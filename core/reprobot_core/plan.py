@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reprobot_core.library import Library
+from reprobot_core.patch import Patch
 from reprobot_core.report import Report
 from reprobot_core.settings import RunnerSettings
 from reprobot_core.symptom import StatedSymptom
@@ -88,6 +89,10 @@ class Plan:
     release_pythons: tuple[tuple[str, str], ...] = ()
     # With a library, `releases`, `latest` and the report's versions are the library's, and torch's are in here.
     library: Library | None = None
+    # The dated nightlies that bisection may go on through, oldest first.
+    nightlies: tuple[str, ...] = ()
+    # A proposed fix to test.
+    patch: Patch | None = None
     format: Literal[1] = 1
 
     def target(self, name: str) -> Target:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from reprobot_core.follow_ups import CrashStacks, Culprit, PatchRuns, RegressionTest
 from reprobot_core.numerics import Measurements
 from reprobot_core.observation import Run
 from reprobot_core.plan import Cell
@@ -26,6 +27,8 @@ class Build:
     commit: str = ""
     # The versions of the other packages that the scripts import.
     packages: tuple[tuple[str, str], ...] = ()
+    # For a nightly, `torch.version.git_version`: a commit of PyTorch's `nightly` branch.
+    nightly_commit: str = ""
 
 
 @dataclass(frozen=True)
@@ -87,4 +90,8 @@ class Results:
     # False in the file that a job saves along the way, so also in the one that a killed job leaves.
     complete: bool = False
     commits: tuple[Commit, ...] = ()
+    culprit: Culprit | None = None
+    crash_stacks: CrashStacks | None = None
+    patch_runs: PatchRuns | None = None
+    regression_test: RegressionTest | None = None
     format: Literal[1] = 1

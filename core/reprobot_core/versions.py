@@ -34,6 +34,10 @@ def is_release(version: str) -> bool:
     return re.fullmatch(r"\d{1,3}\.\d{1,3}\.\d{1,3}", public(version)) is not None
 
 
+def is_dated_nightly(version: str) -> bool:
+    return re.fullmatch(r"[0-9]{1,3}\.[0-9]{1,3}\.[0-9]{1,3}\.dev20[0-9]{6}", public(version)) is not None
+
+
 def nightly_date(version: str) -> datetime.date | None:
     """Return the day on which a nightly such as `2.6.0.dev20241115` was built, or None for any other version."""
     found = re.search(r"dev(20\d{6})(?!\d)", version)

@@ -9,7 +9,7 @@ Compile = Literal["as-written", "off", "eager", "aot_eager", "inductor"]
 # One extra switch that an investigation turns on top of the four axes.
 Tweak = Literal["none", "static-shapes", "fallback-random", "no-fuser", "emulate-casts"]
 
-Investigation = Literal["repeat", "ladder", "numerics", "bisect", "reduce"]
+Investigation = Literal["repeat", "ladder", "numerics", "bisect", "reduce", "culprit", "stack", "test", "patch"]
 
 Outcome = Literal["reproduced", "clean", "other-error", "inconclusive", "timeout", "out-of-memory", "skipped", "error"]
 

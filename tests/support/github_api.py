@@ -41,6 +41,31 @@ class Api:
         fields = {"permission": _LEGACY_PERMISSIONS.get(role, "read"), "role_name": role, "user": user}
         return 200, build("repository-collaborator-permission", fields)
 
+    def pulls_get(self, query, body, pull_number):
+        if int(pull_number) not in self.site.pulls:
+            raise Failure(404)
+        pushed, head, _ = self.site.pulls[int(pull_number)][-1]
+        fields = {"number": int(pull_number), "updated_at": stamp(pushed), "head": {"sha": head}}
+        return 200, build("pull-request", {**fields, "base": {"sha": "0" * 40}})
+
+    def repos_compare_commits_with_basehead(self, query, body, basehead):
+        main = [sha for sha, _, _ in self.site.upstream]
+        if (ends := basehead.split("..."))[0] in main:
+            between = [build("commit", {"sha": sha}) for sha in main[main.index(ends[0]) + 1 : main.index(ends[1]) + 1]]
+            return 200, build("commit-comparison", {"commits": between, "total_commits": len(between)})
+        pushes = (push for pushes in self.site.pulls.values() for push in pushes)
+        (files,) = (files for _, head, files in pushes if basehead.endswith(f"...{head}"))
+        return 200, build("commit-comparison", {"files": [build("diff-entry", file) for file in files]})
+
+    def repos_list_commits(self, query, body):
+        commits = self.site.upstream
+        if query["sha"] in self.site.nightly_titles:
+            commits = [(query["sha"], self.site.nightly_titles[query["sha"]], "")]
+        if query["sha"] not in (hashes := [sha for sha, _, _ in commits]):
+            raise Failure(404)
+        history = (one for one in commits[hashes.index(query["sha"]) :: -1] if one[2].startswith(query.get("path", "")))
+        return 200, [build("commit", {"sha": sha, "commit": {"message": title}}) for sha, title, _ in history]
+
     def issues_get(self, query, body, issue_number):
         return 200, build("issue", self.site.issue_fields(self._issue(issue_number)))
 

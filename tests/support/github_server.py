@@ -78,7 +78,7 @@ class GitHub(Site):
     def answer(self, verb, target, authorization, body):
         path, query = urlsplit(target).path, dict(parse_qsl(urlsplit(target).query))
         is_query = path == f"{self.prefix.removesuffix('/v3')}/graphql"
-        assert is_query or path.startswith(f"{self.prefix}/repos/{REPOSITORY}/"), path
+        assert is_query or path.startswith((f"{self.prefix}/repos/{REPOSITORY}/", "/repos/pytorch/pytorch/")), path
         request = f"{verb} {'/graphql' if is_query else unquote(path).partition(REPOSITORY)[2]}"
         self.requests.append(request)
         if authorization != f"token {TOKEN}" and (authorization or verb != "GET"):

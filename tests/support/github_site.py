@@ -1,5 +1,6 @@
 """One repository on a make-believe GitHub, and what people can do in it. Each act returns the event that it fires."""
 
+import hashlib
 import itertools
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -73,12 +74,25 @@ class Site:
         self.now = datetime.now(UTC).replace(microsecond=0) - timedelta(days=30)
         # Seconds between two acts. With 0 they tie.
         self.pace = 2
+        # For each pull request, its pushes: the time, the head and the files that differ from the base.
+        self.pulls = {}
+        # PyTorch's main branch, oldest first, as hash, title and the file changed; and its nightly commits' titles.
+        self.upstream, self.nightly_titles = [], {}
         self.issues = {}
         self.files = {}
         self.labels = set()
         self.roles = {"maintainer": "triage"}
         self.associations = {"maintainer": "COLLABORATOR", "contributor": "CONTRIBUTOR"}
         self._ids = itertools.count(3_000_000_000)
+
+    def push(self, number, patches):
+        """Push to a pull request, and return its new head. `patches` holds the hunks for each path."""
+        files = [
+            {"filename": path, "status": "modified", "changes": 2, "patch": text} for path, text in patches.items()
+        ]
+        head = hashlib.sha1(repr(files).encode()).hexdigest()
+        self.pulls.setdefault(number, []).append((self.tick(), head, files))
+        return head
 
     def tick(self, **span):
         self.now += timedelta(**span or {"seconds": self.pace})

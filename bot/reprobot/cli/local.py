@@ -16,6 +16,7 @@ from reprobot.config import Config
 from reprobot.config.model import distribution_name
 from reprobot.planning.defaults import Defaults
 from reprobot.planning.library import usual_modules
+from reprobot.planning.nightlies import nightlies_for
 from reprobot.planning.options import Options
 from reprobot.planning.planner import plan as make_plan
 from reprobot.planning.releases import known_releases, library_releases
@@ -151,7 +152,8 @@ def plan_here(thread: Thread, defaults: Defaults, options: Options, devices: tup
     releases = known_releases(defaults.settings.cpu_sources) if report.status == "runnable" else ()
     # Even for a report that cannot run, so that a mistyped name does not pass for the report's fault.
     of_library = library_releases(library) if library else ()
-    return make_plan(report, replace(defaults, devices=devices), options, releases, of_library)
+    nightlies = nightlies_for(report, defaults, options)
+    return make_plan(report, replace(defaults, devices=devices, nightlies=nightlies), options, releases, of_library)
 
 
 def execute(plan: Plan) -> list[Results]:

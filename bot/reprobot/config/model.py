@@ -15,7 +15,7 @@ from reprobot_core.library import Library
 from reprobot_core.plan import Target
 from reprobot_core.vocabulary import Device, Investigation
 
-VERSION = re.compile(r"[0-9]{1,3}\.[0-9]{1,3}(\.[0-9]{1,3})?|latest|nightly")
+VERSION = re.compile(r"[0-9]{1,3}\.[0-9]{1,3}(\.[0-9]{1,3}(\.dev20[0-9]{6})?)?|latest|nightly")
 
 # A matrix holds 256 jobs, and each device has a matrix of its own.
 MOST_ISSUES = 256

@@ -20,6 +20,7 @@ USAGE = {
     " [compile=off,eager,aot_eager,inductor] [python=3.12] [env=TORCH_LOGS=recompiles] [repeat=10] [timeout=300]",
     "bisect": "/bisect [2.4..2.9]",
     "minimize": "/minimize",
+    "test": "/test #123",
     "symptom": "/symptom B|error TEXT|output TEXT|reset",
     "triage": f"/triage {'|'.join(DECISIONS)}",
 }
@@ -56,7 +57,7 @@ class UsageError(Exception):
 
 def options_of(command: Command, limits: Commands) -> Options:
     """Return the options of a command that starts a run. Words that are no options are their author's remark."""
-    if command.name == "symptom":
+    if command.name in ("symptom", "test"):
         return Options()
     if command.name == "rerun":
         return _rerun(_assignments(command.words), limits)
@@ -82,6 +83,14 @@ def original_of(command: Command) -> str:
     """Return the issue in `/triage duplicate of #12`, as `#12` or `owner/repo#12`, or "" if none is named."""
     found = _ORIGINAL.match(" ".join(command.words[1:]).lstrip("("))
     return f"{found[1] or ''}#{found[2]}" if found and decision_of(command) == "duplicate" else ""
+
+
+def pull_request_of(command: Command, repository: str) -> int:
+    """Return the number in `/test #123`. It may also be written as a link."""
+    found = _ORIGINAL.match(" ".join(command.words))
+    if not found or (found[1] or repository).casefold() != repository.casefold():
+        raise UsageError("`/test` needs the number of a pull request in this repository.")
+    return int(found[2])
 
 
 def is_well_formed(command: Command, limits: Commands) -> bool:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-NAMES = ("rerun", "bisect", "minimize", "symptom", "triage", "help")
+NAMES = ("rerun", "bisect", "minimize", "test", "symptom", "triage", "help")
 
 _SPELLINGS = {**{name: name for name in NAMES}, "re-run": "rerun", "minimise": "minimize"}
 _WORD = rf"/({'|'.join(_SPELLINGS)})[.,:!]?(?!\S)(.*)"

@@ -10,9 +10,11 @@ from reprobot.issues.content import claim_digest, digest
 from reprobot.issues.state import CurrentVerdict, HistoryEntry, Letters
 from reprobot.issues.work_items import RetestItem, RunItem
 from reprobot.judging.judge import comparable, judge
+from reprobot.judging.nightlies import nightly_pair
 from reprobot.judging.verdict import Verdict
 from reprobot.rendering.comment import CommentExtras, render
 from reprobot_core.claim_choice import SELF_EVIDENT
+from reprobot_core.follow_ups import CommitRange
 from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.plan import Plan
 from reprobot_core.results import Results
@@ -30,6 +32,7 @@ class JudgedRun:
     # The verdict that the issue had before this report, and the letters that its comment had given out.
     current: CurrentVerdict | None = None
     earlier_choices: Letters | None = None
+    commits: CommitRange | None = None
 
     @property
     def reported(self) -> frozenset[Device]:
@@ -122,7 +125,14 @@ class JudgedRun:
         notes = (*self.item.notes, *notes) if isinstance(self.item, RunItem) else notes
         folds = (wording.history(history),) if len(history) > 1 else ()
         paragraphs = (" ".join(notes),) if notes else ()
-        frame = CommentExtras(notes=paragraphs, folds=folds, run_url=self.item.run_url, reserve=RESERVE + reserve)
+        same_pair = nightly_pair(self.verdict) == nightly_pair(self.own_verdict)
+        frame = CommentExtras(
+            notes=paragraphs,
+            folds=folds,
+            run_url=self.item.run_url,
+            reserve=RESERVE + reserve,
+            commits=self.commits if same_pair else None,
+        )
         return render(self.plan, self.results, self.verdict, frame).strip()
 
     @property

@@ -19,6 +19,7 @@ _COMMANDS = {
     "rerun": "runs the report again.",
     "bisect": "searches the releases for the change.",
     "minimize": "shrinks the script.",
+    "test": "tells whether a pull request fixes the bug. Only for maintainers.",
     "symptom": "says what the bug is, by a behaviour's letter or by the text to look for.",
     "triage": "records a maintainer's outcome.",
 }

@@ -27,7 +27,7 @@ def merged_matrix(
     lost = Problem("error", "its job died or never started")
     merged = {cell: CellResult(cell, (), waiting if cell.device in pending else lost) for cell in plan.cells}
     releases = plan.library.torch_releases if plan.library else plan.releases
-    known = {*(target.name for target in plan.targets), *releases}
+    known = {*(target.name for target in plan.targets), *releases, *plan.nightlies}
     for found in results:
         merged.update({result.cell: result for result in found.cells if _may_have_run(plan, known, found, result.cell)})
     versions = {

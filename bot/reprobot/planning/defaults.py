@@ -41,10 +41,21 @@ class Defaults:
     packages: tuple[tuple[str, str], ...] = PACKAGES
     timeout: int = 120
     repeat: int = 1
-    investigations: tuple[Investigation, ...] = ("repeat", "ladder", "numerics", "bisect", "reduce")
+    investigations: tuple[Investigation, ...] = (
+        "repeat",
+        "ladder",
+        "numerics",
+        "bisect",
+        "stack",
+        "culprit",
+        "reduce",
+        "test",
+    )
     budget: int = 600
     most_cells: int = 120
     settings: RunnerSettings = RunnerSettings()
     library: Library | None = None
     # The models from the Hugging Face Hub that a script may load. A name may hold `*`.
     models: tuple[str, ...] = ()
+    # The dated nightlies that the sources have now, oldest first. The caller of the planner looks them up.
+    nightlies: tuple[str, ...] = ()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from reprobot.planning.patches import Diff
 from reprobot_core.symptom import StatedSymptom
 from reprobot_core.vocabulary import Compile, Device, Investigation, Tf32
 
@@ -32,4 +33,6 @@ class Options:
     bisect_range: tuple[str, str] | None = None
     # False runs the matrix alone.
     investigate: bool = True
+    # A proposed fix to test.
+    diff: Diff | None = None
     request: str = ""

@@ -35,9 +35,10 @@ def plan(
     library_releases: tuple[Release, ...] = (),
 ) -> Plan:
     """Return the plan for a report. If nothing can run, it has no cells, and its report's status says why."""
-    if report.status != "runnable":
-        return Plan(replace(report, package_versions=()), request=options.request)
     library = library_for(report, defaults)
+    patch = options.diff.as_patch(library) if options.diff else None
+    if report.status != "runnable":
+        return Plan(replace(report, package_versions=()), request=options.request, patch=patch)
     if options.library and defaults.library is None:
         raise Fault("No library is under test here", "Set `library` in the config, or leave that option out.")
     if options.library and defaults.library and library is None:
@@ -54,7 +55,9 @@ def plan(
     if needs or not any(cells_for(0, main, "", devices, options)):
         needs += [Need("device", main.device.upper())] if main.device not in devices else []
         return Plan(
-            replace(report, status="unsupported", needs=tuple(needs), package_versions=()), request=options.request
+            replace(report, status="unsupported", needs=tuple(needs), package_versions=()),
+            request=options.request,
+            patch=patch,
         )
     runnable = (main, *(script for script in others if not _needs(script, defaults)))
     scripts = tuple(with_oldest_python(_with_variables(script, options)) for script in runnable)
@@ -81,7 +84,9 @@ def plan(
         timeout=options.timeout or defaults.timeout,
         repeat=repeat,
         investigations=defaults.investigations if options.investigate else (),
-        requested=options.requested,
+        requested=(*options.requested, "patch") if patch else options.requested,
+        nightlies=defaults.nightlies,
+        patch=patch,
         budget=defaults.budget,
         releases=bisectable,
         release_pythons=tuple((name, minor) for name in bisectable if (minor := python.for_torch(name))),

@@ -10,10 +10,10 @@ import os
 import re
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import platformdirs
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
@@ -22,9 +22,6 @@ from packaging.version import Version
 from reprobot_core.errors import Fault
 from reprobot_core.library import Library
 from reprobot_core.settings import Source
-
-if TYPE_CHECKING:
-    from pypi_simple import DistributionPackage
 
 _FRESH_SECONDS = 6 * 3600
 _TIMEOUT_SECONDS = 5
@@ -89,34 +86,37 @@ def _listed(index: str, bundled: Dates, project: str = "torch") -> Dates:
 
 
 def _fetch(index: str, project: str) -> Dates:
+    dates: Dates = {}
+    for version, uploaded in wheels_of(index, project):
+        # A library may have withdrawn a release in favour of a post-release, which must then be asked for by name.
+        release = version.base_version if project == "torch" else version.public
+        if not version.is_prerelease:
+            dates[release] = min(filter(None, [uploaded, dates.get(release)]), default=None)
+    return dates
+
+
+def wheels_of(index: str, project: str) -> Iterator[tuple[Version, datetime.date | None]]:
+    """Yield the version and upload date of each wheel that a runner could install; none if the index is down."""
     # Slow to import, and most runs find a fresh answer on disk.
     import pypi_simple
 
     try:
         with pypi_simple.PyPISimple(index or pypi_simple.PYPI_SIMPLE_ENDPOINT) as client:
-            return _releases_in(client.get_project_page(project, timeout=_TIMEOUT_SECONDS).packages, project)
+            files = client.get_project_page(project, timeout=_TIMEOUT_SECONDS).packages
     except pypi_simple.NoSuchProjectError:
         if project == "torch":
-            return {}
+            return
         raise _UnknownProject from None
     except (OSError, ValueError, pypi_simple.UnsupportedRepoVersionError):
-        return {}
-
-
-def _releases_in(files: "list[DistributionPackage]", project: str) -> Dates:
-    dates: Dates = {}
+        return
     for file in files:
         try:
             name, version, _, tags = parse_wheel_filename(file.filename)
         except InvalidWheelFilename:
             continue
         is_runnable = any("linux" in tag.platform or tag.platform == "any" for tag in tags)
-        if name == project and is_runnable and not version.is_prerelease and not file.is_yanked:
-            uploaded = file.upload_time.date() if file.upload_time else None
-            # A library may have withdrawn a release in favour of a post-release, which must then be asked for by name.
-            release = version.base_version if project == "torch" else version.public
-            dates[release] = min(filter(None, [uploaded, dates.get(release)]), default=None)
-    return dates
+        if name == project and is_runnable and not file.is_yanked:
+            yield version, file.upload_time.date() if file.upload_time else None
 
 
 def _date(text: str | None) -> datetime.date | None:

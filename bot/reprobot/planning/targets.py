@@ -12,7 +12,7 @@ from reprobot.planning.releases import Release
 from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
 from reprobot_core.report import Report
-from reprobot_core.versions import is_release, is_version, order, public
+from reprobot_core.versions import is_dated_nightly, is_release, is_version, order, public
 
 MOST_GOOD_VERSIONS = 2
 # About a year's worth, for when the index gives no dates.
@@ -29,6 +29,7 @@ def choose_targets(
         targets += [Target(f"python{index}", path) for index, path in enumerate(options.pythons, 1)]
     else:
         picked = _picked(report, defaults, releases, python) if defaults.pick_versions else []
+        picked += [name for name in defaults.nightlies if name == public(report.version)]
         names = [*picked, *(resolve(name, releases) for name in options.bisect_range or ())]
         targets = [target if target.python else Target(resolve(target.name, releases)) for target in defaults.targets]
         targets += [Target(name) for name in names]
@@ -41,14 +42,14 @@ def choose_targets(
 def resolve(name: str, releases: tuple[Release, ...]) -> str:
     """Return the release that a person means by a name: "2.9" is the last of 2.9.x."""
     name = name.strip().removeprefix("v")
-    if name == "nightly" or (is_release(name) and name == public(name)):
+    if name == "nightly" or ((is_release(name) or is_dated_nightly(name)) and name == public(name)):
         return name
     if name == "latest" and releases:
         return releases[-1].version
     if re.fullmatch(r"\d{1,3}\.\d{1,3}", name):
         patches = [release.version for release in releases if release.version.startswith(f"{name}.")]
         return patches[-1] if patches else f"{name}.0"
-    raise Fault(f"{name!r} is not a torch version", "Write it as 2.9, 2.9.1, latest or nightly.")
+    raise Fault(f"{name!r} is not a torch version", "Write it as 2.9, 2.9.1, 2.10.0.dev20251001, latest or nightly.")
 
 
 def nearest(version: str, releases: tuple[Release, ...]) -> Release | None:

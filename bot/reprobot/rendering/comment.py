@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from reprobot.judging.merging import results_for
 from reprobot.judging.reduction import smaller_script
 from reprobot.judging.verdict import Verdict
-from reprobot.rendering import folds
+from reprobot.rendering import folds, follow_ups
 from reprobot.rendering.behaviours import asks_which, behaviours
+from reprobot.rendering.commits import commits_between
 from reprobot.rendering.findings import findings, reservations, shrunk
 from reprobot.rendering.headline import headline
 from reprobot.rendering.library import what_ran
@@ -16,6 +17,7 @@ from reprobot.rendering.markdown import fence, fold
 from reprobot.rendering.matrix import matrix
 from reprobot.rendering.measurements import evidence
 from reprobot.rendering.request import request, unsupported
+from reprobot_core.follow_ups import CommitRange
 from reprobot_core.plan import Plan
 from reprobot_core.results import Results
 
@@ -35,6 +37,8 @@ class CommentExtras:
     run_url: str = ""
     # Characters to leave free.
     reserve: int = 0
+    # What GitHub says lies between the two nightlies at which the symptom comes or goes. Its titles are untrusted.
+    commits: CommitRange | None = None
 
 
 def render(plan: Plan, results: Sequence[Results], verdict: Verdict, extras: CommentExtras = CommentExtras()) -> str:
@@ -57,7 +61,10 @@ def _unfolded(plan: Plan, results: Sequence[Results], verdict: Verdict, extras: 
         yield from (request(verdict.missing), *extras.notes)
         return
     opening = unsupported(verdict.needs) if verdict.name == "unsupported" else headline(plan, verdict)
-    yield " ".join([opening, *findings(plan, verdict), *shrunk(plan, results, verdict)])
+    place = follow_ups.place_of_the_fault(plan, results, verdict)
+    yield " ".join([opening, *findings(plan, verdict), *place, *shrunk(plan, results, verdict)])
+    yield from follow_ups.patch_answer(plan, results, verdict)
+    yield from commits_between(verdict, extras.commits)
     yield from extras.notes
     if any(found.runs for found in verdict.cells) or verdict.pending:
         yield from (behaviours(verdict) if asks_which(verdict) else evidence(plan, verdict))
@@ -73,6 +80,8 @@ def _folded(plan: Plan, results: Sequence[Results], verdict: Verdict, most: int)
     elif plan.cells:
         if reduction := smaller_script(plan, results, verdict):
             yield fold("Smaller script", fence(reduction.source, "python", most))
+        yield from follow_ups.regression_test_fold(plan, results, verdict, most)
+        yield from follow_ups.stack_fold(results, verdict)
         if asks_which(verdict):
             yield fold("Matrix", matrix(plan, verdict, 0))
         yield from folds.script_folds(plan, verdict, most)

@@ -30,7 +30,12 @@ _INVESTIGATIONS: dict[Investigation, str] = {
     "numerics": "The float64 check",
     "bisect": "Bisection",
     "reduce": "Shrinking the script",
+    "culprit": "The search for the compiler's step at fault",
+    "stack": "Taking the stack of the crash",
+    "test": "Writing a regression test",
+    "patch": "Testing the patch",
 }
+_CARRY_ON = {"bisect": " (`/bisect` carries on from here)."}
 
 
 def findings(plan: Plan, verdict: Verdict) -> Iterator[str]:
@@ -77,7 +82,7 @@ def reservations(plan: Plan, results: Sequence[Results], verdict: Verdict) -> It
         if cut := next((result.problem for result in found.cells if result.problem and result.runs), None):
             yield f"Some {found.device.upper()} cells had fewer runs than planned: {sentence(cut.reason)}"
         for name, reason in dict(found.abandoned).items():
-            yield f"{_INVESTIGATIONS[name]} did not finish: {sentence(reason)}"
+            yield f"{_INVESTIGATIONS[name]} did not finish: {sentence(reason)}" + _CARRY_ON.get(name, "")
 
 
 def _untried(plan: Plan, tried: set[str]) -> Iterator[str]:

@@ -71,7 +71,7 @@ def _under_a_setting(verdict: Verdict, main: list[JudgedCell]) -> str:
 def _change(plan: Plan, verdict: Verdict, change: Change[JudgedCell]) -> str:
     before, after = names.version(change.before.version), names.version(change.after.version)
     link = f"; [what changed]({_COMPARE}/v{before}...v{after})" if is_release(before) and is_release(after) else ""
-    between = [name for name in plan.releases if order(before) < order(name) < order(after)]
+    between = [name for name in (*plan.releases, *plan.nightlies) if order(before) < order(name) < order(after)]
     if verdict.name == "regression":
         claim = f"came in after torch {before}, by {after}" if between else f"first seen in torch {after}"
         return f"**Regression: {claim}** ({before} is clean{link})."

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import traceback
+from types import CodeType
 from typing import Any
 
 MOST_CHARACTERS = 4000
@@ -18,17 +19,19 @@ _ASSERTION_LIBRARY = re.compile(r"/(torch/testing|numpy/testing|unittest|_pytest
 def describe(error: BaseException, script: str) -> dict[str, Any]:
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
     deepest = next((name for name, _ in reversed(frames) if not _ASSERTION_LIBRARY.search(name)), "")
+    outside = _frames(error, script)
     return {
         "names": [kind.__name__ for kind in type(error).__mro__[:-1]],
         "message": _message(error),
         "lines": [line for name, line in frames if name == script][:50],
         "own": deepest == script and (isinstance(error, NameError) or _comes_from_a_statement(error)),
         "behind": [[type(inner).__name__, _message(inner)] for inner in _behind(error)],
-        "frames": _frames(error, script),
+        "frames": [f"{_module_path(code.co_filename)}:{code.co_name}" for code, _ in outside],
+        "frame_lines": [line or 0 for _, line in outside],
     }
 
 
-def _frames(error: BaseException, script: str) -> list[str]:
+def _frames(error: BaseException, script: str) -> list[tuple[CodeType, int]]:
     """Return the innermost frames outside the script, of the innermost cause that has any."""
     causes = [error]
     for inner in _behind(error):
@@ -37,12 +40,10 @@ def _frames(error: BaseException, script: str) -> list[str]:
             break
         causes.append(inner)
     for cause in reversed(causes):
-        codes = [frame.f_code for frame, _ in traceback.walk_tb(cause.__traceback__)]
-        outside = [
-            code for code in codes if code.co_filename != script and "/reprobot_harness/" not in code.co_filename
-        ]
+        places = [(frame.f_code, line) for frame, line in traceback.walk_tb(cause.__traceback__)]
+        outside = [at for at in places if at[0].co_filename != script and "/reprobot_harness/" not in at[0].co_filename]
         if outside:
-            return [f"{_module_path(code.co_filename)}:{code.co_name}" for code in outside[-MOST_FRAMES:]]
+            return outside[-MOST_FRAMES:]
     return []
 
 

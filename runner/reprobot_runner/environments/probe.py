@@ -67,6 +67,7 @@ def prove(*extras: str) -> dict[str, Any]:
         "torch": str(torch.__version__),
         "python": platform.python_version(),
         "cuda": torch.version.cuda or "",
+        "commit": getattr(torch.version, "git_version", "") if ".dev" in torch.__version__ else "",
         "architectures": architectures(torch),
         "distributions": {name: found.version for name, found in installed.items()},
         "torch_requires": (installed["torch"].requires or []) if "torch" in installed else [],

@@ -107,11 +107,12 @@ def _recipes(target: Target, device: Device, settings: RunnerSettings, gpu: Gpu 
     except InvalidVersion:
         raise Unavailable(f"{name!r} is not a torch version", "Name a release, such as 2.8.0, or nightly.") from None
     sources = settings.cuda_sources if device == "cuda" else settings.cpu_sources
-    if version and gpu:
+    is_nightly = version is None or version.is_devrelease
+    if version and gpu and not is_nightly:
         sources = (*sources, *cuda.substitutes(version, sources, gpu))
-    recipes = [Recipe(version, device, source, gpu=gpu) for source in sources if source.nightly == (version is None)]
+    recipes = [Recipe(version, device, source, gpu=gpu) for source in sources if source.nightly == is_nightly]
     if not recipes:
-        kind = "releases" if version else "nightly builds"
+        kind = "nightly builds" if is_nightly else "releases"
         raise Unavailable(f"No source of {kind} is configured for {device}", "Add one to the config.")
     if compatibility.is_unusual_python(target.python_version, version):
         return [*(replace(recipe, python=target.python_version) for recipe in recipes), *recipes]

@@ -74,7 +74,7 @@ class Verifier:
 def as_environment(installation: Installation, target: str = "") -> Environment:
     """Return the installation as a sandbox needs it, under the name of `target`."""
     facts = installation.facts
-    build = Build(target, facts.torch, facts.python, facts.source, facts.cuda)
+    build = Build(target, facts.torch, facts.python, facts.source, facts.cuda, nightly_commit=facts.commit)
     bare = as_environment(installation.bare, target) if installation.bare else None
     shown = installation.python, installation.folders, installation.variables, installation.hidden
     return Environment(build, installation.key, *shown, bare)

@@ -26,12 +26,15 @@ class Facts:
     loaded: list[str]
     # The GPUs that it has code for, such as `sm_90` and `compute_120`. Empty for a CPU build, or if unknown.
     architectures: list[str] = field(default_factory=list)
+    # For a nightly, `torch.version.git_version`.
+    commit: str = ""
     format: Literal[1] = 1
 
     def save(self, folder: Path) -> None:
-        record = asdict(self)
-        if not self.architectures:
-            del record["architectures"]
+        # An earlier reprobot that shares the cache knows neither of these.
+        record = {
+            name: value for name, value in asdict(self).items() if value or name not in ("architectures", "commit")
+        }
         (folder / _RECORD).write_text(json.dumps(record))
 
     @staticmethod

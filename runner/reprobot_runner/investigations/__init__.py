@@ -9,7 +9,18 @@ from collections.abc import Callable
 from reprobot_core.text import shorten
 from reprobot_core.vocabulary import Investigation
 from reprobot_runner.execution.cell_runner import CellRunner, OutOfTime
-from reprobot_runner.investigations import bisect, ladder, numerics, operators, reduce, repeat
+from reprobot_runner.investigations import (
+    bisect,
+    crash_stacks,
+    culprit,
+    ladder,
+    numerics,
+    operators,
+    patch,
+    reduce,
+    regression_test,
+    repeat,
+)
 
 # In the order in which they matter to the verdict.
 _ALL: dict[Investigation, Callable[[CellRunner], None]] = {
@@ -17,10 +28,17 @@ _ALL: dict[Investigation, Callable[[CellRunner], None]] = {
     "ladder": ladder.investigate,
     "numerics": numerics.investigate,
     "bisect": bisect.investigate,
+    "patch": patch.investigate,
+    "stack": crash_stacks.investigate,
+    "culprit": culprit.investigate,
     "reduce": reduce.investigate,
+    "test": regression_test.investigate,
 }
 # What causes a slowdown is a question for the profiler, and not for the compiler's layers.
-_MEASURED: dict[Investigation, Callable[[CellRunner], None]] = {**_ALL, "ladder": operators.investigate}
+_MEASURED: dict[Investigation, Callable[[CellRunner], None]] = {
+    **{name: run for name, run in _ALL.items() if name not in ("culprit", "test")},
+    "ladder": operators.investigate,
+}
 
 
 def investigate(runner: CellRunner) -> None:
@@ -30,7 +48,8 @@ def investigate(runner: CellRunner) -> None:
     # Requested investigations come first, so that the others cannot use up the budget.
     for name in sorted(wanted, key=lambda name: name != "repeat" and name not in plan.requested):
         try:
-            (_MEASURED if runner.matrix.claims[0].cost else _ALL)[name](runner)
+            if run := (_MEASURED if runner.matrix.claims[0].cost else _ALL).get(name):
+                run(runner)
         except OutOfTime:
             runner.record(abandoned=(*runner.results.abandoned, (name, "it ran out of time")))
         except Exception as error:  # whatever went wrong here, the matrix still stands

@@ -1,4 +1,4 @@
-"""Searches the releases between a clean version and one that shows the symptom."""
+"""Searches the releases, and then the nightlies, between a clean version and one that shows the symptom."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from reprobot_runner.investigations.repeat import confirm, settle
 def investigate(runner: CellRunner) -> None:
     """Narrow the change along the verdict's versions, and then to a commit. If there is none, narrow torch's."""
     plan = runner.plan
-    if plan.releases and runner.matrix.change:
+    if (plan.releases or plan.nightlies) and runner.matrix.change:
         _bisect(runner, _next_release)
         commits.search(runner)
     elif plan.library and runner.matrix.torch_change:
@@ -47,7 +47,9 @@ def _next_release(runner: CellRunner) -> Cell | None:
         return None
     # By name too, or a build that calls itself something else would be chosen for ever.
     tried = [name for found in runner.matrix.history() for name in (found.cell.target, found.version)]
-    name = _middle(runner.plan.releases, change.before.version, change.after.version, tried)
+    ends = change.before.version, change.after.version
+    # Releases come first: they are often cached, and the nightlies reach back only two months.
+    name = _middle(runner.plan.releases, *ends, tried) or _middle(runner.plan.nightlies, *ends, tried)
     cell = change.before.cell
     return None if not name else replace(cell, library=name) if cell.library else replace(cell, torch=name)
 

@@ -77,6 +77,12 @@ def test_a_whole_life(github, act):
     assert "4 of 4" in shown(issue)
     assert issue.comments[-1].reactions == ["eyes", "rocket"]
 
+    # This stands in for a fix: it converts the index before the operator sees it.
+    fix = "torch.Tensor.gather = lambda self, dim, index: torch.gather(self, dim, index.long())"
+    head = github.push(12, {"torch/nn/modules/module.py": f"@@ -1,1 +1,2 @@\n import torch\n+{fix}"})
+    act.play(github.comment(issue, "/test #12", "maintainer"))
+    assert f"**Pull request #12 at `{head[:12]}` fixes it** on torch 2.6.0" in shown(issue)
+
     act.play(github.comment(issue, "/triage bug", "maintainer"))
     assert "Maintainer's outcome: this is a bug" in shown(issue)
     assert not list(act.store.glob("reprobot-results-*"))

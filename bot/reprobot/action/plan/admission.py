@@ -9,7 +9,7 @@ from reprobot.action.plan.approval import Approval
 from reprobot.action.plan.context import PlanContext, plan_fields
 from reprobot.config import Config
 from reprobot.github.records import Comment, Issue, Timeline
-from reprobot.issues import bot_comment, policy, stated_symptoms, wording
+from reprobot.issues import bot_comment, policy, stated_symptoms, stored_cells, wording
 from reprobot.issues.code_listing import listing_of
 from reprobot.issues.commands import find_command
 from reprobot.issues.content import code_digest, code_parts, variables_digest
@@ -20,6 +20,7 @@ from reprobot.planning.library import library_for
 from reprobot.planning.options import Options
 from reprobot.reading import read
 from reprobot.thread import Thread
+from reprobot_core.matrix import Matrix
 from reprobot_core.report import Report
 
 
@@ -51,6 +52,8 @@ def admit(context: PlanContext, request: RunRequest, report: Report) -> PlannedW
     experiment = experiment or bool(options.torch and library_for(report, context.defaults))
     stated = request.stated or stated_symptoms.statement_on(state, digest)
     controls = stated_symptoms.controls(stated, None if experiment else state, digest)
+    if "bisect" in options.requested and not options.bisect_range:
+        controls = (*controls, *_bounds_so_far(state, digest))
     options = replace(options, symptom=stated.symptom if stated else None)
     planned = context.plan(report, context.defaults, options, controls)
 
@@ -90,6 +93,15 @@ def admit(context: PlanContext, request: RunRequest, report: Report) -> PlannedW
         experiment=experiment,
     )
     return PlannedWork(item, planned)
+
+
+def _bounds_so_far(state: State, digest: str) -> tuple[str, ...]:
+    """Return the two versions between which an earlier bisection of this code had got."""
+    is_current = state.current is not None and state.current.code == digest
+    change = (
+        Matrix().with_earlier(stored_cells.unpack(state.current.cells)).change if state.current and is_current else None
+    )
+    return (change.before.cell.target, change.after.cell.target) if change else ()
 
 
 def _comparable(options: Options, state: State, digest: str, config: Config) -> tuple[Options, bool]:

@@ -7,11 +7,12 @@ from reprobot.action.artifacts import PlannedWork
 from reprobot.action.job import ActionsJob
 from reprobot.action.plan.admission import RunRequest, admit
 from reprobot.action.plan.context import PlanContext
+from reprobot.action.plan.proposed_fix import diff_of
 from reprobot.github.records import Comment, Event, Issue, Timeline
 from reprobot.github.repository import Reaction
 from reprobot.github.roles import Roles, RoleUnknown
 from reprobot.issues import stated_symptoms, wording
-from reprobot.issues.arguments import USAGE, UsageError, decision_of, options_of
+from reprobot.issues.arguments import USAGE, UsageError, decision_of, options_of, pull_request_of
 from reprobot.issues.commands import Command, find_command
 from reprobot.issues.content import code_digest, meaning_digest
 from reprobot.issues.policy import reply_to
@@ -33,7 +34,7 @@ def is_worth_answering(job: ActionsJob, roles: Roles, event: Event) -> bool:
     if command is None:
         return by_reporter
     try:
-        if roles.is_maintainer(event.comment.user.login) or (by_reporter and command.name != "triage"):
+        if roles.is_maintainer(event.comment.user.login) or (by_reporter and command.name not in ("triage", "test")):
             return True
         job.say(f"Refused: the commenter may not use /{command.name} here.")
     except RoleUnknown as fault:
@@ -98,6 +99,9 @@ class _CommandHandler:
         else:
             return None
         try:
+            if command.name == "test":
+                number = pull_request_of(command, context.repository.name)
+                request = replace(request, options=replace(options, diff=diff_of(context.repository, number, at)))
             work = admit(context, request, report)
         except RoleUnknown:
             raise

@@ -17,6 +17,7 @@ from reprobot.issues.content import code_digest, meaning_digest, thread_of
 from reprobot.issues.state import State
 from reprobot.planning.defaults import Defaults
 from reprobot.planning.library import library_for
+from reprobot.planning.nightlies import nightlies_for
 from reprobot.planning.options import Options
 from reprobot.planning.planner import plan
 from reprobot.planning.releases import Release, known_releases, library_releases
@@ -25,7 +26,7 @@ from reprobot_core.formats import plan_hash
 from reprobot_core.library import MAIN
 from reprobot_core.plan import Plan, Target
 from reprobot_core.report import Report
-from reprobot_core.versions import is_release, is_version
+from reprobot_core.versions import is_dated_nightly, is_release, is_version
 
 
 @dataclass
@@ -80,16 +81,19 @@ class PlanContext:
                 options, library_controls=tuple(one for one in controls if is_version(one) or one == MAIN)
             )
             controls = ()
-        provisioned = tuple(name for name in controls if is_release(name) or name == "nightly")
+        provisioned = tuple(
+            name for name in controls if is_release(name) or is_dated_nightly(name) or name == "nightly"
+        )
         installed = (one for one in self.config.defaults().targets if one.python and one.name in controls)
         targets = tuple(dict.fromkeys((*defaults.targets, *installed, *map(Target, provisioned))))
         torch = tuple(dict.fromkeys((*options.torch, *provisioned))) if options.torch else ()
         names = (*torch, *(target.name for target in targets if not target.python))
-        vague = any(name != "nightly" and name.count(".") != 2 for name in names)
+        vague = any(name != "nightly" and name.count(".") < 2 for name in names)
         needs_releases = report.status == "runnable" and (defaults.pick_versions or vague or options.bisect_range)
         options = replace(options, torch=torch, request=f"{self.job.run_id}.{self.job.variable('GITHUB_RUN_ATTEMPT')}")
         releases = self.releases if needs_releases else (), self.library_releases if has_library else ()
-        return plan(report, replace(defaults, targets=targets), options, *releases)
+        defaults = replace(defaults, targets=targets, nightlies=nightlies_for(report, defaults, options))
+        return plan(report, defaults, options, *releases)
 
     def item_fields(self, issue: Issue, at: datetime) -> dict[str, Any]:
         """Return the fields that every kind of work item has."""

@@ -1,13 +1,16 @@
 """Runs the report stage: judges the results so far, saves the summary, and publishes them."""
 
 import json
+from dataclasses import replace
 from typing import get_args
 
 from reprobot.action.artifacts import PlannedWork, read_results, read_work
 from reprobot.action.job import ActionsJob
 from reprobot.action.report.publishing import publish
+from reprobot.github.upstream import commit_range
 from reprobot.issues.judged_run import JudgedRun
 from reprobot.issues.work_items import RetestItem, RunItem, WaitItem, WorkItem
+from reprobot.judging.nightlies import files_at_fault, nightly_commits
 from reprobot_core.errors import Fault
 from reprobot_core.vocabulary import Device
 
@@ -18,7 +21,7 @@ _SETTLING = 15
 def report(job: ActionsJob, *, serialised: bool) -> None:
     work = read_work(job.folder, job.required("REPROBOT_TICKET"))
     item, run = work.item, _judge_results(job, work)
-    # Saved before any request, so that a failure of GitHub's loses nothing.
+    # Saved before any request about the issue, so that a failure of GitHub's loses nothing.
     _save(job, item, run)
     if item.dry_run:
         job.say("This is a dry run: the result is in the summary and the artifact, and nothing was posted.")
@@ -47,7 +50,11 @@ def _judge_results(job: ActionsJob, work: PlannedWork) -> JudgedRun | None:
         except Fault as fault:
             job.annotate("warning", str(fault))
             ended.add(device)
-    return JudgedRun(work.item, work.plan, tuple(results), frozenset(ended))
+    run = JudgedRun(work.item, work.plan, tuple(results), frozenset(ended))
+    if nightlies := nightly_commits(results, run.own_verdict):
+        paths = files_at_fault(work.plan, results, run.own_verdict)
+        return replace(run, commits=commit_range(job.repository.transport, nightlies, paths))
+    return run
 
 
 def _save(job: ActionsJob, item: WorkItem, run: JudgedRun | None) -> None:
