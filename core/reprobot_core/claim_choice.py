@@ -73,7 +73,7 @@ def _is_reported(evident: JudgedClaim, stated: list[JudgedClaim], absent: Judged
     later = [found for found in evident.history if is_version(reported) and order(found.version) >= order(reported)]
     is_the_reporters = any(found.outcome == "reproduced" for found in later[:1] or evident.history[-1:])
     kinds = {found.claim.kind in _FAILURES for found in stated if found.claim.kind != "unknown"}
-    is_of_its_kind = not kinds or (evident.claim.kind in _FAILURES) in kinds
+    is_of_its_kind = (evident.claim.kind in _FAILURES) in kinds if kinds else evident.claim.kind != "exception"
     if stated[0].claim.kind == "unknown" and stated[0].claim.words:
         return False  # the report is about something that no run shows
     if absent is None:

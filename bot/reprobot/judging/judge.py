@@ -106,6 +106,8 @@ def _name(plan: Plan, matrix: Matrix, pending: tuple[Device, ...]) -> VerdictNam
     if "error" in outcomes and outcomes <= {"error", "skipped"}:
         return "error"
     is_clean = _is_clean_throughout(plan, main) and not lacks_the_reporters_library(plan, main)
+    # Where one report has several scripts, the one that does show the symptom may be the one that was meant.
+    is_clean = is_clean and not any(one.outcome == "reproduced" and one.cell.as_written for one in matrix.cells)
     return "not-reproduced" if is_clean else "inconclusive"
 
 

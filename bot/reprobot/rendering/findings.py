@@ -52,7 +52,7 @@ def findings(plan: Plan, verdict: Verdict) -> Iterator[str]:
         yield f"It is flaky: {last.hits} of {last.runs} runs on {_version(verdict, last)} show it."
     if any(verdict.matrix.outcome_with(found, tweak="fallback-random") == "clean" for found in showing):
         yield "It is gone with `fallback_random=True`: Inductor draws other random numbers than eager does."
-    if verdict.name in ("fixed", "not-reproduced"):
+    if verdict.name in ("fixed", "inconclusive"):
         for index in range(1, len(plan.report.scripts)):
             decided = [found for found in verdict.matrix.history(index) if found.outcome in ("reproduced", "clean")]
             if decided and decided[-1].outcome == "reproduced":

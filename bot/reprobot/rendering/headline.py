@@ -104,5 +104,7 @@ def _inconclusive(plan: Plan, verdict: Verdict, main: list[JudgedCell], change: 
     if len(verdict.behaviours) > 1 and asks_which(verdict):
         return f"**Inconclusive:** it behaves in {len(verdict.behaviours)} ways, and I could not tell which is the bug."
     undecided = [found for found in main if found.outcome != "clean"]
+    if not undecided:
+        return f"**Inconclusive:** the first script is clean on {verdict.subject} {_versions(main)}."
     found = ([found for found in undecided if found.outcome != "skipped"] or undecided)[-1]
     return f"**Inconclusive.** On {verdict.subject} {names.version(found.version)}: {sentence(found.reason, 300)}."

@@ -43,8 +43,7 @@ def shows(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     found = _RULES[claim.kind](claim, run, context)
     if found.outcome == "reproduced" and warnings.warns_as_wished(claim, run):
         found = RunOutcome("clean", "it gives a warning, as the report asks")
-    is_machines = run.uncaught is not None and bool({*run.uncaught.lines[-1:]} & {*context.script.machine_checks})
-    if found.outcome == "reproduced" and not found.exact and (is_machines or errors.wraps_a_missing_api(run, context)):
+    if found.outcome == "reproduced" and not found.exact and errors.fails_for_another_reason(claim, run, context):
         found = cut_short(run)
     if context.cell.compile == "off":
         found = _corrected_for_compile_off(found, run, context)

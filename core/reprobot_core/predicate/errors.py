@@ -69,12 +69,18 @@ def _fits_the_words(claim: Symptom, error: Raised, context: Context) -> bool:
     return kind != "absent" and claim.basis != "runs" and (claim.basis != "prose" or has_control)
 
 
-def wraps_a_missing_api(run: Run, context: Context) -> bool:
-    """Whether the compiler fails at a line that, uncompiled, uses something that this torch does not have."""
+def fails_for_another_reason(claim: Symptom, run: Run, context: Context) -> bool:
+    """Whether it fails at a check of the machine, before the pasted error's line, or for want of an API."""
     ours, eager = run.uncaught, context.uncompiled.uncaught if context.uncompiled else None
-    if ours is None or eager is None or (category(ours), category(eager)) != ("compiler", "absent"):
+    if ours is None:
         return False
-    return messages.line_of(ours) == messages.line_of(eager)
+    quoted = context.script.symptom
+    is_early = quoted.basis == "output" and 0 < max(run.reached, default=0) < quoted.line
+    if (is_early and claim != quoted) or {*ours.lines[-1:]} & {*context.script.machine_checks}:
+        return True
+    # Compiled, a missing API comes wrapped in an error of the compiler's.
+    is_wrapped = eager is not None and (category(ours), category(eager)) == ("compiler", "absent")
+    return is_wrapped and eager is not None and messages.line_of(ours) == messages.line_of(eager)
 
 
 def refusal_instead(claim: Symptom, run: Run, context: Context) -> RunOutcome | None:
@@ -87,7 +93,7 @@ def refusal_instead(claim: Symptom, run: Run, context: Context) -> RunOutcome | 
         is_new = not any(error.caught and error.message == other.message for other in bad_run.raised)
         got_there = set(bad_run.reached[-1:] if not bad_run.finished else ()) <= set(run.reached)
         # A later release may refuse the bad argument sooner, where it is first given.
-        is_there = is_new and (got_there or (context.is_later and bool(claim.wanted)))
+        is_there = is_new and (got_there or (context.is_later and (bool(claim.wanted) or claim.kind == "signal")))
     else:
         last_step = max((line for _, line in context.script.checkpoints), default=0)
         is_there = claim.line in error.lines if claim.line else max(run.reached, default=0) >= last_step

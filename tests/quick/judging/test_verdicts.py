@@ -135,7 +135,7 @@ def test_a_runner_speaks_only_for_its_own_plan_device_and_cells():
 
 def test_a_further_script_that_still_fails_is_not_buried():
     _, comment = answer({"2.8.0": ran(), cell("2.8.0", script=1): bad()}, others=(FAILING,))
-    assert "Script 2 still shows its symptom" in comment
+    assert comment.startswith("**Inconclusive:** the first script is clean on torch 2.8.0. **Script 2 still shows")
 
 
 def test_a_fault_during_the_repeats_is_told():

@@ -6,8 +6,8 @@ from reprobot.judging.judge import judge
 from reprobot.planning.cells import cells_for
 from reprobot.planning.options import Options
 from reprobot_core.observation import CompilerEvent
-from tests.support.reading import SCRIPT, fenced, report_of, script_of
-from tests.support.runs import error, matrix, ran
+from tests.support.reading import SCRIPT, fenced, report_of, script_of, traceback
+from tests.support.runs import cell, error, matrix, ran
 
 CODE = fenced(SCRIPT)
 EVERY_LINE = tuple(range(1, 12))
@@ -82,3 +82,42 @@ def test_a_runnable_report_is_not_turned_away(title):
 def test_tf32_cells_follow_the_code_and_not_its_comments(line, has_tf32):
     script = script_of(fenced(f"import torch\nx = torch.ones(2, 2).cuda()\n{line}"), title="wrong")
     assert any(one.tf32 == "on" for one in cells_for(0, script, "2.8.0", ("cuda",), Options())) == has_tf32
+
+
+def test_words_about_a_fix_do_not_hide_the_only_script():
+    assert script_of("I still see it with the fix in #12:", CODE, fenced(traceback("KeyError: 1"))).source == SCRIPT
+
+
+def test_a_crash_after_several_scripts_is_looked_for_in_each():
+    report = report_of(CODE, fenced(SCRIPT.replace("flip", "roll")), fenced("Segmentation fault"), title="Two crashes")
+    assert [(script.symptom.kind, "flip" in script.source) for script in report.scripts] == [
+        ("signal", True),
+        ("signal", False),
+    ]
+    runs = {"2.13.0": ran(reached=EVERY_LINE), cell("2.13.0", script=1): ran(end="signalled", signal="SIGSEGV")}
+    assert judge(*matrix(runs, report.scripts[0], others=report.scripts[1:])).name == "inconclusive"
+
+
+def test_an_error_that_only_an_old_version_has_is_no_bug_that_the_report_never_names():
+    old = ran("", error("InductorError", "a list is no mapping"))
+    assert verdict_of(script_of(CODE, title="flip adds an output"), old, ran(reached=EVERY_LINE)) == "inconclusive"
+
+
+def test_a_later_release_may_refuse_a_line_before_the_crash():
+    crash, refusal = ran(end="signalled", signal="SIGSEGV", reached=(1, 3, 4)), ran("", error(line=3), reached=(1, 3))
+    assert verdict_of(script_of(CODE, title="flip segfaults"), crash, refusal) == "fixed"
+
+
+def test_a_break_before_the_pasted_errors_line_is_not_the_bug():
+    source = f"{COMPILING.format(True)}\nlen('later')"
+    script = script_of(
+        fenced(source), fenced(traceback("KeyError: no row", "len('later')")), title="Graph break in later"
+    )
+    early = ran("", error("Unsupported", "dynamic shape"), compiled_frames=1)
+    assert verdict_of(script, early, ran(reached=EVERY_LINE, compiled_frames=1)) != "fixed"
+
+
+def test_only_the_lines_that_differ_from_the_expected_ones_must_be_printed():
+    code = fenced("import torch\nprint('sum', torch.ones(1))\nprint('grad', torch.ones(1))")
+    script = script_of(code, fenced("sum [5]\ngrad [9]"), "Expected:", fenced("sum [5]\ngrad [1]"), title="wrong grad")
+    assert verdict_of(script, ran("sum [4]\ngrad [9]", reached=EVERY_LINE)) == "reproduced"

@@ -56,7 +56,9 @@ def output(report: ReportText) -> Iterator[Symptom]:
         yield Mention("prose" if is_aside else "output", pasted[0]).to_claim("output", actual=lines, **error, **facts)
     # Each of several blocks may be the whole output of one version or setting.
     blocks = report.blocks.actual if pasted and 1 < len(report.blocks.actual) <= 3 and not errors else ()
-    told = [*map(_printed, blocks), report.commented.actual, report.in_prose.actual]
+    # A pasted line that the expected output has too is beside the point, and may even be misremembered.
+    telling = tuple(line for line in pasted if line not in expected) if {*pasted} & {*expected} else ()
+    told = [*map(_printed, blocks), telling, report.commented.actual, report.in_prose.actual]
     told = [values for values in told if any(map(values_of, lines_of(values))) and values != expected]
     basis = said.basis if said else "prose"
     for values in told:

@@ -12,6 +12,7 @@ from reprobot.reading.scripts.assembly import Assembly, Draft
 from reprobot.reading.scripts.finishing import Candidate, PostContext, finish
 from reprobot.reading.syntax.activity import definitions, top_level_work
 from reprobot.reading.syntax.code import Code
+from reprobot_core.output import parse_output
 
 _ASKS_ABOUT_THE_MACHINE = re.compile(r"print|repr|.*\.(?:is_available|get_device_name|device_count|version|show)")
 
@@ -25,8 +26,11 @@ def repros_in(assembly: Assembly, context: PostContext, earlier_outputs: list[Pi
     repros = [one for one in drafts if one.role in ("repro", "plain") or (one.role == "control" and one.failed)]
     # "This works on 2.4:" introduces the repro itself if there is no other.
     repros = repros or [draft for draft in drafts if draft.role == "control"][:1]
+    # So do words about a fix, if the script's own failure follows.
+    repros = repros or [draft for draft in drafts if draft.role == "workaround" and draft.failed][:1]
     if not repros:
         return []
+    repros = _with_shared_failure(repros)
     unclaimed = assembly.shared + [output for draft in assembly.drafts if _is_stray(draft) for output in draft.outputs]
     contexts = _own_contexts(repros, context)
     finished = [
@@ -54,6 +58,15 @@ def repros_in(assembly: Assembly, context: PostContext, earlier_outputs: list[Pi
     distinct = {candidate.script.source: candidate for candidate in [*others, main] if candidate is not main}
     distinct.pop(main.script.source, None)
     return [main, *distinct.values()][:MOST_SCRIPTS]
+
+
+def _with_shared_failure(drafts: list[Draft]) -> list[Draft]:
+    """Give a crash that follows a list of whole scripts to each of them, since it names no line of any."""
+    *earlier, last = drafts
+    pasted = parse_output(*(piece.text for piece in last.outputs))
+    if not pasted.crashes or pasted.has_traceback or any(one.outputs or not one.parts[0].modules for one in earlier):
+        return drafts
+    return [*(replace(one, nearby=[*one.nearby, *last.outputs], failed=True) for one in earlier), last]
 
 
 def _own_contexts(drafts: list[Draft], context: PostContext) -> list[PostContext]:
