@@ -43,6 +43,8 @@ class PatchRuns:
     conflict: str = ""
     unpatched: tuple[Run, ...] = ()
     patched: tuple[Run, ...] = ()
+    # The patched run with compile off, since a fix may change what the compiled one is compared with.
+    patched_uncompiled: Run | None = None
 
 
 @dataclass(frozen=True)

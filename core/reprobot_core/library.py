@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from packaging.utils import canonicalize_name
+
 # Stands for the repository's default branch, whatever that is called.
 MAIN = "main"
 
@@ -42,3 +44,9 @@ class Library:
 
 def is_commit(text: str) -> bool:
     return _COMMIT.fullmatch(text) is not None
+
+
+def usual_modules(name: str) -> tuple[str, ...]:
+    """Return the names that a distribution is likely imported by: `pytorch-ignite` may be `ignite`."""
+    module = canonicalize_name(name).replace("-", "_")
+    return tuple(dict.fromkeys((module, re.sub(r"^pytorch_|_(?:pytorch|torch|ppl)$", "", module))))

@@ -31,5 +31,7 @@ class Patch:
     pull_request: int = 0
     commit: str = ""
     changes: tuple[FileChange, ...] = ()
+    # The library is built from `commit`, and no changes are laid over it.
+    build: bool = False
     # Why it cannot be tested, such as that it changes compiled code; empty if it can.
     refusal: str = ""

@@ -15,7 +15,6 @@ from reprobot.cli.progress import Progress
 from reprobot.config import Config
 from reprobot.config.model import distribution_name
 from reprobot.planning.defaults import Defaults
-from reprobot.planning.library import usual_modules
 from reprobot.planning.nightlies import nightlies_for
 from reprobot.planning.options import Options
 from reprobot.planning.planner import plan as make_plan
@@ -23,7 +22,7 @@ from reprobot.planning.releases import known_releases, library_releases
 from reprobot.reading import read
 from reprobot.source import load
 from reprobot.thread import Thread
-from reprobot_core.library import Library
+from reprobot_core.library import Library, usual_modules
 from reprobot_core.matrix import LETTERS
 from reprobot_core.plan import Plan
 from reprobot_core.results import Results

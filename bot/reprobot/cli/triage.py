@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reprobot.cli import local
 from reprobot.cli.progress import show_comment
-from reprobot.judging.follow_ups import confirmed_step, judge_patch
+from reprobot.judging.follow_ups import confirmed_step, confirmed_test, judge_patch
 from reprobot.judging.judge import judge
 from reprobot.judging.nightlies import files_at_fault, nightly_commits
 from reprobot.judging.sides import side_of
@@ -42,15 +42,12 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.json:
         show_comment(comment or "This is not a runtime bug report, so the bot would stay silent.")
         return 0
-    judged, test = (
-        judge_patch(plan, results, verdict),
-        next(filter(None, (one.regression_test for one in results)), None),
-    )
+    judged, test = judge_patch(plan, results, verdict), confirmed_test(results, verdict)
     step = confirmed_step(plan, results, verdict)
     follow_ups = {
         "patch": judged.answer if judged else None,
         "culprit": asdict(step[0]) if step else None,
-        "regression_test": test.source if test else None,
+        "regression_test": test[0] if test else None,
     }
     print(json.dumps({**answer(verdict, comment), **follow_ups, "labels": config.labels_for(verdict)}))
     return 0

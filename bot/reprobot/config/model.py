@@ -9,9 +9,8 @@ from reprobot.config.labels import Labels
 from reprobot.config.section import Section, Several
 from reprobot.judging.verdict import Verdict
 from reprobot.planning.defaults import Defaults
-from reprobot.planning.library import usual_modules
 from reprobot_core import settings
-from reprobot_core.library import Library
+from reprobot_core.library import Library, usual_modules
 from reprobot_core.plan import Target
 from reprobot_core.vocabulary import Device, Investigation
 

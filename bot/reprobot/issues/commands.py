@@ -78,7 +78,8 @@ def _near_miss(body: str) -> Command | None:
     opening = _OPENING_WORD.match(body)
     if not opening or opening[1].lower() in _SPELLINGS:
         return None
-    close = difflib.get_close_matches(opening[1].lower(), _SPELLINGS, 1, _LIKENESS)
+    # Words that resemble "test", such as `/retest`, are other bots' commands.
+    close = difflib.get_close_matches(opening[1].lower(), sorted(_SPELLINGS.keys() - {"test"}), 1, _LIKENESS)
     return Command(_SPELLINGS[close[0]], typo=opening[1]) if close else None
 
 

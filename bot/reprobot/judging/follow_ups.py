@@ -24,7 +24,7 @@ class JudgedPatch:
 def confirmed_step(plan: Plan, results: Sequence[Results], verdict: Verdict) -> tuple[CompilerStep, str] | None:
     """Return the compiler's step at fault and the torch version, if the runs with and without it bear that out."""
     for culprit in filter(None, (found.culprit for found in results)):
-        if base := showing_cell(verdict, culprit.cell):
+        if verdict.name != "expected-numerics" and (base := showing_cell(verdict, culprit.cell)):
             runs = (culprit.with_it, culprit.without_it)
             outcomes = [judge_variation(plan.report.scripts[0], verdict.matrix, base, run).outcome for run in runs]
             return (culprit.step, base.torch or base.version) if outcomes == ["reproduced", "clean"] else None
@@ -42,22 +42,34 @@ def judge_patch(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Jud
     if trial is None or base is None:
         why = "its runs did not finish" if verdict.matrix.showing else "no version that ran shows the symptom"
         return JudgedPatch("not-applicable", why)
+    version = "" if plan.patch.build else base.version
     if trial.conflict:
-        return JudgedPatch("not-applicable", trial.conflict, base.version)
+        return JudgedPatch("not-applicable", trial.conflict, version)
     script, matrix = plan.report.scripts[0], verdict.matrix
     before, after = (
-        [judge_variation(script, matrix, base, run) for run in runs] for runs in (trial.unpatched, trial.patched)
+        [judge_variation(script, matrix, base, run, runs, off) for run in runs]
+        for runs, off in ((trial.unpatched, None), (trial.patched, trial.patched_uncompiled))
     )
     if all(found.outcome != "reproduced" for found in before):
-        return JudgedPatch("not-applicable", "the symptom did not show in the control run without it", base.version)
+        return JudgedPatch("not-applicable", "the symptom did not show in the control run without it", version)
     if any(found.outcome == "reproduced" for found in after):
-        return JudgedPatch("no-effect", "the symptom still shows", base.version)
+        return JudgedPatch("no-effect", "the symptom still shows", version)
     clean = [found for found in after if found.outcome == "clean"]
     if other := next((found for found in after if found.outcome != "clean" and not (found.abstains and clean)), None):
-        return JudgedPatch("other-error", other.reason, base.version)
+        return JudgedPatch("other-error", other.reason, version)
     if not clean or (1 - hit_rate(matrix.cells, base.cell)) ** len(clean) > MISS_CHANCE:
-        return JudgedPatch("not-applicable", "the symptom is too rare for these runs to rule it out", base.version)
-    return JudgedPatch("fixes", clean[0].reason, base.version)
+        return JudgedPatch("not-applicable", "the symptom is too rare for these runs to rule it out", version)
+    return JudgedPatch("fixes", clean[0].reason, version)
+
+
+def confirmed_test(results: Sequence[Results], verdict: Verdict) -> tuple[str, JudgedCell, JudgedCell] | None:
+    """Return the regression test with the cells on which it fails and passes, if the verdict calls that a bug."""
+    judged = {found.cell: found for found in verdict.matrix.history()}
+    for test in filter(None, (found.regression_test for found in results)):
+        bad, good = showing_cell(verdict, test.fails_on), judged.get(test.passes_on)
+        if bad and good and good.outcome == "clean" and verdict.name in ("fixed", "regression"):
+            return test.source, bad, good
+    return None
 
 
 def showing_cell(verdict: Verdict, cell: Cell) -> JudgedCell | None:

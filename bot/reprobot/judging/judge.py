@@ -133,9 +133,16 @@ def shows_only_on_older_torch(plan: Plan, matrix: Matrix) -> bool:
 
 
 def lacks_the_reporters_library(plan: Plan, main: Sequence[JudgedCell]) -> bool:
-    """Return whether the reporter's version of the library was to run and could not. Then clean runs prove little."""
-    reporters = matching_versions(plan.report.version, [found.version for found in main]) if plan.library else ()
-    return bool(reporters) and not any(found.runs for found in main if found.version in reporters)
+    """Return whether the reporter's version of the library could not be run. Then clean runs prove little."""
+    reported = plan.report.version
+    if plan.library is None or not is_version(reported):
+        return False
+    reporters = matching_versions(reported, [found.version for found in main])
+    # Whoever names the versions asks about those alone, and then the plan has no releases to bisect.
+    if not reporters and not plan.releases:
+        return False
+    stand_ins = reporters or [MAIN] * (order(reported) > order(plan.latest))
+    return not any(found.runs for found in main if found.version in stand_ins)
 
 
 def may_be_fixed(matrix: Matrix) -> bool:

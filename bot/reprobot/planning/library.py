@@ -1,9 +1,7 @@
 """Chooses the versions of the library under test, and the torch on which they are compared."""
 
-import re
 from dataclasses import replace
 
-from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from reprobot.planning.defaults import Defaults
@@ -15,12 +13,6 @@ from reprobot_core.library import MAIN, Library
 from reprobot_core.plan import Target
 from reprobot_core.report import Report
 from reprobot_core.versions import is_version, order, public
-
-
-def usual_modules(name: str) -> tuple[str, ...]:
-    """Return the names that a distribution is likely imported by: `pytorch-ignite` may be `ignite`."""
-    module = canonicalize_name(name).replace("-", "_")
-    return tuple(dict.fromkeys((module, re.sub(r"^pytorch_|_(?:pytorch|torch|ppl)$", "", module))))
 
 
 def library_for(report: Report, defaults: Defaults) -> Library | None:

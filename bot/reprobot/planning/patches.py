@@ -10,14 +10,16 @@ from unidiff.patch import PatchedFile, PatchSet
 from reprobot_core.errors import Fault
 from reprobot_core.library import Library
 from reprobot_core.patch import FileChange, Hunk, Patch
+from reprobot_core.report import Script
 from reprobot_core.text import quote
 
 MOST_CHARACTERS = 1_000_000
+_TORCH_PACKAGES = ("torch", "functorch")
 # These have no part in a build.
 _BESIDE_THE_BUILD = re.compile(r"(?:tests?|docs|benchmarks|\.github|\.ci)/.*|.*\.(?:md|rst|pyi|pyi\.in)")
 _COMPILED = re.compile(
     r"(?:aten|c10|caffe2|cmake|third_party|torchgen|tools/autograd|torch/csrc)/.*"
-    r"|.*(?:\.(?:c|cc|cpp|cu|cuh|h|hpp|mm|metal)|CMakeLists\.txt)"
+    r"|.*(?:\.(?:c|cc|cpp|cxx|cu|cuh|h|hpp|mm|metal|pyx|pxd|rs)|CMakeLists\.txt)"
 )
 _PLAIN_PATH = re.compile(r"\w+(?:/\w[\w.-]*)+", re.ASCII)
 
@@ -30,16 +32,20 @@ class Diff:
     # Why the text is not the whole diff; empty if it is.
     refusal: str = ""
 
-    def as_patch(self, library: Library | None) -> Patch:
-        patch = (
-            Patch(refusal=self.refusal)
-            if self.refusal
-            else read_patch(self.text, library.modules if library else ("torch",))
-        )
+    def as_patch(self, library: Library | None, main: Script | None) -> Patch:
+        """Return what the runner needs to test it on the report's main script."""
+        if main and main.symptom.cost:
+            patch = Patch(refusal="a patch's effect on time or memory is not measured")
+        elif library and library.git and self.commit:
+            patch = Patch(build=True)
+        elif self.refusal:
+            patch = Patch(refusal=self.refusal)
+        else:
+            patch = read_patch(self.text, library.modules if library else _TORCH_PACKAGES)
         return replace(patch, pull_request=self.pull_request, commit=self.commit)
 
 
-def read_patch(diff: str, packages: tuple[str, ...] = ("torch",)) -> Patch:
+def read_patch(diff: str, packages: tuple[str, ...] = _TORCH_PACKAGES) -> Patch:
     """Return the diff's changes to these packages. Changes to tests, docs and tools are left out."""
     if len(diff) > MOST_CHARACTERS:
         return Patch(refusal=f"it is longer than {MOST_CHARACTERS:,} characters")

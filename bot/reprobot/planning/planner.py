@@ -36,7 +36,7 @@ def plan(
 ) -> Plan:
     """Return the plan for a report. If nothing can run, it has no cells, and its report's status says why."""
     library = library_for(report, defaults)
-    patch = options.diff.as_patch(library) if options.diff else None
+    patch = options.diff.as_patch(library, next(iter(report.scripts), None)) if options.diff else None
     if report.status != "runnable":
         return Plan(replace(report, package_versions=()), request=options.request, patch=patch)
     if options.library and defaults.library is None:

@@ -15,12 +15,13 @@ from reprobot.reading.package_versions import (
 )
 from reprobot.reading.version_mentions import Mentions, release_of
 from reprobot.reading.wording import affirmed, clauses, phrases, says_it_fails, says_it_works
+from reprobot_core.library import usual_modules
 from reprobot_core.output import shows_failure
 from reprobot_core.versions import nightly_date
 
 _VERSION = r"[0-2]\.\d{1,2}(?:\.\d{1,2})?(?:\.?(?:a|b|rc|dev|post)\d{1,8})?(?:\+[\w.]{0,40}\w)?"
 _STATED = (
-    re.compile(rf"(?i)torch version[^:\n]{{0,20}}:[ *`'\"]*+v?({_VERSION})"),
+    re.compile(rf"(?i)(?<![a-z0-9])(?:py|lib)?torch version[^:\n]{{0,20}}:[ *`'\"]*+v?({_VERSION})"),
     re.compile(rf"(?im)^\W*+(?:pip3?\] |conda\] )?(?:py)?torch(?:==|[ :=]++)v?({_VERSION})"),
 )
 _WAS_GOOD = phrases(
@@ -93,7 +94,7 @@ def versions_in(title: str, pieces: list[Piece], library: str = "") -> Versions:
     packages = {found.package: found.version for found in reversed(stated)}
     fields = (found.package for found in stated if found.is_field and found.package in _WITH_TEMPLATES)
     subject = package_name(library) or next(fields, "")
-    names = tuple(filter(None, (subject, _TWINS.get(subject))))
+    names = tuple(dict.fromkeys(filter(None, (*map(package_name, usual_modules(subject)), _TWINS.get(subject)))))
     own = next((packages[name] for name in names if name in packages), "")
     own = _in_own_field(pieces, own) if subject else ""
     torch = _stated(section, Mentions(names, own, is_sure=bool(library)))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from reprobot.judging.follow_ups import confirmed_step, judge_patch, showing_cell, stacks_of
+from reprobot.judging.follow_ups import confirmed_step, confirmed_test, judge_patch, stacks_of
 from reprobot.judging.verdict import Verdict
 from reprobot.rendering import names
 from reprobot.rendering.markdown import code, fence, fold, sentence
@@ -59,13 +59,10 @@ def stack_fold(results: Sequence[Results], verdict: Verdict) -> Iterator[str]:
 
 
 def regression_test_fold(plan: Plan, results: Sequence[Results], verdict: Verdict, most: int) -> Iterator[str]:
-    judged = {found.cell: found for found in verdict.matrix.history()}
-    for test in filter(None, (found.regression_test for found in results)):
-        bad, good = showing_cell(verdict, test.fails_on), judged.get(test.passes_on)
-        if bad and good and good.outcome == "clean" and len(test.source) <= most:
-            failing, passing = names.version(bad.version), names.version(good.version)
-            seen = f"It fails on {_subject(plan)} {failing} and passes on {passing}."
-            yield fold("Regression test", f"{seen}\n\n{fence(test.source, 'python', most)}")
+    if (test := confirmed_test(results, verdict)) and len(test[0]) <= most:
+        source, bad, good = test
+        seen = f"It fails on {_subject(plan)} {names.version(bad.version)} and passes on {names.version(good.version)}."
+        yield fold("Regression test", f"{seen}\n\n{fence(source, 'python', most)}")
 
 
 def _linked(frame: str, version: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -67,7 +68,9 @@ def _patched(lines: list[str], change: dict[str, Any]) -> list[str]:
                 before, after, line = before[1:], after[1:], line + 1
             if len(before) > 1 and before[-1:] == after[-1:]:
                 before, after = before[:-1], after[:-1]
-        if not places or (len(places) > 1 and len(before) < len(hunk["before"])):
+        # A shortened hunk must fit in one place only, and by an unchanged line that says something.
+        is_anchored = len(places) == 1 and any(re.search(r"\w", line) for line in set(before) & set(after))
+        if not places or (len(before) < len(hunk["before"]) and not is_anchored):
             raise Conflict(f"its change at line {hunk['line']} of `{change['path']}` does not fit")
         at = min(places, key=lambda place: abs(place - line - moved))
         lines = [*lines[:at], *after, *lines[at + len(before) :]]

@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
@@ -32,6 +32,7 @@ class History:
     """A bare copy of a repository. No sandbox sees it, since its address may hold a credential."""
 
     folder: Path
+    url: str = field(repr=False)
     # The commit at the tip of the branch that was fetched.
     head: str
 
@@ -61,6 +62,12 @@ class History:
         entries = (line.partition(" ") for line in reversed(log.rstrip("\n").split("\n")))
         return [Commit(name, at, shorten(subject, 200)) for at, (name, _, subject) in enumerate(entries)]
 
+    def branch_point(self, commit: str) -> str:
+        """Fetch a pull request's commit, and return the last commit of this branch that it builds on."""
+        fetching = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        _git(self.folder, "-c", "fetch.fsckObjects=true", *fetching, "--", self.url, commit)
+        return _git(self.folder, "merge-base", self.head, commit).strip()
+
     def export(self, commit: str, folder: Path) -> None:
         """Write a commit's files into `folder`."""
         with _own_index() as variables:
@@ -70,12 +77,15 @@ class History:
         """Return it with a commit on top for the checkout's uncommitted changes. The checkout is left as it is."""
         with _own_index() as variables:
             _git(self.folder, "read-tree", self.head, variables=variables)
-            _git(self.folder, f"--work-tree={checkout}", "add", "--all", variables=variables)
+            # Only the checkout's own git folder knows all that it ignores, such as a file of secrets.
+            theirs = {"GIT_DIR": str(checkout / ".git"), "GIT_OBJECT_DIRECTORY": str(self.folder / "objects")}
+            adding = ("-c", "core.splitIndex=false", f"--work-tree={checkout}", "add", "--all")
+            _git(self.folder, *adding, variables=variables | theirs)
             tree = _git(self.folder, "write-tree", variables=variables).strip()
         if tree == _git(self.folder, "rev-parse", f"{self.head}^{{tree}}").strip():
             return self
         command = ("commit-tree", "--no-gpg-sign", "-m", "Uncommitted changes", "-p", self.head, tree)
-        return History(self.folder, _git(self.folder, *command, variables=_FIXED_AUTHOR).strip())
+        return replace(self, head=_git(self.folder, *command, variables=_FIXED_AUTHOR).strip())
 
 
 @contextmanager
@@ -90,7 +100,7 @@ def fetched(url: str, branch: str, cache: Cache) -> Iterator[History]:
             refs = (f"{tip}:refs/heads/tested", "+refs/tags/*:refs/tags/*")
             _git(folder, "fetch", "--quiet", "--prune", "--update-shallow", "--no-write-fetch-head", "--", url, *refs)
             head = _git(folder, "rev-parse", "refs/heads/tested").strip()
-        yield History(folder, head)
+        yield History(folder, url, head)
 
 
 def _version_of(tag: str) -> Version | None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from reprobot.judging.follow_ups import judge_patch
+from reprobot.judging.follow_ups import confirmed_test, judge_patch
 from reprobot.judging.judge import judge
 from reprobot.rendering.comment import render
 from reprobot_core.follow_ups import CompilerStep, CrashStacks, Culprit, PatchRuns, RegressionTest
@@ -75,3 +75,10 @@ def test_a_forged_frame_is_no_link():
 def test_a_test_is_shown_only_for_the_cells_that_the_matrix_bears_out(fails_on, passes_on, is_shown):
     text = comment(regression_test=RegressionTest("def test_fold(self): ...", fails_on, passes_on))
     assert ("It fails on torch 2.13.0 and passes on 2.8.0" in text) == is_shown == ("test_fold" in text)
+
+
+def test_a_difference_that_is_only_rounding_gets_no_test():
+    plan, (results,) = matrix({OLD: ran(), NEW: bad()})
+    results, verdict = [replace(results, regression_test=RegressionTest("...", NEW, OLD))], judge(plan, [results])
+    assert confirmed_test(results, verdict)
+    assert confirmed_test(results, replace(verdict, name="expected-numerics")) is None

@@ -111,3 +111,11 @@ def test_a_library_gets_plain_pytest():
         "    torch.testing.assert_close(a, b)",
         "    assert not (a or b)",
     ]
+
+
+@pytest.mark.parametrize("name", ["AttributeError", "RuntimeError"])
+def test_an_error_that_the_script_catches_on_its_way_is_not_what_a_test_asserts(name):
+    pair = RunPair(
+        f"{CATCHING}\nlater()", Symptom("exception"), ran("", error(line=5)), ran("", error(name, caught=True))
+    )
+    assert ast.unparse(next(drafts(pair))).endswith("later()")

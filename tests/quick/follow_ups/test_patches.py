@@ -56,6 +56,10 @@ def test_a_change_that_does_not_fit_is_named(patched):
     assert "`torch/gone.py` is not there" in patched(diff("torch/gone.py"))
 
 
+def test_a_change_does_not_land_on_a_like_line_in_other_surroundings(patched):
+    assert "does not fit" in patched(diff(), "x = 1\n\nc = 3\n\ny = 2\n")
+
+
 def test_files_are_created_and_deleted(patched):
     created = "--- /dev/null\n+++ b/torch/new/cols.py\n@@ -0,0 +1 @@\n+n = 7\n"
     assert patched(created, code="from torch.new import cols; print(cols.n)") == "7"
@@ -69,6 +73,7 @@ def test_files_are_created_and_deleted(patched):
         ("aten/src/ATen/Fold.cpp", "compiled code"),
         ("tools/autograd/derivatives.yaml", "compiled code"),
         ("torch/csrc/fold.h", "compiled code"),
+        ("torch/fold.pyx", "compiled code"),
         ("torch/../../etc/profile", "not a plain edit"),
         ("/etc/profile", "no Python file"),
         ("test/test_fold.py", "no Python file"),
@@ -81,8 +86,8 @@ def test_what_cannot_be_tested_says_why(path, said):
 
 
 def test_tests_and_docs_beside_the_fix_are_left_out():
-    patch = read_patch(diff("test/cpp/fold.cpp") + diff() + diff("docs/fold.md"))
-    assert [change.path for change in patch.changes] == ["torch/fold/rows.py"]
+    patch = read_patch(diff("test/cpp/fold.cpp") + diff() + diff("docs/fold.md") + diff("functorch/dim.py"))
+    assert [change.path for change in patch.changes] == ["torch/fold/rows.py", "functorch/dim.py"]
 
 
 @pytest.mark.parametrize("text", ["just words", diff(hunk="@@ -1,9 +1,9 @@\n a = 1\n")])

@@ -194,3 +194,17 @@ def test_a_runner_cannot_add_versions_that_the_plan_does_not_allow():
     bench.rule = lambda cell: ran()
     bench.run([replace(plan.cells[0], library="8.0.0"), replace(plan.cells[0], library="1.3.0", torch="2.9.0")])
     assert judge(plan, [bench.results]).name == "reproduced"
+
+
+@pytest.mark.parametrize(
+    ("reported", "main", "verdict"),
+    [
+        ("0.8.2", ran(), "inconclusive"),
+        ("1.4.0.dev0", Problem("skipped", "It does not build."), "inconclusive"),
+        ("1.4.0.dev0", ran(), "not-reproduced"),
+        ("1.1.0.dev0", ran(), "not-reproduced"),
+    ],
+)
+def test_another_release_does_not_speak_for_the_reporters(reported, main, verdict):
+    plan = planned(replace(KIT, git="somewhere"), library_version=reported)
+    assert answer(plan, lambda cell: main if cell.library == "main" else ran())[0].name == verdict

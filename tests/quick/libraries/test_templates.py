@@ -130,3 +130,9 @@ pipeline.model.save_pretrained("./saved")
 print(pipeline("Once upon a time"), transformers.AutoModel.from_pretrained("saved"))
 """
     assert [(gap.kind, gap.what) for gap in report_on("", script=script).missing] == [("download", "gpt2")]
+
+
+@pytest.mark.parametrize(("library", "label"), [("gpytorch", "GPyTorch"), ("pytorch-ignite", "Ignite")])
+def test_a_library_may_go_by_a_short_name_or_one_that_ends_in_torch(library, label):
+    report = report_on(library, f"### Environment\n- {label} version: 1.11.0\n- PyTorch version: 2.6.0")
+    assert (report.library_version, report.version) == ("1.11.0", "2.6.0")

@@ -6,12 +6,20 @@ import socket
 import pytest
 import yaml
 
+from reprobot.cli import local
+from reprobot.judging.follow_ups import judge_patch
+from reprobot.judging.judge import judge
+from reprobot.planning.defaults import Defaults
+from reprobot.planning.options import Options
+from reprobot.planning.patches import Diff
+from reprobot.thread import Thread
+from reprobot_core.library import Library
 from reprobot_core.report import HubModel
 from reprobot_runner.cache.store import Cache
 from reprobot_runner.environments.models import with_models
 from reprobot_runner.errors import Unavailable
 from tests.support import library
-from tests.support.environments import real_torch
+from tests.support.environments import CONDA_FORGE, real_torch
 from tests.support.pipeline import MIDDLE, NEW, issue, triage
 from tests.support.wheel_index import serving, wheel
 
@@ -19,9 +27,10 @@ MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 EXTENSION = {
     "setup.py": """
-import socket
+import os, socket
 from setuptools import Extension, setup
 
+assert not os.path.exists(".secret"), "the build saw an ignored file"
 assert socket.socket().connect_ex(("127.0.0.1", %PORT%)) != 0, "the build reached the host"
 setup(name="tallykit", version="2", packages=["tallykit"], ext_modules=[Extension("tallykit._c", ["c.c"])])
 """,
@@ -68,6 +77,7 @@ def test_a_compiled_checkout_runs_and_rows_that_cannot_be_had_say_why(index, lis
         library.write(
             folder, {name: text.replace("%PORT%", str(listener)) for name, text in (EXTENSION | changes).items()}
         )
+    library.write(compiled, {".git/info/exclude": ".secret\n", ".secret": "a token"})
     flags = ("--library", f"tallykit==1.1,9.9,{compiled},{broken}", *config(tmp_path))
     answer = triage(library.report("total(torch.empty(0))", library.EMPTY), MIDDLE, flags=flags)
     assert rows(answer) == {"1.1.0": "reproduced", "9.9": "skipped", str(compiled): "clean", str(broken): "skipped"}
@@ -95,6 +105,33 @@ def test_a_version_that_rules_the_reporters_torch_out_runs_on_one_that_it_allows
         ("3.0.0", NEW): "clean",
     }
     assert (answer["verdict"], answer["side"]) == ("fixed", "library")
+
+
+@pytest.mark.parametrize(
+    ("change", "answer", "reason"),
+    [
+        ({"tallykit/__init__.py": "def peak(values):\n    return values.max()\n"}, "fixes", "ran to its end"),
+        ({"README.md": "Tallies."}, "no-effect", "still shows"),
+        ({"setup.py": "raise SystemExit('broken')"}, "not-applicable", "does not build"),
+    ],
+)
+def test_a_pull_requests_head_is_built(index, tmp_path, change, answer, reason):
+    library.make_repository(tmp_path)
+    library.git(tmp_path, "checkout", "--quiet", "-b", "proposal", "v1.1.0")
+    library.write(tmp_path, change)
+    library.git(tmp_path, "add", "--all")
+    library.git(tmp_path, "commit", "--quiet", "-m", "Propose")
+    head = library.git(tmp_path, "rev-parse", "HEAD")
+    library.git(tmp_path, "checkout", "--quiet", "trunk")
+    under_test = Library(library.NAME, (library.NAME,), git=str(tmp_path))
+    defaults = Defaults(library=under_test, settings=CONDA_FORGE, investigations=())
+    options = Options(torch=(MIDDLE,), library=("1.1.0",), diff=Diff("", 7, head))
+    report = Thread("", library.report("peak(torch.ones(2, 3).t())", library.STRIDED))
+    plan = local.plan_here(report, defaults, options, ("cpu",))
+    results = local.execute(plan)
+    judged = judge_patch(plan, results, judge(plan, results))
+    assert judged.answer == answer
+    assert reason in judged.reason
 
 
 def test_the_versions_still_run_if_no_source_has_the_reporters_torch(index, tmp_path):

@@ -43,7 +43,14 @@ def drafts(pair: RunPair) -> Iterator[Draft]:
 def _refusal(pair: RunPair) -> ast.Module | None:
     """Assert the error that only the clean run raises."""
     error = _extra_error(pair.good, pair.bad)
-    if error is None or error.own:
+    if error is None or error.own or messages.category(error) == "absent":
+        return None
+    # A script may catch an error on its way to the bug, such as while it probes for a feature.
+    if (
+        error.caught
+        and pair.claim.kind != "missing-error"
+        and error.lines not in [one.lines for one in pair.bad.raised]
+    ):
         return None
     name = next((name for name in error.names if hasattr(builtins, name)), "Exception")
     return edits.expecting(pair.tree(), error, f"self.assertRaises({name})")
