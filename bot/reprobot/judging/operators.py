@@ -1,0 +1,96 @@
+"""Names the operators that a script calls, the same however it spells them: as a function, a method or a layer."""
+
+import ast
+import re
+from collections.abc import Collection, Iterator
+
+from reprobot.reading.syntax.code import Definition, calls_in, dotted, last_name, parse, walk
+
+# Calls that build inputs, move and show values, or are in almost any script. They do not tell one bug from another.
+_EVERYDAY = re.compile(
+    r"(?:rand[a-z]*|ones|zeros|empty|full)(?:like)?|(?:as)?tensor|[a-z]+tensor|new[a-z]*|fromnumpy|arange|eye"
+    r"|to|cpu|cuda|half|float|double|bfloat16|int|long|bool|type|typeas|item|tolist|numpy|clone|detach|contiguous"
+    r"|add|sub|mul|div|neg|abs|sum|mean|max|min|all|any|view|reshape|flatten|(?:un)?squeeze|t|transpose|permute"
+    r"|size|dim|numel|stride|copy|tocopy|convertelementtype|getitem|linear|relu|sequential|parameter|module|modulelist"
+    r"|is[a-z]+|allclose|equal|assert[a-z]*|(?:manual)?seed|set[a-z]+|get[a-z]+|[if]info|device|generator|synchronize"
+    r"|compile|reset|export|script|trace|forward|backward|grad|nograd|enablegrad|inferencemode|requiresgrad|apply"
+    r"|matmul|cat|stack|testcase|runtests|eval|train|zerograd|parameters|init|call|op|default"
+    r"|append|extend|items|keys|values|format|join|strip|startswith|endswith|update|pop"
+)
+_MODULE_PREFIX = re.compile(r"^_?(?:linalg|special|fft)_")
+
+
+def operator_name(written: str) -> str:
+    """Return `pixelshuffle` for `nn.PixelShuffle`, `pixel_shuffle` or `aten.pixel_shuffle.default`."""
+    parts = re.split(r"\.|::", written)
+    namespace = next((index for index, part in enumerate(parts[:-1]) if part in ("aten", "prims")), None)
+    name = parts[-1] if namespace is None else parts[namespace + 1]
+    # These modules have operators of their own under the usual names.
+    family = "".join(part for part in parts[-2:-1] if part in ("sparse", "nested", "masked"))
+    return family + _MODULE_PREFIX.sub("", name).replace("_", "").lower()
+
+
+def is_everyday(operator: str) -> bool:
+    return not operator or _EVERYDAY.fullmatch(operator) is not None
+
+
+class Calls:
+    """A script's calls into torch or the library under test. Each operator is given by its name as written."""
+
+    def __init__(self, source: str, packages: Collection[str]) -> None:
+        tree = parse(source)
+        nodes = walk(tree) if isinstance(tree, ast.Module) else []
+        self.defined = {node.name for node in nodes if isinstance(node, Definition)}
+        self._calls = [node for node in nodes if isinstance(node, ast.Call)]
+        imports = dict(_imports(nodes))
+        self._ours = {name for name, package in imports.items() if package in packages}
+        self._foreign = imports.keys() - self._ours
+        self._values = {
+            dotted(target): node.value for node in nodes if isinstance(node, ast.Assign) for target in node.targets
+        }
+        self._statements = [node for node in nodes if isinstance(node, ast.stmt) and not hasattr(node, "body")]
+
+    def at(self, line: int) -> str:
+        """Return the operator that a line calls, or "". Of nested calls, the inner ones mostly build inputs."""
+        calls = [call for statement in self._on(line) for call in calls_in(statement)]
+        return next(filter(None, [*self._distinct(calls), *map(self._written, calls)]), "")
+
+    def behind(self, line: int) -> str:
+        """Return the operator that made the one value of note that a line uses, or ""."""
+        used = {dotted(node) for statement in self._on(line) for node in walk(statement)} & self._values.keys()
+        made = self._distinct([value for name in used if name and isinstance(value := self._values[name], ast.Call)])
+        return made[0] if len(made) == 1 else ""
+
+    def _on(self, line: int) -> list[ast.stmt]:
+        return [one for one in self._statements if one.lineno <= line <= (one.end_lineno or 0)]
+
+    def distinctive(self) -> list[str]:
+        """Return the operators of the whole script that are not everyday ones."""
+        return self._distinct(self._calls)
+
+    def _distinct(self, calls: list[ast.Call]) -> list[str]:
+        by_name = {operator_name(written): written for written in map(self._written, calls)}
+        return [written for name, written in by_name.items() if not is_everyday(name)]
+
+    def _written(self, call: ast.Call) -> str:
+        name = dotted(call.func)
+        # A layer is called through the variable that holds it.
+        value = call.func if isinstance(call.func, ast.Call) else self._values.get(name) if name else None
+        while isinstance(value, ast.Call) and last_name(value.func) in ("to", "cpu", "cuda", "half", "eval", "double"):
+            value = value.func.value if isinstance(value.func, ast.Attribute) else None
+        if value is not None:
+            name = dotted(value.func if isinstance(value, ast.Call) else value)
+        root, _, rest = name.partition(".")
+        if root in self._ours:
+            return name
+        is_method = bool(rest) and root not in self._foreign and root != "self"
+        method = name.rpartition(".")[2]
+        return method if is_method and method not in self.defined else ""
+
+
+def _imports(nodes: list[ast.AST]) -> Iterator[tuple[str, str]]:
+    """Yield each imported name with its top-level package."""
+    for node in nodes:
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            module = node.module or "" if isinstance(node, ast.ImportFrom) else alias.name
+            yield alias.asname or alias.name.partition(".")[0], module.partition(".")[0]
