@@ -1,8 +1,9 @@
 """Fetches an issue's text from GitHub for the command line."""
 
 import os
+from collections.abc import Sequence
 
-from reprobot.github.records import Issue
+from reprobot.github.records import Comment, Issue
 from reprobot.github.repository import Repository
 from reprobot.github.roles import Roles, RoleUnknown
 from reprobot.github.transport import Refused, Transport
@@ -22,12 +23,11 @@ def fetch_thread(repository: str, number: int) -> Thread:
     issue = connection.issue(number)
     if issue.is_pull_request:
         raise Fault(f"{repository}#{number} is a pull request", "Name an issue.")
-    return complete_thread(connection, issue)
+    return complete_thread(connection, issue, connection.timeline(number).comments)
 
 
-def complete_thread(repository: Repository, issue: Issue) -> Thread:
+def complete_thread(repository: Repository, issue: Issue, comments: Sequence[Comment]) -> Thread:
     """Return the issue with its replies. If the token may not see roles, insiders count as maintainers."""
-    comments = repository.timeline(issue.number).comments
     try:
         return thread_of(issue, comments, Roles(repository).is_maintainer)
     except RoleUnknown as fault:

@@ -177,6 +177,7 @@ class Site:
             "updated_at": stamp(issue.updated),
             "comments": len(issue.comments) + issue.unlisted,
             "repository_url": f"https://gh.localhost/repos/{issue.home}",
+            "html_url": f"https://gh.localhost/{issue.home}/issues/{issue.number}",
             **({"pull_request": {}} if issue.pull_request else {}),
         }
 

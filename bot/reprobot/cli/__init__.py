@@ -17,7 +17,7 @@ COMMANDS = {
     "init": "write the workflows and the config into a repository",
     "doctor": "check that this machine can be a runner",
     "stats": "compare the bot's verdicts with maintainers' outcomes",
-    "sweep": "try the bot on a repository's open issues",
+    "sweep": "run a folder of reports or a repository's open issues, and write a page to work from",
     "benchmark": "time forked runs against a new process for each",
 }
 

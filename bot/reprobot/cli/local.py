@@ -107,6 +107,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", metavar="SOURCE", help="a file of issue text, `-`, or owner/repo#123")
     add("--json", action="store_true", help="print one JSON object; progress goes to stderr")
+    add(
+        "--symptom",
+        type=_symptom,
+        help="what the bug is: 'error TEXT', 'output TEXT', or a letter from an earlier answer",
+    )
+    configure_runs(parser)
+
+
+def configure_runs(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that say where and how any report runs."""
+    add = parser.add_argument
     add("--torch", type=_words, default=(), metavar="VERSIONS", help="exactly these, such as 2.8.0,2.13,latest")
     add("--python", type=interpreter, action="append", default=[], metavar="PATH", help="an existing interpreter")
     add(
@@ -118,15 +129,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--device", type=_devices, metavar="DEVICES", help="cpu, cuda or both (default: what this machine has)")
     add("--sandbox", choices=get_args(SandboxName), help="default: the config's, else auto")
     add("--timeout", type=count(86_400), metavar="SECONDS", help="for each run")
-    add(
-        "--symptom",
-        type=_symptom,
-        help="what the bug is: 'error TEXT', 'output TEXT', or a letter from an earlier answer",
-    )
     add("--config", type=Path, metavar="FILE", help="a reprobot.yml")
 
 
 def prepare(arguments: argparse.Namespace, options: Options) -> tuple[Config, Plan]:
+    config, defaults, options = apply_flags(arguments, replace(options, symptom=arguments.symptom))
+    return config, plan_here(load(arguments.source), defaults, options, arguments.device)
+
+
+def apply_flags(arguments: argparse.Namespace, options: Options) -> tuple[Config, Defaults, Options]:
+    """Return the config, and what the flags of `configure_runs` make of its defaults and of `options`."""
     config = configuration.load(arguments.config)
     defaults = config.defaults()
     if arguments.library:
@@ -138,9 +150,8 @@ def prepare(arguments: argparse.Namespace, options: Options) -> tuple[Config, Pl
         pythons=tuple(arguments.python),
         library=arguments.library[1] if arguments.library else (),
         timeout=arguments.timeout,
-        symptom=arguments.symptom,
     )
-    return config, plan_here(load(arguments.source), replace(defaults, settings=settings), options, arguments.device)
+    return config, replace(defaults, settings=settings), options
 
 
 def plan_here(thread: Thread, defaults: Defaults, options: Options, devices: tuple[Device, ...] | None = None) -> Plan:

@@ -1,91 +1,142 @@
-"""`reprobot sweep`: tries the bot on a repository's open issues, on this machine. It posts nothing."""
+"""`reprobot sweep`: runs a folder of reports or a repository's open issues on this machine. It posts nothing."""
 
 import argparse
-import json
+import re
 import sys
-from collections import Counter
-from itertools import islice
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from time import monotonic
 
-from reprobot import config as configuration
 from reprobot.cli import local
+from reprobot.cli.sweep_progress import SweepProgress
+from reprobot.cli.sweep_sources import Fetched, FolderSource, RepositorySource
 from reprobot.config import Config
-from reprobot.github.records import Issue
-from reprobot.github.repository import Gone, Repository
-from reprobot.github_source import complete_thread, connect
+from reprobot.issues.content import digest
+from reprobot.judging.fingerprints import fingerprint_of
 from reprobot.judging.judge import judge
 from reprobot.planning.options import Options
 from reprobot.rendering.comment import render
-from reprobot.rendering.markdown import code
+from reprobot.rendering.markdown import sentence
+from reprobot.thread import Thread
+from reprobot.worklist.rows import Row
+from reprobot.worklist.saved import SavedRows
 from reprobot_core.errors import Fault
+from reprobot_core.plan import Plan
+from reprobot_core.results import Results
 from reprobot_core.text import printable
+from reprobot_runner import cancellation
+from reprobot_runner.errors import without_secrets
+from reprobot_runner.job import run_job
 
-_FORMAT = 1
+Source = FolderSource | RepositorySource
+Planner = Callable[[Thread], Plan]
+
+_REPOSITORY = re.compile(r"[\w-]+/[\w.-]+", re.ASCII)
+_RUN_FLAGS = ("torch", "python", "library", "device", "sandbox", "timeout")
+# A long sweep rewrites the page at most once in this many seconds, and spends at most this share of its time on it.
+_PAGE_SECONDS = 60
+_PAGE_SHARE = 0.02
+_KILLED = Fault("The sweep was killed during this report", "Run the same command again.")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("repository", metavar="OWNER/REPO")
-    add("--issues", type=local.count(100_000), metavar="N", help="how many to try (default: the config's sweep.issues)")
-    add("--out", type=Path, default=Path("reprobot-sweep"), metavar="FOLDER", help="where the report goes")
-    add("--config", type=Path, metavar="FILE", help="a reprobot.yml")
+    add("source", metavar="FOLDER|OWNER/REPO", help="a folder with a .md, .txt or .py file for each report")
+    add("--out", type=Path, default=Path("reprobot-sweep"), metavar="FOLDER", help="where the page goes")
+    add(
+        "--issues",
+        type=local.count(100_000),
+        metavar="N",
+        help="how many to run (default: all of a folder; of a repository, the config's sweep.issues)",
+    )
+    local.configure_runs(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    config, repository = configuration.load(arguments.config), connect(arguments.repository)
-    folder = arguments.out / repository.name
+    config, defaults, options = local.apply_flags(arguments, Options())
+    source = _source(arguments, config)
+    planner = partial(local.plan_here, defaults=defaults, options=options, devices=arguments.device)
+    # A mistake in the flags stops the sweep here, and does not become an error of every report.
+    planner(Thread("", "```python\nimport torch\nprint(torch.ones(1))\n```", bare_script=True))
+    if source.left_out:
+        print(f"Left out as no .md, .txt or .py file: {source.left_out} of the folder's entries.", file=sys.stderr)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        done = {number for number, answer in _answers(folder).items() if answer["verdict"] != "error"}
-        fresh = (issue for issue in repository.open_issues() if issue.number not in done)
-        try:
-            for issue in islice(fresh, arguments.issues or config.sweep.issues):
-                _try(repository, issue, config, folder)
-        finally:
-            (folder / "README.md").write_text(_report(repository.name, folder), encoding="utf-8")
+        with cancellation.unwinding_on_signals():
+            failed = _sweep(source, arguments.issues, planner, config)
+    except BrokenPipeError:
+        raise
     except OSError as error:
-        raise Fault(f"Cannot write to {folder}: {error.strerror}", "Name another folder with --out.") from None
-    print(f"Nothing was posted. The report is {folder / 'README.md'}; the same command carries on from here.")
+        raise Fault(f"Cannot write to {source.out}: {error.strerror}", "Name another folder with --out.") from None
+    again = f" It tries again the {failed} that could not be run." if failed else ""
+    page = source.out / "index.html"
+    print(printable(f"Nothing was posted. The page is {page}; the same command carries on from here.{again}"))
     return 0
 
 
-def _try(repository: Repository, issue: Issue, config: Config, folder: Path) -> None:
-    print(printable(f"#{issue.number} {issue.title}"), file=sys.stderr)
+def _source(arguments: argparse.Namespace, config: Config) -> Source:
+    settings = config.model_dump(mode="json", exclude_defaults=True, exclude={"sweep"})
+    flags = digest([settings, {name: vars(arguments)[name] for name in _RUN_FLAGS if vars(arguments)[name]}])
+    path = Path(arguments.source).expanduser()
+    # A folder with a repository's name may be a clone of it, or the output of its last sweep.
+    is_output = path.resolve() == (arguments.out / arguments.source).resolve() and SavedRows(path).numbers()
+    if _REPOSITORY.fullmatch(arguments.source) and (not path.is_dir() or (path / ".git").exists() or is_output):
+        return RepositorySource(arguments.source, arguments.out, flags, config)
+    if not path.is_dir():
+        raise Fault(f"{arguments.source} is no folder", "Give a folder of report files, or a repository as OWNER/REPO.")
+    return FolderSource(path, arguments.out, flags)
+
+
+def _sweep(source: Source, most: int | None, planner: Planner, config: Config) -> int:
+    """Run the reports that are due and write the page, even if interrupted. Return how many could not be run."""
+    total, reports = source.due(most)
+    source.out.mkdir(parents=True, exist_ok=True)
+    failed, next_page = 0, monotonic() + _PAGE_SECONDS
     try:
-        planned = local.plan_here(complete_thread(repository, issue), config.defaults(), Options())
-    except Gone:
-        return
-    results = local.execute(planned)
-    verdict = judge(planned, results)
-    if comment := render(planned, results, verdict):
-        (folder / f"{issue.number}.md").write_text(f"{comment}\n", encoding="utf-8")
-    answer = {"format": _FORMAT, "title": issue.title, "verdict": verdict.name, "labels": config.labels_for(verdict)}
-    (folder / f"{issue.number}.json").write_text(json.dumps(answer), encoding="utf-8")
+        with SweepProgress(total) as progress:
+            for fetched in reports:
+                name, key = source.prefix + fetched.name, source.key(fetched.name)
+                # This stays if the process is killed, so that the next sweep runs the other reports first.
+                source.saved.save(key, *_failed(fetched, _KILLED))
+                try:
+                    row, comment = _answer(fetched, planner, config, partial(progress.say, name))
+                except BaseException:
+                    source.saved.remove(key)
+                    raise
+                source.saved.save(key, row, comment)
+                failed += row.verdict == "error"
+                cause = comment.partition("\n")[0].replace("**", "") if row.verdict == "error" else ""
+                progress.finish(name, f"error. {cause}" if cause else str(row.verdict))
+                if (started := monotonic()) > next_page:
+                    source.write()
+                    next_page = started + max(_PAGE_SECONDS, (monotonic() - started) / _PAGE_SHARE)
+    finally:
+        source.write()
+    return failed
 
 
-def _answers(folder: Path) -> dict[int, dict[str, str]]:
-    """Return the saved answers by issue, without any file that an interrupted sweep left unfinished."""
-    answers = {}
-    for path in folder.glob("*.json"):
-        try:
-            answer = json.loads(path.read_bytes())
-            if answer["format"] == _FORMAT:
-                answers[int(path.stem)] = answer
-        except (ValueError, KeyError, TypeError):
-            continue
-    return answers
+def _answer(fetched: Fetched, planner: Planner, config: Config, say: Callable[[str], None]) -> tuple[Row, str]:
+    """Return a report's row and comment. Whatever goes wrong with it becomes an `error` row."""
+    if isinstance(fetched.thread, Fault):
+        return _failed(fetched, fetched.thread)
+    try:
+        plan = planner(fetched.thread)
+        results = _run(plan, say)
+        verdict = judge(plan, results)
+        row = fetched.row.answered(verdict, config.labels, fingerprint_of(plan, results, verdict))
+        return row.decided(fetched.triage, config.labels), render(plan, results, verdict)
+    except Fault as fault:
+        return _failed(fetched, fault)
+    except Exception as error:
+        cause = without_secrets(f"It crashed reprobot with {type(error).__name__}: {error}")
+        return _failed(fetched, Fault(cause, "Please report that."))
 
 
-def _report(name: str, folder: Path) -> str:
-    answers = _answers(folder)
-    counts = Counter(answer["verdict"] for answer in answers.values())
-    lines = [f"# What reprobot would say on {name}", ""]
-    for verdict, count in counts.most_common():
-        lines += [f"## {verdict}: {count}", ""]
-        for number, answer in sorted(answers.items(), reverse=True):
-            if answer["verdict"] == verdict:
-                link = f"[{number}]({number}.md)" if (folder / f"{number}.md").exists() else str(number)
-                labels = f" ({', '.join(map(code, answer['labels']))})" if answer["labels"] else ""
-                lines.append(f"- {link} {code(answer['title'])}{labels}")
-        lines.append("")
-    return "\n".join(lines)
+def _run(plan: Plan, say: Callable[[str], None]) -> list[Results]:
+    return [run_job(plan, device, lambda results: None, say) for device in plan.devices]
+
+
+def _failed(fetched: Fetched, fault: Fault) -> tuple[Row, str]:
+    return fetched.row.model_copy(
+        update={"verdict": "error"}
+    ), f"**reprobot could not run this.** {sentence(str(fault))}"

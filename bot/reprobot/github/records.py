@@ -62,6 +62,7 @@ class Issue(Record):
     updated_at: AwareDatetime
     comment_count: int = Field(default=0, alias="comments")
     repository_url: str = ""
+    html_url: str = ""
     is_pull_request: Annotated[bool, BeforeValidator(lambda links: links is not None)] = Field(
         default=False, alias="pull_request"
     )

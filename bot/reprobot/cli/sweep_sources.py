@@ -1,0 +1,157 @@
+"""The two things that `reprobot sweep` goes through: a folder of report files, and a repository's open issues."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from urllib.parse import quote
+
+from reprobot.cli.report_folder import as_text, reports_in
+from reprobot.config import Config
+from reprobot.github.records import Comment, Issue
+from reprobot.github.repository import Gone
+from reprobot.github.transport import Refused
+from reprobot.github_source import complete_thread, connect
+from reprobot.issues import bot_comment
+from reprobot.issues.content import digest
+from reprobot.issues.state import TriageDecision
+from reprobot.issues.triage_decisions import decision_labels
+from reprobot.rendering.markdown import code
+from reprobot.source import load
+from reprobot.thread import Thread
+from reprobot.worklist.page import Worklist, write_page
+from reprobot.worklist.rows import Row
+from reprobot.worklist.saved import SavedRows, replacing
+from reprobot_core.errors import Fault
+
+
+@dataclass(frozen=True)
+class Fetched:
+    name: str
+    # The row's title, link, age and inputs.
+    row: Row
+    # The text, or why this one report cannot be read.
+    thread: Thread | Fault
+    triage: TriageDecision = TriageDecision()
+
+
+class FolderSource:
+    """`flags` is a digest of all that an answer depends on besides the report."""
+
+    prefix = ""
+
+    def __init__(self, folder: Path, out: Path, flags: str) -> None:
+        self.out, self.saved = out, SavedRows(out / "answers")
+        self._title, self._flags = as_text(folder.resolve().name), flags
+        self._paths, self.left_out = reports_in(folder)
+
+    def key(self, name: str) -> str:
+        """Return a key that is a safe file name, whatever the report's file is called."""
+        return hashlib.sha256(os.fsencode(self._paths[name].name)).hexdigest()[:24]
+
+    def due(self, most: int | None) -> tuple[int, Iterator[Fetched]]:
+        """Return how many reports need a run, and those. Any that failed come last, so that they block no other."""
+        fresh, failed = [], []
+        for name in self._paths:
+            saved, now = self.saved.row(self.key(name)), self._fetch(name).row
+            if saved is None or saved.inputs != now.inputs:
+                self.saved.remove(self.key(name))
+                fresh.append(name)
+            elif saved.verdict == "error":
+                failed.append(name)
+            elif saved.url != now.url:
+                moved = saved.model_copy(update={"url": now.url})
+                self.saved.save(self.key(name), moved, self.saved.comment(self.key(name)))
+        names = [*fresh, *failed][:most]
+        return len(names), map(self._fetch, names)
+
+    def _fetch(self, name: str) -> Fetched:
+        path = self._paths[name]
+        url = quote(os.fsencode(os.path.relpath(path.parent.resolve() / path.name, self.out.resolve())))
+        try:
+            # Opening a named pipe would wait for ever.
+            if not os.path.isfile(path):
+                raise Fault(f"{as_text(path.name)} is no file that can be read", "Check where it leads, or remove it.")
+            changed, thread = datetime.fromtimestamp(os.path.getmtime(path), UTC), load(str(path))
+        except Fault as fault:
+            # The page may be published, and should not tell where the folder lies.
+            cause = fault.cause.replace(str(path), as_text(path.name))
+            return Fetched(name, Row(url=url), Fault(cause, fault.remedy))
+        inputs = digest([self._flags, thread.title, thread.body])
+        return Fetched(name, Row(title=thread.title, url=url, opened=changed, inputs=inputs), thread)
+
+    def write(self) -> None:
+        keys = {name: self.key(name) for name in self._paths}
+        waiting = sum(self.saved.row(key) is None for key in keys.values())
+        notes = [f"{waiting} of the folder's {len(keys)} reports have not run yet."] if waiting else []
+        write_page(Worklist(self._title, self.saved, keys, notes=notes), self.out, datetime.now(UTC))
+
+
+class RepositorySource:
+    prefix = "#"
+    left_out = 0
+
+    def __init__(self, name: str, out: Path, flags: str, config: Config) -> None:
+        self._repository, self._flags, self._config = connect(name), flags, config
+        self.out, self.saved = out / name, SavedRows(out / name)
+
+    def key(self, name: str) -> str:
+        return name
+
+    def due(self, most: int | None) -> tuple[int, Iterator[Fetched]]:
+        """Return how many issues need a run, and those. Listing them twice is cheap, and keeps none in memory."""
+        try:
+            count = sum(1 for _ in islice(self._unanswered(), most or self._config.sweep.issues))
+        except Refused as fault:
+            if fault.status != 404:
+                raise
+            raise Fault(f"There is no folder {self._repository.name}, and {fault.cause}", fault.remedy) from None
+        return count, self._fetch(islice(self._unanswered(), count))
+
+    def _unanswered(self) -> Iterator[Issue]:
+        for issue in self._repository.open_issues():
+            saved = self.saved.row(str(issue.number))
+            if saved is None or saved.verdict == "error" or saved.inputs not in ("", self._inputs(issue)):
+                yield issue
+
+    def _inputs(self, issue: Issue) -> str:
+        return digest([self._flags, issue.title, issue.body])
+
+    def _fetch(self, issues: Iterator[Issue]) -> Iterator[Fetched]:
+        for issue in issues:
+            with suppress(Gone):
+                comments = self._repository.timeline(issue.number).comments
+                row = Row(title=issue.title, url=issue.html_url, opened=issue.created_at, inputs=self._inputs(issue))
+                thread = complete_thread(self._repository, issue, comments)
+                yield Fetched(str(issue.number), row, thread, self._triage(issue, comments))
+
+    def _triage(self, issue: Issue, comments: Sequence[Comment]) -> TriageDecision:
+        """Return maintainers' outcome from the bot's comment. Where the bot has said nothing, the labels tell it."""
+        if posted := bot_comment.find(comments, self._config.bot_login, issue.number):
+            return posted.content.state.triage
+        decisions = decision_labels(self._config.labels)
+        labelled = (decisions.get(label.casefold()) for label in issue.labels)
+        return TriageDecision(decision=next(filter(None, labelled), None))
+
+    def write(self) -> None:
+        keys = {number: number for number in self.saved.numbers()}
+        notes = ["This is a dry run on one machine. None of it was posted."]
+        worklist = Worklist(self._repository.name, self.saved, keys, self.prefix, notes)
+        write_page(worklist, self.out, datetime.now(UTC))
+        with replacing(self.out / "README.md") as file:
+            file.writelines(f"{line}\n" for line in self._as_markdown(worklist))
+
+    def _as_markdown(self, worklist: Worklist) -> Iterator[str]:
+        yield f"# What reprobot would say on {worklist.title}"
+        for verdict, count in Counter(row.verdict for _, row in worklist.rows()).most_common():
+            yield f"\n## {verdict}: {count}\n"
+            for number, row in worklist.rows():
+                if row.verdict == verdict:
+                    link = f"[{number}]({number}.md)" if (self.out / f"{number}.md").exists() else number
+                    labels = f" ({', '.join(map(code, row.labels))})" if row.labels else ""
+                    yield f"- {link} {code(row.title)}{labels}"
