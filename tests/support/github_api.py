@@ -1,6 +1,7 @@
 """The stand-in's answers. Each method is named after the operation's id in GitHub's description."""
 
 import base64
+import re
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -133,10 +134,34 @@ class Api:
             listed = [one for one in self._listed() if not one.pull_request and one.state.upper() in (states or _ALL)]
             return _connection(listed, self._node, first, after)
 
-        root, variables = {"repository": repository}, body["variables"]
+        def search(_, query, type, first, after=None):
+            assert type == "ISSUE"
+            return _connection(self._search(query)[:1000], self._node, first, after)
+
+        def nodes(_, ids):
+            assert 0 < len(ids) <= 100
+            comments = {f"IC_{one.id}": one for issue in self._listed() for one in issue.comments}
+            return [self._comment_node(comments[name]) if name in comments else None for name in ids]
+
+        root, variables = {"repository": repository, "search": search, "nodes": nodes}, body["variables"]
         result = graphql.execute_sync(graphql_schema(), _checked(body["query"]), root, variable_values=variables)
         assert not result.errors, result.errors
         return 200, {"data": result.data}
+
+    def _search(self, query):
+        """The word may be in anyone's comment: `commenter` only says who else has commented on the issue."""
+        assert len(query) <= 256
+        *qualifiers, word = query.split()
+        scope = dict(qualifier.split(":") for qualifier in qualifiers)
+        commenter = re.sub("app/(.*)", r"\1[bot]", scope.pop("commenter"))
+        assert scope == {"repo": REPOSITORY, "is": "issue", "in": "comments", "sort": "created-asc"}
+        return [
+            issue
+            for issue in reversed(self._listed())
+            if not issue.pull_request
+            and any(comment.login == commenter for comment in issue.comments)
+            and any(word.strip('"').lower() in _indexed(comment.body) for comment in issue.comments)
+        ]
 
     def _listed(self):
         return [
@@ -169,7 +194,9 @@ class Api:
 
     def _node(self, issue):
         return {
+            "__typename": "Issue",
             "number": issue.number,
+            "stateReason": issue.reason,
             "title": issue.title,
             "body": issue.body,
             "state": issue.state.upper(),
@@ -185,6 +212,8 @@ class Api:
 
     def _comment_node(self, comment):
         return {
+            "__typename": "IssueComment",
+            "id": f"IC_{comment.id}",
             "fullDatabaseId": str(comment.id),
             "body": comment.body,
             "author": _actor(comment.login),
@@ -213,6 +242,11 @@ def _connection(items, node, first, after=None):
     start = int(after or 0)
     page = {"hasNextPage": start + first < len(items), "endCursor": str(start + first)}
     return {"nodes": [node(item) for item in items[start : start + first]], "pageInfo": page}
+
+
+def _indexed(text):
+    """The words that every GitHub can be trusted to find. Some leave out what is hidden or folded."""
+    return re.findall("[a-z]+", re.sub(r"(?s)<!--.*?-->|<details.*?</details>", " ", text).lower())
 
 
 def _actor(login):

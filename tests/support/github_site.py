@@ -39,6 +39,8 @@ class Issue:
     updated: datetime
     edited: datetime | None = None
     state: str = "open"
+    # Why it was closed, as GraphQL spells it.
+    reason: str | None = None
     locked: bool = False
     pull_request: bool = False
     deleted: bool = False
@@ -120,8 +122,12 @@ class Site:
     def opened(self, issue):
         return self._delivery("issues", "opened", issue, issue.login)
 
+    def close(self, issue, reason="COMPLETED"):
+        """The workflow does not listen for this event."""
+        issue.state, issue.reason = "closed", reason
+
     def reopen(self, issue, by="reporter"):
-        issue.state = "open"
+        issue.state, issue.reason = "open", "REOPENED"
         self.record(issue, "reopened", by)
         return self._delivery("issues", "reopened", issue, by)
 

@@ -135,14 +135,14 @@ def fetch_issues(repository: Repository, numbers: Sequence[int]) -> Iterator[tup
 
 def _listed(node: Any) -> ListedIssue:
     comments = node["comments"]
-    commenters = frozenset(_user(comment["author"]) for comment in filter(None, comments["nodes"]))
+    commenters = frozenset(user_of(comment["author"]) for comment in filter(None, comments["nodes"]))
     has_more = comments["pageInfo"]["hasNextPage"]
-    return ListedIssue(node["number"], _user(node["author"]), node["locked"], commenters, has_more)
+    return ListedIssue(node["number"], user_of(node["author"]), node["locked"], commenters, has_more)
 
 
 def _as_rest(node: Any, **overrides: object) -> dict[str, object]:
     """Return an issue's or a comment's fields under the names that REST gives them."""
-    return {to_snake(name): value for name, value in node.items()} | {"user": _user(node["author"]), **overrides}
+    return {to_snake(name): value for name, value in node.items()} | {"user": user_of(node["author"]), **overrides}
 
 
 def _issue(node: Any) -> Issue:
@@ -161,7 +161,7 @@ def _comment(node: Any) -> Comment:
     return Comment.model_validate(_as_rest(node, id=node["fullDatabaseId"], reactions=reactions))
 
 
-def _user(author: Any) -> User:
+def user_of(author: Any) -> User:
     """Return the user under their REST login. GraphQL leaves `[bot]` off a bot's, which a person could also have."""
     if not author:
         return GHOST

@@ -102,6 +102,18 @@ class Timeline:
         return [one.event for one in self.of_kind("locked", "unlocked")][-1:] == ["locked"]
 
 
+@dataclass(frozen=True)
+class FoundIssue:
+    """An issue that a search for a word turned up."""
+
+    number: int
+    is_open: bool
+    # Why it was closed, as GitHub spells it: "COMPLETED", "NOT_PLANNED" or "DUPLICATE". It may be empty.
+    reason: str
+    # The comments of the account that was asked for. The word may be in anyone's.
+    comments: tuple[Comment, ...]
+
+
 class Event(Record):
     """The payload of an `issues` or `issue_comment` event."""
 

@@ -1,5 +1,6 @@
 """Sends requests through PyGithub. The retries are ours, since its own repeat a POST and wait without bound."""
 
+import copy
 import json
 import re
 import time
@@ -41,6 +42,7 @@ class Transport:
         # How many requests have been sent, repeats included.
         self.sent = 0
         self._waits: list[float] = []
+        self._may_wait = True
         self._requester = Github(
             auth=Auth.Token(token) if token else None,
             base_url=api_url.rstrip("/"),
@@ -57,6 +59,12 @@ class Transport:
         if not api_url.startswith(("https://", "http://")):
             raise Fault(f"GITHUB_API_URL is `{api_url}`", "Set it to a URL such as https://HOST/api/v3.")
         return cls(api_url, environment.get("GITHUB_TOKEN", "").strip(), sleep)
+
+    def without_waiting(self) -> Self:
+        """Return a transport for optional requests. It fails at a rate limit, and counts its own requests."""
+        other = copy.copy(self)
+        other.sent, other._may_wait = 0, False
+        return other
 
     def send(self, verb: str, path: str, body: object = None) -> Any:
         """Send a request, trying again if GitHub fails. It must do no harm if it arrives twice."""
@@ -113,6 +121,8 @@ class Transport:
 
     def _wait_out(self, headers: Mapping[str, str]) -> None:
         """Sleep until a rate limit should be over, or raise if this job has waited too long or too often."""
+        if not self._may_wait:
+            raise Fault("GitHub's rate limit has been reached", _RAISE_LIMIT)
         seconds = 60.0
         if headers.get("retry-after", "").isdecimal():
             seconds = float(headers["retry-after"])

@@ -15,7 +15,7 @@ from reprobot.issues.wording import triage_note
 from reprobot_core.errors import Fault
 
 # Bytes kept free for the state and the notes, which can grow after the result has been rendered.
-RESERVE = 26_000
+RESERVE = 31_000
 MOST_PREFACE_BYTES = 1_000
 
 _VERSION = 1
@@ -47,7 +47,7 @@ class PostedComment:
     comment: Comment
     content: BotComment
     # There is text above the marker. Other workflows comment under the same account, and one that quotes a stranger
-    # looks just like this, so the state is not trusted with approvals, outcomes or labels.
+    # looks just like this, so the state is not trusted with approvals, outcomes, labels or duplicates.
     displaced: bool = False
 
 
@@ -101,7 +101,7 @@ def _distrusted(state: State, above: str) -> State:
     stated = state.stated and state.stated.model_copy(update={"by_maintainer": False})
     approvals = {"approved": "", "approved_variables": "", "waiting": "", "waiting_since": None, "accepted": ()}
     others = {"triage": TriageDecision(), "stated": stated, "labelled": (), "preface": preface}
-    current = state.current and state.current.model_copy(update={"code": ""})
+    current = state.current and state.current.model_copy(update={"code": "", "fingerprint": None, "duplicates": ()})
     return state.model_copy(update={**approvals, **others, "current": current})
 
 

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from reprobot.issues import code_listing, stated_symptoms, stored_cells, wording
 from reprobot.issues.bot_comment import RESERVE, BotComment
+from reprobot.issues.duplicates import FindDuplicates
 from reprobot.issues.judged_run import JudgedRun, claim_of
 from reprobot.issues.policy import DAY
 from reprobot.issues.retests import control_of, is_gone
-from reprobot.issues.state import CurrentVerdict, DisplayedRun, HistoryEntry, Notice, State
+from reprobot.issues.state import CurrentVerdict, DisplayedRun, HistoryEntry, LikelyDuplicate, Notice, State
 from reprobot.issues.work_items import RetestItem, RunItem, TriageItem, WaitItem, WorkItem
 from reprobot.rendering.comment import MOST_CHARACTERS
 
@@ -39,7 +40,7 @@ def with_notice(content: BotComment, item: WaitItem) -> BotComment:
     return _with_waiting(content, item, room=MOST_CHARACTERS - RESERVE - len(content.result.encode()))
 
 
-def with_result(content: BotComment, run: JudgedRun) -> BotComment:
+def with_result(content: BotComment, run: JudgedRun, find_duplicates: FindDuplicates) -> BotComment:
     item, displayed = run.item, content.state.displayed
     if displayed and displayed.ticket == item.ticket and not run.reported.issuperset(displayed.reported):
         return content
@@ -63,7 +64,7 @@ def with_result(content: BotComment, run: JudgedRun) -> BotComment:
     if state.current and _keeps_verdict(state.current, run, item):
         differs = not run.running and run.verdict.name != state.current.verdict
         return _with_displayed(content, run, (wording.still_standing(state.current),) if differs else ())
-    return _with_displayed(_with_state(content, current=_current_verdict(run, item)), run, ())
+    return _with_displayed(_with_state(content, current=_current_verdict(run, item, find_duplicates)), run, ())
 
 
 def with_earlier_reports(run: JudgedRun, state: State) -> JudgedRun:
@@ -110,7 +111,8 @@ def _with_retest(content: BotComment, run: JudgedRun, item: RetestItem) -> BotCo
     content, gone = _with_state(content, swept=item.order[0]), is_gone(current, own)
     # If the control is clean too, the runner has changed, and these cells say nothing about torch.
     if run.earlier and (gone or own.name in ("reproduced", "regression")):
-        current = current.model_copy(update={"cells": stored_cells.pack(run.verdict.cells)})
+        cells = stored_cells.pack(run.verdict.cells)
+        current = current.model_copy(update={"cells": cells, "fingerprint": run.fingerprint or current.fingerprint})
     if not gone:
         tested = tuple(dict.fromkeys((*current.tested, *_tested(run))))[-_MOST_REMEMBERED:]
         return _with_state(content, current=current.model_copy(update={"tested": tested}))
@@ -138,7 +140,7 @@ def _with_displayed(content: BotComment, run: JudgedRun, notes: tuple[str, ...])
         # It is about a script that came after this run's, and waits for its own run.
         stated = state.stated
     content = _with_state(content, displayed=displayed, history=history, stated=stated, choices=run.choices)
-    return replace(content, result=run.text(notes, history, reserve=len(content.listing.encode())))
+    return replace(content, result=run.text(notes, content.state, reserve=len(content.listing.encode())))
 
 
 def _keeps_verdict(current: CurrentVerdict, run: JudgedRun, item: RunItem) -> bool:
@@ -161,7 +163,7 @@ def _has_no_verdict(run: JudgedRun) -> bool:
     return verdict.name == "error" or (verdict.name == "inconclusive" and bool(verdict.pending))
 
 
-def _current_verdict(run: JudgedRun, item: RunItem) -> CurrentVerdict:
+def _current_verdict(run: JudgedRun, item: RunItem, find_duplicates: FindDuplicates) -> CurrentVerdict:
     verdict = run.verdict
     matrix = verdict.matrix.with_earlier(run.earlier)
     return CurrentVerdict(
@@ -177,7 +179,17 @@ def _current_verdict(run: JudgedRun, item: RunItem) -> CurrentVerdict:
         # If two claims fit, these outcomes may be the wrong claim's, so later runs must not build on them.
         cells="" if item.experiment or matrix.rival else stored_cells.pack(matrix.cells),
         claim=claim_of(verdict),
+        fingerprint=run.fingerprint,
+        duplicates=_duplicates(run, find_duplicates),
     )
+
+
+def _duplicates(run: JudgedRun, find_duplicates: FindDuplicates) -> tuple[LikelyDuplicate, ...]:
+    """Look duplicates up once for each workflow run. If that fails, those of the same fingerprint stand."""
+    same = run.current if run.current and run.current.fingerprint == run.fingerprint else None
+    is_done = same and same.ticket == run.item.ticket
+    found = find_duplicates(run.fingerprint) if run.fingerprint and not is_done else None
+    return found if found is not None else same.duplicates if same else ()
 
 
 def _tested(run: JudgedRun) -> tuple[str, ...]:

@@ -4,11 +4,12 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 from reprobot.config.labels import Trait, traits_of
-from reprobot.issues import letters, stored_cells, wording
+from reprobot.issues import duplicates, letters, stored_cells, wording
 from reprobot.issues.bot_comment import RESERVE
 from reprobot.issues.content import claim_digest, digest
-from reprobot.issues.state import CurrentVerdict, HistoryEntry, Letters
+from reprobot.issues.state import CurrentVerdict, Letters, State
 from reprobot.issues.work_items import RetestItem, RunItem
+from reprobot.judging.fingerprints import Fingerprint, fingerprint_of
 from reprobot.judging.judge import comparable, judge
 from reprobot.judging.nightlies import nightly_pair
 from reprobot.judging.verdict import Verdict
@@ -120,14 +121,22 @@ class JudgedRun:
         known = self.current.traits if self.current and _rests_on_earlier_run(self.verdict) else ()
         return tuple(dict.fromkeys((*known, *traits_of(self.verdict))))
 
-    def text(self, notes: tuple[str, ...] = (), history: tuple[HistoryEntry, ...] = (), reserve: int = 0) -> str:
+    @cached_property
+    def fingerprint(self) -> Fingerprint | None:
+        """Return the fingerprint of the whole matrix, including the earlier runs."""
+        known = self.current.fingerprint if self.current and self.earlier else None
+        return fingerprint_of(self.plan, self.results, self.verdict, known.signatures if known else ())
+
+    def text(self, notes: tuple[str, ...] = (), state: State | None = None, reserve: int = 0) -> str:
         """Return the result as Markdown, leaving `reserve` bytes of the comment free beyond the usual ones."""
         notes = (*self.item.notes, *notes) if isinstance(self.item, RunItem) else notes
+        history, current = (state.history, state.current) if state else ((), None)
         folds = (wording.history(history),) if len(history) > 1 else ()
-        paragraphs = (" ".join(notes),) if notes else ()
+        likely = duplicates.suggestion(current, is_decided=bool(state.triage.decision)) if state and current else ""
         same_pair = nightly_pair(self.verdict) == nightly_pair(self.own_verdict)
         frame = CommentExtras(
-            notes=paragraphs,
+            notes=tuple(filter(None, (" ".join(notes), likely))),
+            footnote=duplicates.footnote(current.fingerprint) if current and current.fingerprint else "",
             folds=folds,
             run_url=self.item.run_url,
             reserve=RESERVE + reserve,

@@ -3,6 +3,7 @@
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
 from reprobot.config.labels import Decision, Trait
+from reprobot.judging.fingerprints import Fingerprint
 from reprobot_core.symptom import StatedSymptom
 from reprobot_core.vocabulary import Cause, Device, VerdictName
 
@@ -30,6 +31,18 @@ class HistoryEntry(StoredModel):
     url: str = ""
 
 
+class LikelyDuplicate(StoredModel):
+    """An earlier issue with a matching fingerprint, as it stood when it was found."""
+
+    number: int
+    # A sentence in which this issue's own runs are quoted. Untrusted text.
+    why: str
+    closed: bool = False
+    # Maintainers have called it a duplicate itself, or have decided against a fix.
+    duplicate: bool = False
+    declined: bool = False
+
+
 class CurrentVerdict(StoredModel):
     """The verdict that the labels show, from all runs since the script or the symptom last changed."""
 
@@ -49,6 +62,8 @@ class CurrentVerdict(StoredModel):
     control: str = ""
     # The targets that it has been run on.
     tested: tuple[str, ...] = ()
+    fingerprint: Fingerprint | None = None
+    duplicates: tuple[LikelyDuplicate, ...] = ()
 
 
 class DisplayedRun(StoredModel):

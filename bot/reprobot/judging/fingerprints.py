@@ -19,9 +19,9 @@ from reprobot_core.results import Results
 from reprobot_core.text import quote
 from reprobot_core.versions import is_version, order
 
-# As many as one search on GitHub can ask for.
+# Each one stands in the comment, and takes a search.
 MOST_SIGNATURES = 6
-MOST_VERSIONS = 40
+MOST_VERSIONS = 30
 _UNUSUAL_INPUT = re.compile(r"(?i)\b(?:torch\.)?(b?float16|half|complex|sparse|nested|u?int8|nan|inf)")
 
 Name = TypeVar("Name", bound=Hashable)
@@ -38,18 +38,23 @@ class Fingerprint:
     subject: str = "torch"
 
 
-def fingerprint_of(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Fingerprint | None:
-    """Return the fingerprint of a reproduced bug. None if there is no bug, or nothing particular about its runs."""
+def fingerprint_of(
+    plan: Plan, results: Sequence[Results], verdict: Verdict, known: Sequence[Signature] = ()
+) -> Fingerprint | None:
+    """Return the fingerprint of a reproduced bug. None if there is no bug, or nothing particular about its runs.
+
+    `known` holds the signatures of earlier runs, if the verdict has their cells.
+    """
     if verdict.name not in ("reproduced", "regression", "fixed"):
         return None
     by_key: dict[str, Signature] = {}
-    for found in _signatures(plan, results, verdict):
+    for found in (*_signatures(plan, results, verdict), *known):
         by_key.setdefault(found.key, found)
     kept = tuple(by_key.values())[:MOST_SIGNATURES]
-    return Fingerprint(kept, *versions_of(verdict), verdict.subject) if kept else None
+    return Fingerprint(kept, *_versions(verdict), verdict.subject) if kept else None
 
 
-def versions_of(verdict: Verdict) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _versions(verdict: Verdict) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Return the versions that show the symptom, and the clean ones. A name such as `main` is not one version."""
     cells = [found for found in verdict.matrix.history() if is_version(found.version)][-MOST_VERSIONS:]
     shows_on = tuple(dict.fromkeys(found.version for found in cells if found.outcome == "reproduced"))

@@ -9,7 +9,7 @@ from reprobot.judging.operators import Calls, is_everyday, operator_name
 from reprobot_core.observation import Raised, Run
 from reprobot_core.predicate import messages
 from reprobot_core.symptom import Symptom
-from reprobot_core.text import quote
+from reprobot_core.text import plain, quote
 
 KEY_LENGTH = 12
 _QUOTED_CHARACTERS = 80
@@ -74,7 +74,8 @@ def signature(text: str, *compared: str) -> Signature:
 
 
 def quoted(text: str) -> str:
-    return quote(text, _QUOTED_CHARACTERS)
+    """Return untrusted text, shortened and in backticks. It is stored, so no character may take more than a byte."""
+    return quote(re.sub(r"[^\s -~]|\\", "?", plain(text[:2000]).replace('"', "'")), _QUOTED_CHARACTERS)
 
 
 def of_error(error: Raised, calls: Calls, only_compiled: bool) -> Iterator[Signature]:
@@ -92,10 +93,11 @@ def of_error(error: Raised, calls: Calls, only_compiled: bool) -> Iterator[Signa
         return
     raises = f"raise {quoted(f'{kind}: {gist}' if gist else kind)}"
     words, is_common = _words(gist, calls), _COMMON_ERROR.search(gist) is not None
-    frames = [frame for frame in error.frames if not _PLUMBING.search(frame)]
+    stack = _bounded(error.frames[::-1])[::-1]
+    frames = [frame for frame in stack if not _PLUMBING.search(frame)]
     if frames:
         # Where the frame says what failed, the names in a message are mostly the script's. They vary.
-        is_raised_there = frames[-1] == error.frames[-1] and kind != "AttributeError"
+        is_raised_there = frames[-1] == stack[-1] and kind != "AttributeError"
         said = _words(_QUOTED.sub(" ", gist), calls) if is_raised_there else words
         place = frames[-2:] if len(said) < 3 else frames[-1:]
         if not is_common or (is_raised_there and not frames[-1].startswith("torch/nn/")):
@@ -129,7 +131,7 @@ def of_warning(claim: Symptom, run: Run, calls: Calls) -> Iterator[Signature]:
 
 
 def of_native_stack(signal: str, frames: Sequence[str]) -> Iterator[Signature]:
-    if frame := next((frame for frame in frames if not _NATIVE_PLUMBING.search(frame)), ""):
+    if frame := next((frame for frame in _bounded(frames) if not _NATIVE_PLUMBING.search(frame)), ""):
         function = re.sub(r"<.*>|^void | in \S+$", "", frame)
         yield signature(f"crash in {quoted(function)}", "native", _fault(signal), function)
 
@@ -142,6 +144,11 @@ def of_stop(run: Run, calls: Calls) -> Iterator[Signature]:
     if run.end in ("signalled", "timeout") and not is_everyday(name := operator_name(operator)):
         verb = "crash" if run.end == "signalled" else "hang"
         yield signature(f"{verb} in {quoted(operator)}", verb, _fault(run.signal), name)
+
+
+def _bounded(frames: Sequence[str]) -> list[str]:
+    """Return the first frames, cut short. A runner may send any number, of any length."""
+    return [frame[:300] for frame in frames[:20]]
 
 
 def _fault(signal: str) -> str:

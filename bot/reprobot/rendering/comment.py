@@ -39,6 +39,8 @@ class CommentExtras:
     reserve: int = 0
     # What GitHub says lies between the two nightlies at which the symptom comes or goes. Its titles are untrusted.
     commits: CommitRange | None = None
+    # A last sentence for the small print.
+    footnote: str = ""
 
 
 def render(plan: Plan, results: Sequence[Results], verdict: Verdict, extras: CommentExtras = CommentExtras()) -> str:
@@ -99,4 +101,4 @@ def _footer(verdict: Verdict, extras: CommentExtras, cut: bool) -> str:
         sentences.append(f"[The run]({extras.run_url}){' has the rest as an artifact' * cut}.")
     elif cut:
         sentences.append("The run's artifact has the rest.")
-    return f"<sub>{' '.join(sentences)}</sub>"
+    return f"<sub>{' '.join(filter(None, [*sentences, extras.footnote]))}</sub>"

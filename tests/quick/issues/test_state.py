@@ -10,17 +10,21 @@ from reprobot.issues import stated_symptoms, stored_cells
 from reprobot.issues.bot_comment import MOST_PREFACE_BYTES, RESERVE, BotComment, find
 from reprobot.issues.code_listing import listing_of
 from reprobot.issues.content import code_digest
+from reprobot.issues.duplicates import MOST_NAMED
 from reprobot.issues.state import (
     CurrentVerdict,
     DisplayedRun,
     HistoryEntry,
     Letters,
+    LikelyDuplicate,
     Notice,
     OfferedBehaviour,
     State,
     SymptomStatement,
     TriageDecision,
 )
+from reprobot.judging.fingerprints import MOST_SIGNATURES, MOST_VERSIONS, Fingerprint
+from reprobot.judging.signatures import KEY_LENGTH, Signature, quoted
 from reprobot_core.errors import Fault
 from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.plan import Cell
@@ -97,6 +101,11 @@ def test_the_fullest_state_fits_its_reserve():
     current = current.model_copy(
         update={"cells": "c" * stored_cells.MOST_CHARACTERS, "code": "c" * 64, "claim": "c" * 16}
     )
+    text = f"{'t' * 40} {quoted('😀' * 999)} {quoted(chr(34) * 999)}"
+    versions = ("2.10.10.dev20270101",) * MOST_VERSIONS
+    fingerprint = Fingerprint((Signature("k" * KEY_LENGTH, text),) * MOST_SIGNATURES, versions, (), "s" * 40)
+    duplicate = LikelyDuplicate(number=10**6, why=text + "v" * 100, closed=True, duplicate=True, declined=True)
+    current = current.model_copy(update={"fingerprint": fingerprint, "duplicates": (duplicate,) * MOST_NAMED})
     symptom = StatedSymptom("error", '"' * stated_symptoms.MOST_TEXT_BYTES)
     choices = (OfferedBehaviour(letter="A", key="k" * 12, target="t" * 40),) * 26
     triage = TriageDecision(decision="bug", by="b" * 39, added=labels[:13], removed=labels[:13])

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from reprobot.action.job import ActionsJob
+from reprobot.action.report.duplicates import DuplicateLookup
 from reprobot.github.records import Timeline
 from reprobot.github.repository import Gone, Repository
 from reprobot.github.roles import Roles, RoleUnknown
@@ -15,15 +16,21 @@ from reprobot.issues.triage_decisions import decision_labels, triage_decision_of
 from reprobot.issues.work_items import RunItem, TriageItem, WaitItem, WorkItem
 
 
-def publish(job: ActionsJob, item: WorkItem, run: JudgedRun | None) -> tuple[str, JudgedRun | None]:
+def publish(
+    job: ActionsJob, item: WorkItem, run: JudgedRun | None, lookup: DuplicateLookup
+) -> tuple[str, JudgedRun | None]:
     """Write the comment and the labels. Return the comment's URL, and the run joined with the earlier ones."""
     repository = job.repository
     timeline = _open_timeline(repository, item)
     posted = bot_comment.find(timeline.comments, item.bot_login, item.issue)
     content = comment_updates.with_command(_content_of(posted, timeline, item), item)
     if run:
-        run = comment_updates.with_earlier_reports(run, content.state)
-        content = comment_updates.with_result(content, run)
+        joined, slow = comment_updates.with_earlier_reports(run, content.state), lookup.slow
+        content = comment_updates.with_result(content, joined, lookup)
+        if lookup.slow > slow:
+            # The comment may have changed meanwhile. This time the lookup has its answer at hand.
+            return publish(job, item, run, lookup)
+        run = joined
     elif isinstance(item, WaitItem):
         content = comment_updates.with_notice(content, item)
     state = content.state

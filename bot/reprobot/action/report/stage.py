@@ -6,6 +6,7 @@ from typing import get_args
 
 from reprobot.action.artifacts import PlannedWork, read_results, read_work
 from reprobot.action.job import ActionsJob
+from reprobot.action.report.duplicates import DuplicateLookup
 from reprobot.action.report.publishing import publish
 from reprobot.github.upstream import commit_range
 from reprobot.issues.judged_run import JudgedRun
@@ -26,10 +27,11 @@ def report(job: ActionsJob, *, serialised: bool) -> None:
     if item.dry_run:
         job.say("This is a dry run: the result is in the summary and the artifact, and nothing was posted.")
         return
-    url, latest = publish(job, item, run)
+    lookup = DuplicateLookup(job, item)
+    url, latest = publish(job, item, run, lookup)
     if not serialised:
         job.sleep(_SETTLING)
-        url, latest = publish(job, item, run)
+        url, latest = publish(job, item, run, lookup)
     if latest is not run:
         _save(job, item, latest)
     job.output("comment-url", url)
