@@ -73,4 +73,4 @@ def _remark(one: LikelyDuplicate, current: CurrentVerdict) -> str:
         return ""
     if one.duplicate or one.declined:
         return " (closed as a duplicate)" if one.duplicate else " (closed without a fix)"
-    return " (closed)" if current.verdict == "fixed" else " (**closed, but the bug shows again**)"
+    return " (**closed, but the bug shows again**)" if current.verdict in ("reproduced", "regression") else " (closed)"

@@ -45,7 +45,11 @@ def fingerprint_of(
 
     `known` holds the signatures of earlier runs, if the verdict has their cells.
     """
-    if verdict.name not in ("reproduced", "regression", "fixed"):
+    # It may be unclear whether a bug has been fixed, and still clear that the reported one was seen.
+    was_seen = (
+        verdict.name == "inconclusive" and not verdict.matrix.rival and any(one.exact for one in verdict.matrix.showing)
+    )
+    if verdict.name not in ("reproduced", "regression", "fixed") and not was_seen:
         return None
     by_key: dict[str, Signature] = {}
     for found in (*_signatures(plan, results, verdict), *known):

@@ -14,7 +14,7 @@ from reprobot_core.follow_ups import CompilerStep, CrashStacks, Culprit
 from reprobot_core.observation import CompilerEvent, Raised, Warned
 from reprobot_core.report import Script
 from reprobot_core.symptom import Symptom
-from tests.support.runs import cell, matrix, ran
+from tests.support.runs import bad, cell, error, matrix, ran
 
 OLD, MIDDLE, NEW = "2.4.1", "2.8.0", "2.13.0"
 FOLD = ("torch/nn/modules/module.py:_call_impl", "torch/fx/passes/folding.py:fold_views")
@@ -199,6 +199,12 @@ def test_a_librarys_versions_are_not_torchs():
 def test_a_report_that_does_not_reproduce_has_no_fingerprint():
     plan, results = matrix({OLD: ran(), NEW: ran()})
     assert fingerprint_of(plan, results, judge(plan, results)) is None
+
+
+def test_a_bug_that_was_seen_has_a_fingerprint_even_if_its_fix_is_in_doubt():
+    plan, results = matrix({OLD: bad(), NEW: ran("", error("ValueError", "please pass a stride"), exit_code=1)})
+    verdict = judge(plan, results)
+    assert (verdict.name, fingerprint_of(plan, results, verdict).shows_on) == ("inconclusive", (OLD,))
 
 
 def test_a_fingerprint_survives_json():

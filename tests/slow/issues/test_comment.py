@@ -20,7 +20,7 @@ def test_a_new_issue_gets_one_comment_and_its_label(github, bot):
     assert run.jobs["cpu"][0]["runs-on"] == ["self-hosted", "reprobot-cpu"]
 
 
-@pytest.mark.parametrize(("cuda", "requests"), [(None, 4), ("everyone", 6), ("approved", 7)])
+@pytest.mark.parametrize(("cuda", "requests"), [(None, 5), ("everyone", 7), ("approved", 8)])
 @pytest.mark.parametrize("label_is_made", [True, False])
 def test_an_ordinary_triage_costs_few_requests(github, bot, cuda, requests, label_is_made):
     configure(github, cuda=cuda)

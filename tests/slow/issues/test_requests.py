@@ -38,8 +38,8 @@ def test_strangers_commands_add_no_lookup_to_a_maintainers(github, bot):
     crowd(github, issue, 310)
     triage = cost(github, bot, github.comment(issue, "/triage bug", "maintainer"))
     rerun = cost(github, bot, github.comment(issue, "/rerun", "maintainer"))
-    # Both jobs read the timeline's four pages.
-    assert [(lookups(one), len(one)) for one in (triage, rerun)] == [(1, 13), (1, 13)]
+    # Both jobs read the timeline's four pages, and the run searches for duplicates.
+    assert [(lookups(one), len(one)) for one in (triage, rerun)] == [(1, 13), (1, 14)]
     assert "this is a bug" in shown(issue)
     assert "torch.ones(2," in shown(issue)
 
