@@ -144,9 +144,14 @@ class MemoryTrace:
     watched: bool
     # The lines of the loops that were running around it.
     inside: tuple[int, ...]
+    # Processor time.
     seconds: float
     # The iterations done so far, then bytes: resident, in use on the heap, allocated on CUDA, and free on the heap.
     samples: tuple[tuple[int, int, int, int, int], ...]
+    # One more sample, if the script deleted or cleared something before its next loop.
+    afterwards: tuple[int, int, int, int, int] | None = None
+    # It goes through a collection, and neither counts nor waits for a condition.
+    over_items: bool = False
 
 
 @dataclass(frozen=True)

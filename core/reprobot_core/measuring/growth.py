@@ -31,6 +31,8 @@ _MEMORIES: dict[str, tuple[Callable[[Sequence[int]], int], int]] = {
 }
 # Free memory that piles up steadily beyond this may be what the reporter saw.
 _FRAGMENTED = 32 << 20
+# What a script does after its last loop in less processor time than this is not its work.
+_BRIEF = 0.5
 _ORDER = ("reproduced", "other-error", "timeout", "out-of-memory", "inconclusive", "clean")
 
 
@@ -82,7 +84,9 @@ def judge_growth(claim: Symptom, cell: Cell, runs: Sequence[Run]) -> MeasuredOut
 
 def _judge_run(claim: Symptom, cell: Cell, run: Run) -> MeasuredOutcome:
     claimed = claim.cost.bytes_per_iteration if claim.cost else 0.0
-    found = [_judge_loop(trace, claimed) for trace in _telling(run.readings.traces)]
+    # A loop that is reported again has a further sample.
+    traces = list({(trace.line, trace.samples): trace for trace in run.readings.traces}.values())
+    found = [_judge_loop(trace, _later_samples(trace, traces), claimed) for trace in _telling(traces)]
     worst = min(found, key=lambda one: _ORDER.index(one.outcome), default=None)
     # What a loop has shown stands, however the script goes on. It may well end by running out of memory.
     if worst and worst.outcome == "reproduced":
@@ -108,16 +112,25 @@ def _telling(traces: Sequence[MemoryTrace]) -> list[MemoryTrace]:
     lines = {trace.line for trace in traces if trace.watched}
     if lines:
         return [trace for trace in outer if lines & {trace.line, *trace.inside}]
-    # A last loop that takes no time only prints the results.
-    working = [trace for trace in outer if trace.seconds >= 0.1 * max(other.seconds for other in outer)]
-    return [trace for trace in working if trace.line == working[-1].line]
+    # A loop over a collection that takes no time only tidies up, and any loop before far more work only prepares it.
+    longest = max((trace.seconds for trace in traces), default=0)
+    rest = max((trace.seconds for trace in traces if not trace.samples and trace.seconds > _BRIEF), default=0)
+    working = [one for one in traces if one.samples and one.seconds >= 0.1 * (longest if one.over_items else rest)]
+    last = [one for one in outer if one in working and working[-1].line in (one.line, *one.inside)]
+    return [trace for trace in last if trace.line == last[-1].line]
+
+
+def _later_samples(trace: MemoryTrace, traces: Sequence[MemoryTrace]) -> list[Sequence[int]]:
+    """Return what was held after the script let go of something, or at the last start of a loop around this one."""
+    around = (other for other in traces if other.line in trace.inside and len(other.samples) > 1)
+    return [*filter(None, [trace.afterwards]), *(other.samples[-1] for other in around)]
 
 
 def _is_in_order(trace: MemoryTrace) -> bool:
     return all(before[0] < after[0] for before, after in pairwise(trace.samples))
 
 
-def _judge_loop(trace: MemoryTrace, claimed: float) -> MeasuredOutcome:
+def _judge_loop(trace: MemoryTrace, later: Sequence[Sequence[int]], claimed: float) -> MeasuredOutcome:
     trends = {name: _trend(trace, *facts) for name, facts in _MEMORIES.items()}
     trends = {name: trend for name, trend in trends.items() if trend.means[-1][1] or name == "resident memory"}
     growing = [name for name, trend in trends.items() if trend.goes_on]
@@ -127,6 +140,8 @@ def _judge_loop(trace: MemoryTrace, claimed: float) -> MeasuredOutcome:
     rate, iterations = trends[name].rate, trace.samples[-1][0]
     figure = GrowthFigure(name, rate, iterations, trace.line)
     grows = f"its {name} grows by {size_text(rate)} an iteration in the loop at line {trace.line}"
+    if fair and _is_given_back(trace, later, _MEMORIES[name][0]):
+        return MeasuredOutcome("inconclusive", f"{grows}, but the script gets it back afterwards", figure)
     if fair:
         return MeasuredOutcome("reproduced", grows, figure)
     if any(trends[name].rate >= _NO_PART * claimed for name in (*growing, *unsettled)):
@@ -136,7 +151,14 @@ def _judge_loop(trace: MemoryTrace, claimed: float) -> MeasuredOutcome:
         return MeasuredOutcome("inconclusive", "nothing leaks, but the allocator keeps ever more free memory", figure)
     if 0 < claimed * iterations < 4 * min(trend.noise for trend in trends.values()):
         return MeasuredOutcome("inconclusive", "its loop is too short for the reported leak to show", figure)
+    if growing or unsettled:
+        return MeasuredOutcome("clean", f"{grows}, which is next to nothing of the reported leak", figure)
     return MeasuredOutcome("clean", f"its memory levels off within {iterations} iterations", figure)
+
+
+def _is_given_back(trace: MemoryTrace, later: Sequence[Sequence[int]], read: Callable[[Sequence[int]], int]) -> bool:
+    start, end = read(trace.samples[len(trace.samples) // _WARM_UP_PARTS]), read(trace.samples[-1])
+    return any(read(sample) - start < _STEADY * (end - start) for sample in later)
 
 
 def _trend(trace: MemoryTrace, read: Callable[[Sequence[int]], int], noise: int) -> _Trend:

@@ -23,6 +23,11 @@ _NO_TIME = re.compile(
     r"(?i)(?:\b(?:std\w*|iqr|dev|loss|acc\w*|speed-?up|slow-?down|ratio|factor|diff\w*|err\w*|sum|norm|lr|version"
     r"|python|(?:py)?torch|mem\w*|tensor)|±|\+/?-)[\W_]*$"
 )
+# Anywhere before a number without a unit, these make it a quotient or a size.
+_NO_BARE_TIME = re.compile(
+    r"(?i)speed-?up|slow-?down|ratio\b|factor\b|relative|faster|slower|\w{2} ?/ ?(?!s\b|it|call|step|loop|run|op)[a-z]"
+    r"|\b(?:rss|ram|memory|[kmg]i?b)\b"
+)
 _IS_A_RATE = re.compile(r"(?i)throughput|per sec|/s\b|fps|flops")
 _VARYING = re.compile(r"\d+\.\d[\w.+-]*|0x[0-9a-f]+|^\[rank\d+\]: ")
 
@@ -53,6 +58,8 @@ def _times_on(line: str) -> Iterator[tuple[str, float]]:
         if len(number["digits"].replace(".", "").lstrip("0")) < 2 or _NO_TIME.search(before) or "tensor(" in before:
             continue
         unit = number if number["prefix"] is not None else _UNIT_IN_LABEL.search(before)
+        if not with_unit and not unit and _NO_BARE_TIME.search(before) and not _IS_A_RATE.search(before):
+            continue
         if number["rate"] or (not with_unit and _IS_A_RATE.search(before)):
             value = 1 / value
         elif unit:

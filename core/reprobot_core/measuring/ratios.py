@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from reprobot_core.measuring.figures import MeasuredOutcome, RatioFigure, doubt_about, number_text
 from reprobot_core.measuring.rank_test import ratio_of
-from reprobot_core.measuring.references import Baseline, baseline_of
+from reprobot_core.measuring.references import Baseline, baseline_of, is_cured_later
 from reprobot_core.measuring.samples import Samples, ran_through, samples_of, side_by_side, sources_of
 from reprobot_core.measuring.sides import pairs_of_sides
 from reprobot_core.observation import Run
@@ -91,18 +91,32 @@ class _RatioJudge:
         baseline = baseline_of(self.cost, alike, self.versions)
         if baseline is None or not any(self._varies(own) for own in alike.values()):
             return None
-        newer = [other for other in alike if order(self.versions[other]) > order(self.versions[baseline.cell])]
-        if not newer:
+        suspects = [other for other in alike if order(self.versions[other]) > order(self.versions[baseline.cell])]
+        if is_cured_later(self.cost):
+            suspects = [other for other in alike if other != baseline.cell]
+        if not suspects:
             return None
-        if cell in newer or cell.commit:
+        if cell in suspects or cell.commit:
             found = self._against(cell, baseline)
+            if found and self._may_be_drift(cell, found, baseline):
+                doubt = "but the difference is older and smaller than the reported one"
+                return MeasuredOutcome("inconclusive", f"{found.reason}, {doubt}", found.figure)
             # Any of the older versions may yet turn out to be the best.
             rivals = (*alike, cell) if found and found.waits_for and baseline.candidates > 1 else ()
             return replace(found, waits_for=rivals) if found and rivals else found
-        if not baseline.is_known_good and not any(self._shows(other, baseline) for other in newer):
+        if not baseline.is_known_good and not any(self._shows(other, baseline) for other in suspects):
             return MeasuredOutcome("inconclusive", "it is newer than the version that the report calls good")
         where = "is the version" if cell == baseline.cell else "is older than the version"
         return MeasuredOutcome("clean", f"it {where} that the others are compared with", self._alone(cell))
+
+    def _may_be_drift(self, cell: Cell, found: MeasuredOutcome, baseline: Baseline) -> bool:
+        """Whether a difference is both older and smaller than the reported one, and so may be another one."""
+        ratio = found.figure.ratio if isinstance(found.figure, RatioFigure) else None
+        if found.outcome != "reproduced" or ratio is None or baseline.passed_over is None:
+            return False
+        is_smaller = ratio.estimate < fair_part(self.cost.factor) ** 2
+        latest = self._against(cell, replace(baseline, cell=baseline.passed_over, candidates=1))
+        return is_smaller and not (latest and latest.outcome == "reproduced")
 
     def _shows(self, cell: Cell, baseline: Baseline) -> bool:
         found = self._against(cell, baseline)

@@ -7,6 +7,7 @@ from itertools import permutations
 from reprobot_core.symptom import CostClaim
 
 _MOST_PAIRS = 6
+_FILLERS = {"a", "the", "is", "in", "on", "for", "of", "it", "time", "torch"}
 
 
 def words_of(text: str) -> set[str]:
@@ -24,7 +25,15 @@ def pairs_of_sides(cost: CostClaim, labels: Sequence[str]) -> list[tuple[str, st
         factors = [(slow, fast, pasted[slow] / pasted[fast]) for slow, fast in named or _like_for_like(list(pasted))]
         ranked = sorted((pair for pair in factors if pair[2] > 1.1), key=lambda pair: -pair[2])
         return ranked[: _MOST_PAIRS if named else 1]
-    return [(slow, fast, cost.factor) for slow, fast in named[:_MOST_PAIRS]]
+    # Without figures, a side that the words do not name may be no part of the script, as in "slower than in Julia".
+    both = [(slow, fast) for slow, fast in named if _names(cost.slow, slow, fast) and _names(cost.fast, fast, slow)]
+    return [(slow, fast, cost.factor) for slow, fast in both[:_MOST_PAIRS]]
+
+
+def _names(words: str, label: str, other: str) -> bool:
+    """Whether the words tell the label from the other one, or it is the other one without some option."""
+    own = words_of(label) - words_of(other)
+    return not own or bool(own & words_of(words) - _FILLERS)
 
 
 def _ends_with(quoted: str, label: str) -> bool:

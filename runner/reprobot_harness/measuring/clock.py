@@ -7,12 +7,16 @@ import re
 import sys
 import time
 import timeit
-from typing import Any, Callable
+from collections import Counter
+from contextlib import contextmanager
+from typing import Any, Callable, Iterator
 
 from reprobot_harness.supervisor import usage
 
 # Dynamo's names for the whole compile of a frame and for that of its backward pass, which comes later.
 _WHOLE_COMPILE = re.compile(r"_compile\..*compile_inner|.*bw_compiler")
+# A function is compiled once for its first shapes and once for any. More often between two readings is no warm-up.
+_USUAL_COMPILES = 2
 # A reading that takes longer was interrupted, which counts as waiting already.
 _MOST_OVERHEAD = 1e-4
 _CLOCKS = ("time", "perf_counter", "monotonic")
@@ -24,11 +28,20 @@ class Clock:
         self._read = time.perf_counter
         # Our own overhead, and Dynamo's compile times so far.
         self._own = self._compiling = self._last_total = 0.0
+        self._compiles: Counter[int] = Counter()
         self._last = (self._read(), 0.0 if counts_waiting else _seconds_without_a_core())
 
     def now(self) -> float:
         left_out = self._seconds_left_out()
         return self._read() - left_out
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        """Set the clock back by the time that the block takes."""
+        began = self.now()
+        yield
+        taken = self.now() - began
+        self._own += taken
 
     def _seconds_left_out(self) -> float:
         _wait_for_the_gpu()
@@ -39,9 +52,15 @@ class Clock:
             total = sum(sum(times) for name, times in list(phases.items()) if _is_whole_compile(name))
             # Dynamo's times hold the waiting that fell into them. A script can also clear them.
             added, self._last_total = max(0.0, total - self._last_total), total
-            self._compiling += added * self._share_running(began, waited)
+            added *= self._share_running(began, waited)
+            self._compiling += 0.0 if not added or self._kept_recompiling() else added
         self._own += min(self._read() - began, _MOST_OVERHEAD)
         return waited + self._compiling + self._own
+
+    def _kept_recompiling(self) -> bool:
+        counts = Counter(getattr(sys.modules.get("torch._dynamo.convert_frame"), "FRAME_COMPILE_COUNTER", {}))
+        added, self._compiles = counts - self._compiles, counts
+        return max(added.values(), default=0) > _USUAL_COMPILES
 
     def _share_running(self, now: float, waited: float) -> float:
         """Return the share of the time since the last reading in which this thread did not wait for a core."""

@@ -7,22 +7,28 @@ import gc
 import itertools
 import re
 from collections import Counter
-from time import monotonic
+from time import monotonic, process_time
 from typing import Any, Callable, Iterable, Iterator
 
 from reprobot_harness.instrumentation.driver_code import driver_functions, last_name
 from reprobot_harness.measuring.memory import held_bytes, use_small_pages
-from reprobot_harness.measuring.syntax import METER, method_call
+from reprobot_harness.measuring.syntax import METER, calls_in, method_call
 from reprobot_harness.settings.hooks import after_import
 
 # When a loop has this many samples, every other one is dropped, and they are taken half as often.
 _MOST_SAMPLES = 48
 # A loop whose iterations are all alike goes on to this many, if it would end sooner.
 _WANTED_ITERATIONS = 32
+# While it still grows, it goes on for as long again, since a cache may yet fill: up to this many iterations for each
+# that it had, and unless it has had this much processor time.
+_MOST_STRETCH, _CHEAP_SECONDS = 16, 1.5
+_STILL_GROWING = 32 << 10
 # A loop is never ended early before this many iterations.
 _FEWEST_ITERATIONS = 10
 _MOST_TRACES_OF_A_LOOP = 4
-_LOOKS_AT_MEMORY = re.compile(r"(?i)mem(?!ory_format)|rss|getrusage|vmsize|/proc/self")
+# A loop that calls nothing else only prints the results.
+_REPORTS = {"print", "", "range", "len", "enumerate", "zip", "sorted", "items", "format", "round", "str"}
+_LOOKS_AT_MEMORY = re.compile(r"(?i)mem(?!ory_format|ber|map|o(?!ry))|rss|getrusage|vmsize")
 
 
 class LoopMeter:
@@ -32,6 +38,8 @@ class LoopMeter:
         # The loops that are running, outermost first.
         self.running: list[_Loop] = []
         self._starts: Counter[int] = Counter()
+        # The last loop to end, and the processor time at which it did.
+        self.last: tuple[_Loop, float] | None = None
         use_small_pages()
         # Otherwise each collection would walk all of torch's own objects.
         after_import("torch", lambda torch: gc.freeze())
@@ -44,7 +52,15 @@ class LoopMeter:
         return _Loop(self, line, is_watched, is_traced=self._starts[line] <= _MOST_TRACES_OF_A_LOOP)
 
     def finish(self) -> None:
-        """Each loop has reported its own trace."""
+        """Report the time after the last loop, as a trace without samples. The script's real work may lie there."""
+        if self.last:
+            rest = {"line": 0, "watched": False, "inside": [], "seconds": process_time() - self.last[1], "samples": []}
+            self.emit({"memory_trace": rest})
+
+    def released(self) -> None:
+        """Report the last loop again with what is held now, since the script has just let go of something."""
+        if self.last and not self.running:
+            self.last[0].report(afterwards=held_bytes())
 
 
 class _Loop:
@@ -55,7 +71,10 @@ class _Loop:
         self.line, self._is_watched = line, is_watched
         self._samples: list[tuple[int, ...]] = []
         self.iterations, self._stride = 0, 1
+        self._is_over_items = False
         self._began = monotonic()
+        # Processor time, without what the samples take.
+        self._seconds, self._since = 0.0, process_time()
 
     def __enter__(self) -> _Loop:
         self._meter.running.append(self)
@@ -63,26 +82,49 @@ class _Loop:
 
     def __exit__(self, *error: object) -> None:
         self._meter.running.remove(self)
+        self._seconds += process_time() - self._since
+        self._meter.last = self, process_time()
+        self.report()
+
+    def report(self, afterwards: tuple[int, ...] = ()) -> None:
         if self._samples:
             inside = [loop.line for loop in self._meter.running]
             facts = {"line": self.line, "watched": self._is_watched, "inside": inside, "samples": self._samples}
-            self._meter.emit({"memory_trace": {**facts, "seconds": monotonic() - self._began}})
+            after = (self.iterations, *afterwards) if afterwards else None
+            facts.update(seconds=self._seconds, afterwards=after, over_items=self._is_over_items)
+            self._meter.emit({"memory_trace": facts})
 
     def over(self, items: Iterable[Any], can_go_on: bool) -> Iterator[Any]:
+        self._is_over_items = not isinstance(items, range)
         if can_go_on and isinstance(items, range) and len(items[:2]) > 1 and not self._meter.running[:-1]:
             further = itertools.count(items[-1] + items.step, items.step)
-            missing = _WANTED_ITERATIONS - len(items[:_WANTED_ITERATIONS])
-            items = itertools.chain(items, itertools.islice(further, missing))
+            items = itertools.chain(items, self._extended(further))
         for item in items:
             if not self.goes_on():
                 return
             yield item
 
+    def _extended(self, further: Iterator[int]) -> Iterator[int]:
+        wanted = max(self.iterations, _WANTED_ITERATIONS)
+        most = wanted * _MOST_STRETCH
+        while self.iterations < wanted and monotonic() - self._began < 2 * self._meter.most_seconds:
+            yield next(further)
+        while self.iterations < most and self._seconds < _CHEAP_SECONDS and self._still_grows():
+            yield from itertools.islice(further, self.iterations)
+
+    def _still_grows(self) -> bool:
+        """Whether the least that some memory holds still rises in the last quarter of the samples."""
+        late = [sample[1:4] for sample in self._samples[-(len(self._samples) // 4) :]]
+        halves = zip(zip(*late[: len(late) // 2]), zip(*late[len(late) // 2 :]))
+        return any(min(after) - min(before) > _STILL_GROWING for before, after in halves)
+
     def goes_on(self) -> bool:
         """Take a sample if one is due. Return False once the loop has run or grown enough, as an endless one will."""
         done, self.iterations = self.iterations, self.iterations + 1
         if self._is_traced and done % self._stride == 0:
+            self._seconds += process_time() - self._since
             self._samples.append((done, *held_bytes()))
+            self._since = process_time()
             if len(self._samples) > _MOST_SAMPLES:
                 self._samples, self._stride = self._samples[::2], self._stride * 2
         if done < _FEWEST_ITERATIONS or not self._samples:
@@ -110,7 +152,15 @@ class _LoopRewriter(ast.NodeTransformer):
     def visit_AsyncFunctionDef(self, node: ast.AST) -> ast.AST:
         return node
 
+    def visit_Delete(self, node: ast.stmt) -> list[ast.stmt]:
+        return [node, ast.copy_location(ast.Expr(method_call(METER, "released")), node)]
+
+    def visit_Expr(self, node: ast.Expr) -> ast.stmt | list[ast.stmt]:
+        return self.visit_Delete(node) if last_name(node.value) == "clear" else node
+
     def visit_For(self, node: ast.For) -> ast.AST:
+        if set(calls_in(node)) <= _REPORTS and "print" in calls_in(node):
+            return node
         name, wrapper = self._wrapped(node)
         node.iter = method_call(name, "over", node.iter, ast.Constant(_only_counts(node)))
         return wrapper

@@ -1,4 +1,4 @@
-"""Times a script's own statements, for a script that prints no times."""
+"""Corrects and warms up what a script times, and times its statements too, in case it prints no times."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ from typing import Any, Callable, Iterator
 
 from reprobot_harness.instrumentation.driver_code import driver_functions, last_name
 from reprobot_harness.measuring.clock import Clock
-from reprobot_harness.measuring.syntax import METER, method_call
+from reprobot_harness.measuring.kernels import Kernels
+from reprobot_harness.measuring.syntax import ONLY_ONCE, calls_in, repeated
+from reprobot_harness.measuring.warm_up import WarmUp, add_warm_ups
 
 # After its first execution, which warms it up, a statement is repeated for about this long.
 _REPEAT_SECONDS, _MOST_REPEATS = 0.05, 200
@@ -23,31 +25,36 @@ _PREPARES = re.compile(
     r"print|len|range|rand\w*|(?:zeros|ones|empty|full)(?:_like)?|arange|linspace|eye|tensor|manual_seed\w*|seed|set_\w+"
     r"|compile|script|eval|train|to|cuda|cpu|float|double|half|bfloat16|requires_grad_|device|synchronize|[A-Z]\w*"
 )
-# Calls that fail or do other work the second time.
-_ONLY_ONCE = re.compile(r"print|backward|grad|append|extend|pop|next|start|join|spawn|main|exit|init_\w+|destroy_\w+")
 
 
 class StatementMeter:
     def __init__(self, options: dict[str, Any], emit: Callable[[dict[str, Any]], None]) -> None:
-        self._emit, self._is_cold = emit, options["cold"]
-        self._clock = Clock(counts_compiling=self._is_cold, counts_waiting=options["counts_waiting"])
+        self._emit, self._warms_up = emit, options["warms_up"]
+        self._clock = Clock(counts_compiling=options["cold"], counts_waiting=options["counts_waiting"])
         self._labels: list[str] = []
         self._clock.replace_the_scripts_clocks(os.path.abspath(options["script"]))
+        learnt = options.get("learnt", {})
+        self._kernels = Kernels(learnt.get("kernels", ""))
+        self._warm_up = WarmUp(self._clock, learnt.get("needless_warm_ups", ()))
+        self.warm_ups = self._warm_up.executions
+        if self._warms_up:
+            self._warm_up.cover_timeit()
 
     def rewrite(self, tree: ast.Module, source: str) -> None:
         if _RUNS_FOR_A_SET_TIME.search(source):
             return
-        # A script that times itself sees to its own warm-up.
-        may_repeat = not self._is_cold and not _HAS_A_CLOCK.search(source)
-        places = [(body, at) for body, at in _steps(tree.body, _entry_points(tree)) if _calls(body[at])]
-        working = [(body, at) for body, at in places if not all(map(_PREPARES.fullmatch, _calls(body[at])))]
-        for body, at in working or places:
-            step = body[at]
+        # A repetition would count in the times that the script takes itself.
+        may_repeat = self._warms_up and not _HAS_A_CLOCK.search(source)
+        places = [(body, at) for body, at in _steps(tree.body, _entry_points(tree)) if calls_in(body[at])]
+        working = [(body, at) for body, at in places if not all(map(_PREPARES.fullmatch, calls_in(body[at])))]
+        steps = [(body, body[at]) for body, at in working or places]
+        if self._warms_up:
+            add_warm_ups(tree)
+        for body, step in steps:
             text = " ".join((ast.get_source_segment(source, step) or "").split())
             self._labels.append(f"line {step.lineno}: {text}"[:_MOST_LABEL])
-            arguments = map(ast.Constant, (len(self._labels) - 1, may_repeat and _can_repeat(step)))
-            executions = method_call(METER, "executions", *arguments)
-            body[at] = ast.copy_location(ast.For(ast.Name("__execution__", ast.Store()), executions, [step], []), step)
+            loop = repeated("executions", [step], len(self._labels) - 1, may_repeat and _can_repeat(step))
+            body[body.index(step)] = ast.copy_location(loop, step)
 
     def executions(self, statement: int, repeats: bool) -> Iterator[None]:
         """Yield once for each execution of the statement, and report the median time of those after the first."""
@@ -61,12 +68,15 @@ class StatementMeter:
         )
 
     def finish(self) -> None:
-        """Each statement has reported its own time."""
+        """Report what will save the cell's next run some work."""
+        if self._warms_up:
+            needless = sorted(self._warm_up.needless)
+            self._emit({"learnt": {"kernels": self._kernels.packed(), "needless_warm_ups": needless}})
 
 
 def _entry_points(tree: ast.Module) -> dict[str, ast.FunctionDef]:
     """Return the functions such as `main`, which take no arguments and are called in one place."""
-    called = _calls(tree)
+    called = calls_in(tree)
     return {one.name: one for one in driver_functions(tree) if not one.args.args and called.count(one.name) == 1}
 
 
@@ -83,18 +93,10 @@ def _steps(body: list[ast.stmt], entries: dict[str, ast.FunctionDef]) -> Iterato
             yield body, at
 
 
-def _calls(node: ast.AST) -> list[str]:
-    """Return the names of the calls in it. An operator or an index is a call too, with an empty name."""
-    parts = list(ast.walk(node))
-    operators = (part for part in parts if isinstance(part, (ast.BinOp, ast.AugAssign, ast.Subscript)))
-    uses_a_name = any(isinstance(side, ast.Name) for part in operators for side in ast.iter_child_nodes(part))
-    return [last_name(part) for part in parts if isinstance(part, ast.Call)] + [""] * uses_a_name
-
-
 def _can_repeat(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.For):
         return last_name(statement.iter) == "range"
     names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
     written = {name.id for name in names if isinstance(name.ctx, ast.Store)}
     feeds_itself = any(name.id in written for name in names if isinstance(name.ctx, ast.Load))
-    return not (isinstance(statement, ast.While) or feeds_itself or any(map(_ONLY_ONCE.fullmatch, _calls(statement))))
+    return not (isinstance(statement, ast.While) or feeds_itself or any(map(ONLY_ONCE.fullmatch, calls_in(statement))))

@@ -7,12 +7,14 @@ import inspect
 import os
 import re
 import sys
+import threading
 from typing import Any
 
 from reprobot_harness.processes.identity import ProcessEvents
 from reprobot_harness.settings.hooks import after_import
 
 LOOPBACK = "127.0.0.1"
+_PATIENCE_SECONDS = 3
 # Each of these has its own name for `init_process_group`.
 _HOMES = ("torch.distributed", "torch.distributed.distributed_c10d", "torch.distributed.device_mesh")
 
@@ -37,6 +39,7 @@ def _wrap_init(distributed: Any, payload: dict[str, Any], events: ProcessEvents)
     def init_process_group(*arguments: Any, **keywords: Any) -> Any:
         call = inspect.signature(original).bind(*arguments, **keywords)
         given = call.arguments
+        giving_up = threading.Timer(_PATIENCE_SECONDS, _give_up, [events])
         # The fake backend plays any number of ranks in one process.
         if given.get("backend") != "fake":
             size, rank = _given(given, "world_size"), _given(given, "rank")
@@ -44,11 +47,28 @@ def _wrap_init(distributed: Any, payload: dict[str, Any], events: ProcessEvents)
             if rank >= 0:
                 events.introduce("rank", rank)
             _stay_on_the_loopback(given)
-        return original(*call.args, **call.kwargs)
+            # With a timeout of its own, the script may be about just that wait.
+            if size > 1 and "timeout" not in given and _is_alone():
+                giving_up.start()
+        try:
+            return original(*call.args, **call.kwargs)
+        finally:
+            giving_up.cancel()
 
     for module in map(sys.modules.get, _HOMES):
         if getattr(module, "init_process_group", None) is original:
             module.init_process_group = init_process_group  # type: ignore[union-attr]
+
+
+def _is_alone() -> bool:
+    """Whether the sandbox holds only its supervisor and one Python thread, so that no other rank can ever come."""
+    return sum(name.isdecimal() for name in os.listdir("/proc")) == 2 and threading.active_count() == 1
+
+
+def _give_up(events: ProcessEvents) -> None:
+    """End a wait that would pass for the reported hang. The cell is then skipped."""
+    events({"inapplicable": "it waits for other ranks, and the report does not show how they are started"})
+    os._exit(1)
 
 
 def _given(arguments: dict[str, Any], name: str) -> int:

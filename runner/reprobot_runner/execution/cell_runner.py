@@ -21,7 +21,7 @@ from reprobot_runner.environments.libraries import Repositories
 from reprobot_runner.errors import Unavailable, as_problem
 from reprobot_runner.execution import tasks
 from reprobot_runner.execution.interleaving import Interleaving
-from reprobot_runner.execution.meters import meter_of
+from reprobot_runner.execution.meters import Learnt, meter_of
 from reprobot_runner.execution.observations import observe, readings_of
 from reprobot_runner.execution.worker import JobContext, Worker
 from reprobot_runner.sandboxes import cgroups
@@ -49,6 +49,7 @@ class CellRunner:
         self._cells: dict[Cell, CellResult] = {}
         self._judged: tuple[tuple[CellResult, ...], Matrix] = (), Matrix()
         self._lock = threading.RLock()
+        self._learnt = Learnt()
         self._interleaving = Interleaving(
             lambda cell: self.attempt(cell, self.plan.report.scripts[cell.script]),
             self.add_runs,
@@ -118,7 +119,7 @@ class CellRunner:
         if script.oldest_python and worker.build and minor_of(worker.build.python) < minor_of(script.oldest_python):
             raise Unavailable(f"The script's syntax needs Python {script.oldest_python}", "This torch has none.")
         meter = meter or meter_of(self.plan, script, cell)
-        task = tasks.task(self.plan, script, cell, seed, fork, meter)
+        task = self._learnt.added_to(tasks.task(self.plan, script, cell, seed, fork, meter), cell, script)
         execution = self.execute(cell, replace(task, timeout=timeout or task.timeout))
         run = observe(execution, seed)
         if run is None:
@@ -128,6 +129,7 @@ class CellRunner:
                 "Run `reprobot doctor` on the runner.",
             )
         if meter:
+            self._learnt.keep(cell, script, execution)
             run = replace(run, readings=readings_of(execution))
         # Needed only while the predicate does not read "output-cap" from `run.interference`.
         if execution.events_cut or (execution.output_cut and script.symptom.kind in ("warning", "log")):

@@ -32,6 +32,8 @@ def needs_new_process(script: Script) -> bool:
     """Return whether forking from a process that has imported torch could change what the script shows."""
     return (
         bool(script.variables)
+        # The time of a cold start may be that of the import.
+        or bool(script.symptom.cost and script.symptom.cost.is_cold and not script.compiles)
         or any(claim.kind in _NEED_A_NEW_PROCESS and claim.rank <= script.symptom.rank for claim in script.claims)
         or any(_SEES_THE_IMPORT.search(text) for text in (script.source, *(file.text for file in script.files)))
     )

@@ -19,10 +19,16 @@ LOOP = fenced("import torch\nfor _ in range(99):\n    torch.ones(9).sort()")
         ("sort is twice as slow as it was", "It is slower than torch 2.6.", TIMED, ("version", "2.8.0", "2.6", 2)),
         ("Performance regression in sort from 2.5.1 to 2.6.0", "", TIMED, ("version", "2.6.0", "2.5.1", 0)),
         ("sort is 2.5 times slower after upgrading", "", TIMED, ("version", "2.8.0", "", 2.5)),
-        ("sort got slow", "| 2.4.1 | 12.5 ms |\n| 2.8.0 | 50.5 ms |", TIMED, ("version", "2.8.0", "2.4.1", 0)),
+        ("sort got slow", "| 2.4.1 | 12.5 ms |\n| 2.8.0 | 50.0 ms |", TIMED, ("version", "2.8.0", "2.4.1", 4)),
         ("torch.compile makes sin 4-6x slower than eager", "", COMPILED, ("eager", "", "", 4)),
         ("sin is slower with torch.compile", "", COMPILED, ("eager", "", "", 0)),
         ("sort is slower than topk on 64x64", "", TIMED, ("other-side", "sort is slower ", " topk on 64x64", 0)),
+        ("Slow sort: topk is 5x faster than sort", "", TIMED, ("other-side", " sort", "topk is 5x faster ", 5)),
+        ("Slow sort: 2.6 is 3x faster than 2.8", "", TIMED, ("version", "2.8.0", "2.6", 3)),
+        ("sort is slower than in 2.10", "", TIMED, ("version", "2.8.0", "2.10", 0)),
+        ("sort is slower since 2.7", "It went from 1.2 to 3.4 seconds.", TIMED, ("version", "2.7", "", 0)),
+        ("Sorting 1000 times at 100% load is 3x slower in 2.8", "", TIMED, ("version", "2.8", "", 3)),
+        ("sort of a double tensor slows down by about 50% in 2.8", "", TIMED, ("version", "2.8", "", 1.5)),
     ],
 )
 def test_a_slowdown_has_its_two_sides_and_its_factor(title, prose, script, wanted):
@@ -50,6 +56,7 @@ def test_pasted_figures_that_parse_as_python_are_no_part_of_the_script():
 
 def test_compile_time_is_measured_cold():
     assert symptom_of(COMPILED, title="Compile time doubled since 2.7").cost.is_cold
+    assert symptom_of(TIMED, title="`import torch` is slower since 2.7").cost.is_cold
     assert not symptom_of(COMPILED, title="The compiled function is slower since 2.7").cost.is_cold
 
 
@@ -59,6 +66,7 @@ def test_compile_time_is_measured_cold():
         ("Memory leak in sort", "", "leak", 0),
         ("RAM keeps growing", "It gains about 2 MB per iteration.", "leak", 2 << 20),
         ("sort leaks 16 KB on every call", "", "leak", 16 << 10),
+        ("Memory leak in sort", "It sorts 64 MB per iteration.", "leak", 0),
         ("RSS increases with every sort", "", "leak", 0),
         ("Increased memory usage in repeated calls of sort", "", "leak", 0),
         ("sort uses 3x more memory than in 2.6", "", "peak-memory", 0),
@@ -73,6 +81,8 @@ def test_a_leak_is_told_from_a_higher_peak(title, prose, kind, rate):
     ("title", "parts", "kind"),
     [
         ("sort is slow", [TIMED], "unknown"),
+        ("sort vs topk: slow", [TIMED], "unknown"),
+        ("The memory of sort grows quadratically with the length", [LOOP], "unknown"),
         ("sort returns wrong values and is slow", [TIMED], "output"),
         ("sort raises", ["It is slow, too.", TIMED, fenced(traceback("ValueError: no such order"))], "exception"),
         ("Slow: sin recompiles on every call", [COMPILED], "recompile"),
@@ -96,6 +106,7 @@ def test_a_measured_script_is_neither_made_to_print_nor_ported():
         ("{'half': 0.25, 'single': 1.5e-05}", {"half": 0.25, "single": 1.5e-05}),
         ("Dense:\n  time 2.0 s +- 0.11 s\nSparse:\n  time 4.0 s", {"Dense time": 2.0, "Sparse time": 4.0}),
         ("elapsed (ms): 12.0\nspeedup: 2.50\nloss 0.693\n2.8.0", {"elapsed (ms)": 0.012}),
+        ("speedup over eager: 3.20\neager / compiled = 3.20\nRSS now: 312.5\ntime/call 0.25", {"time/call": 0.25}),
         ("rate: 40.0 it/s", {"rate": 0.025}),
         ("took 0.01 s\ntensor(1.2345)", {}),
         ("\n".join(f"step {n}: {n + 10}.0 ms" for n in range(11)), {"step N": 0.015}),

@@ -85,6 +85,24 @@ def test_a_version_is_clean_only_against_one_that_is_known_to_be_fast(runs, name
     assert "Is this the bug?" not in comment
 
 
+@pytest.mark.parametrize(
+    ("seconds", "outcomes"),
+    [
+        ((1, 2.5, 2.51), ["clean", "inconclusive", "inconclusive"]),
+        ((1, 6, 6.01), ["clean", "reproduced", "reproduced"]),
+        ((1, 1.2, 3), ["clean", "clean", "reproduced"]),
+    ],
+)
+def test_a_difference_that_is_older_and_smaller_than_the_reported_one_may_be_another(seconds, outcomes):
+    runs = {version: timed(sort=time) for version, time in zip(("2.4.1", "2.6.0", "2.8.0"), seconds, strict=True)}
+    assert judged(runs, replace(SINCE, fast=""))[1] == outcomes
+
+
+def test_the_version_that_is_called_fast_may_be_the_later_one():
+    runs = {"2.6.0": timed(sort=5), "2.8.0": timed(sort=1), "2.10.0": timed(sort=1.01)}
+    assert judged(runs, replace(SINCE, slow="2.6", fast="2.7"))[0].name == "fixed"
+
+
 def test_only_runs_of_the_same_rounds_are_compared():
     later = [replace(run, readings=replace(run.readings, round=20 + at)) for at, run in enumerate(timed(sort=9))]
     assert judged({"2.6.0": timed(sort=1), "2.8.0": later}, SINCE)[0].name == "inconclusive"
@@ -103,6 +121,7 @@ def test_compiled_is_compared_with_compile_off():
         (CostClaim("other-side", "topk is slower", "sort"), ["clean", "clean"]),
         (CostClaim("other-side", times=(("topk", 0.1), ("sort", 0.9))), ["reproduced", "clean"]),
         (CostClaim("other-side", "it is slower", "the other"), ["inconclusive"] * 2),
+        (CostClaim("other-side", "sort is slower", "in Julia"), ["inconclusive"] * 2),
     ],
 )
 def test_two_sides_of_one_script_are_told_by_the_reports_words_or_figures(cost, outcomes):
@@ -170,6 +189,16 @@ def swinging(n):
         ([loop(leaking), loop(line=9)], "clean"),
         ([loop(leaking, line=4, inside=(3,), watched=True), loop(watched=True)], "clean"),
         ([loop(leaking, watched=True), loop(line=9)], "reproduced"),
+        ([replace(loop(leaking), seconds=50), loop(line=9)], "clean"),
+        ([replace(loop(leaking), seconds=50), replace(loop(line=9), over_items=True)], "reproduced"),
+        # The work lies in a short loop, or in none.
+        ([loop(leaking), loop(line=9, iterations=3)], "inconclusive"),
+        ([loop(leaking), MemoryTrace(0, False, (), 30.0, ())], "inconclusive"),
+        # The memory is back at the outer loop's next turn, or once the script lets go of it.
+        ([loop(leaking, line=4, inside=(3,)), loop(iterations=3)], "inconclusive"),
+        ([loop(leaking, line=4, inside=(3,)), loop(lambda n: leaking(48 * n), iterations=3)], "reproduced"),
+        ([loop(leaking), replace(loop(leaking), afterwards=loop().samples[-1])], "inconclusive"),
+        ([loop(leaking), replace(loop(leaking), afterwards=loop(leaking).samples[-1])], "reproduced"),
     ],
 )
 def test_a_leak_grows_in_every_window(traces, outcome):

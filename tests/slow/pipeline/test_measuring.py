@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from reprobot_core.measuring.growth import judge_growth
 from reprobot_core.plan import Cell
 from reprobot_core.symptom import CostClaim, Symptom
 from reprobot_runner.sandboxes.gpus import gpus
@@ -44,13 +45,27 @@ def test_a_short_loop_is_followed_until_it_tells(then, outcome):
     text = issue("", LOOP.format(device="cpu", then=then)).replace("# A bug", "# Memory leak in mul")
     answer = triage(text, NEW)
     assert outcomes(answer) == {NEW: outcome}
-    assert ("| 256 KB | 31 |" in answer["comment"]) == (outcome == "reproduced")
+    assert ("| 256 KB |" in answer["comment"]) == (outcome == "reproduced")
+
+
+@pytest.mark.parametrize(
+    ("step", "afterwards", "outcome"),
+    [
+        ("kept[:] = [*kept[-99:], torch.ones(1 << 16)]", "for _ in range(9): print(len(kept))", "clean"),
+        ("kept.append(torch.ones(1 << 16))", "for _ in range(9): print(len(kept))", "reproduced"),
+        ("kept.append(torch.ones(1 << 16))", "del kept", "inconclusive"),
+    ],
+    ids=["a-cache-fills-after-the-loops-end", "a-leak", "the-script-gets-it-back"],
+)
+def test_growth_is_a_leak_only_if_it_goes_on_and_stays(cells, step, afterwards, outcome):
+    source = f"import torch\nkept = []\nfor _ in range(40):\n    {step}\n{afterwards}"
+    assert judge_growth(LEAK, CELL, [cells.attempt(CELL, script(source, symptom=LEAK))]).outcome == outcome
 
 
 def test_an_endless_loop_is_ended_before_it_meets_the_memory_limit(cells):
     source = "import torch\nkept = []\nwhile True:\n    kept.append(torch.empty(1 << 23))\nprint('after')"
     run = cells.attempt(CELL, script(source, symptom=LEAK))
-    assert (run.finished, run.output, [trace.line for trace in run.readings.traces]) == (True, "after\n", [3])
+    assert (run.finished, run.output, run.readings.traces[0].line) == (True, "after\n", 3)
 
 
 def test_a_timed_run_has_no_instrumentation_and_repeats_only_what_is_safe_to(cells):
@@ -84,6 +99,62 @@ def test_the_scripts_clock_stands_still_while_dynamo_compiles(cells):
         read, began = time.perf_counter, time.clock_gettime(time.CLOCK_MONOTONIC)
         shown = timeit.timeit(lambda: f(torch.ones(2)), number=1)
         print(time.clock_gettime(time.CLOCK_MONOTONIC) - began - shown > 2)
+    """
+    assert cells.attempt(CELL, script(source, symptom=SLOWDOWN, compiles=True)).output.endswith("True\n")
+
+
+@pytest.mark.parametrize(
+    ("timed", "is_warm"),
+    [
+        ("began = time.time()\ny = work()\ntaken = time.time() - began", True),
+        ("began = time.time()\nfor _ in range(3):\n    work()\nend = time.time()\ntaken = end - began", True),
+        ("taken = timeit.timeit(work, number=3)", True),
+        ("y = 0\nbegan = time.time()\ny = work(y)\ntaken = time.time() - began", False),
+    ],
+)
+def test_what_the_script_times_is_warmed_up_if_that_is_safe(cells, timed, is_warm):
+    work = "calls = []\ndef work(*_):\n    time.sleep(0 if calls else 0.6)\n    calls.append(1)"
+    run = cells.attempt(CELL, script(f"import time, timeit\n{work}\n{timed}\nprint(taken < 0.4)", symptom=SLOWDOWN))
+    assert run.output == f"{is_warm}\n"
+
+
+def test_a_warm_up_that_changed_nothing_is_left_out_of_the_next_run(cells):
+    source = """
+        import time
+        calls = []
+        def work():
+            calls.append(time.sleep(0.4))
+        began = time.time()
+        work()
+        print(time.time() - began < 0.8, len(calls))
+    """
+    assert [cells.attempt(CELL, script(source, symptom=SLOWDOWN)).output for _ in range(2)] == ["True 3\n", "True 1\n"]
+
+
+def test_a_timed_cell_gets_its_kernels_back_unless_the_report_is_about_compile_time(cells):
+    source = """
+        import getpass, pathlib
+        kernel = pathlib.Path(f"/tmp/torchinductor_{getpass.getuser()}/ab/kernel.so")
+        print(kernel.exists())
+        kernel.parent.mkdir(parents=True, exist_ok=True)
+        kernel.write_bytes(b"code")
+    """
+    cold = Symptom("slowdown", cost=CostClaim(is_cold=True))
+    runs = [cells.attempt(CELL, script(source, symptom=claim)) for claim in (SLOWDOWN, SLOWDOWN, SLOWDOWN, cold, cold)]
+    assert [run.output.strip() for run in runs] == ["False", "True", "True", "False", "False"]
+
+
+def test_the_clock_runs_while_a_function_is_compiled_again_and_again(cells):
+    source = """
+        import time, torch
+        def slow_backend(graph, inputs):
+            time.sleep(0.3)
+            return graph
+        f = torch.compile(lambda x: x.sin(), backend=slow_backend, dynamic=False)
+        began = time.perf_counter()
+        for size in range(2, 6):
+            f(torch.ones(size))
+        print(time.perf_counter() - began > 1.1)
     """
     assert cells.attempt(CELL, script(source, symptom=SLOWDOWN, compiles=True)).output.endswith("True\n")
 

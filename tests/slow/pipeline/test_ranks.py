@@ -80,6 +80,11 @@ def test_a_hang_names_the_rank_and_its_line(cells):
     assert (run.end, run.process, run.stopped_at, run.interference) == ("timeout", "rank 1", 3, ())
 
 
+def test_a_rank_whose_peers_nobody_starts_is_no_hang(cells):
+    source = "import torch\ntorch.distributed.init_process_group('gloo', 'tcp://a:29612', rank=0, world_size=2)"
+    assert "waits for other ranks" in cells.attempt(CELL, script(source)).inapplicable
+
+
 def test_a_dataloader_workers_error_names_the_worker(cells):
     source = """
         import os, torch

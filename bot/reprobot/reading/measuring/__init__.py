@@ -6,8 +6,7 @@ from reprobot.reading.claims.report_text import Mention, ReportText
 from reprobot.reading.complaints import BREAKS, HANGS, IS_WRONG, MEASURES, RECOMPILES
 from reprobot.reading.measuring.amounts import claimed_factor, claimed_rate, pasted_times
 from reprobot.reading.measuring.comparisons import compared
-from reprobot.reading.measuring.phrases import FIRST_COMPILE, GROWS, MORE_MEMORY, SLOW, THREADS
-from reprobot.reading.syntax import traits
+from reprobot.reading.measuring.phrases import COLD_START, GROWS, MORE_MEMORY, SCALES, SLOW, THREADS
 from reprobot_core.symptom import CostClaim, Symptom
 
 _MEASURES_ITSELF = re.compile(
@@ -24,7 +23,8 @@ def measured_claim(report: ReportText) -> Symptom | None:
     is_about_memory = bool(_ABOUT_MEMORY.search(mention.words) or GROWS.search(mention.words))
     against = compared(report, mention)
     is_a_peak = MORE_MEMORY.search(mention.words) and not GROWS.search(mention.words) and against is not None
-    if is_about_memory and not is_a_peak and report.says(GROWS):
+    grows_with_time = any("leak" in one.words.lower() or not SCALES.search(one.words) for one in report.saying(GROWS))
+    if is_about_memory and not is_a_peak and grows_with_time:
         return mention.to_claim("leak", cost=CostClaim(bytes_per_iteration=claimed_rate(report)))
     if against is None or (is_about_memory and against[0] == "other-side"):
         return mention.to_claim("unknown")
@@ -32,7 +32,7 @@ def measured_claim(report: ReportText) -> Symptom | None:
         *against,
         factor=claimed_factor(report, is_about_memory),
         times=pasted_times(report) if against[0] == "other-side" else (),
-        is_cold=traits.compiles(report.code) and bool(FIRST_COMPILE.search(f"{report.title}\n{mention.words}")),
+        is_cold=bool(COLD_START.search(f"{report.title}\n{mention.words}")),
         needs_all_threads=bool(THREADS.search(f"{report.title}\n{mention.words}")),
     )
     if cost.is_cold and cost.against == "eager":

@@ -3,11 +3,10 @@
 import re
 
 from reprobot.reading.claims.report_text import Mention, ReportText
-from reprobot.reading.measuring.amounts import pasted_times
-from reprobot.reading.measuring.phrases import MORE_MEMORY, SLOW
+from reprobot.reading.measuring.amounts import pasted_times, times_by_version
+from reprobot.reading.measuring.phrases import BEFORE_A_VERSION, MORE_MEMORY, NAMED_VERSION, SLOW, VERSION
 from reprobot.reading.syntax import traits
-from reprobot.reading.wording import phrases
-from reprobot_core.measuring.printed_times import times_in
+from reprobot.reading.wording import affirmed, phrases
 from reprobot_core.symptom import Against
 from reprobot_core.versions import is_version, order
 
@@ -15,22 +14,20 @@ from reprobot_core.versions import is_version, order
 ComparedSides = tuple[Against, str, str]
 
 _MOST_SIDE = 100
-_VERSION = (
-    r"(?<![\w.])v?(1\.(?:1[0-3]|\d)|2\.[1-3]?\d)(\.\d{1,2})?(?:\.x)?"
-    r"(?![\d\xd7x%]| ?(?:[x\xd7%]|times|[mnuµ]?s|sec|[kmg]i?b)\w{0,4}\b)"
-)
-_TORCH = r"(?: \(?(?:in|on|with|under))?(?: (?:py)?torch| version| release)*[ =`]*"
 _GOOD = re.compile(
     rf"(?i)\b(?:than|compared? (?:to|with)|vs\.?|versus|from|between|relative to|downgrad\w+ to|(?:fast|fine)\w*)"
-    rf"{_TORCH}{_VERSION}"
+    rf"{BEFORE_A_VERSION}{VERSION}"
 )
-_NAMED = re.compile(rf"(?i)(?:\b(?:since|in|on|with|to|after|and|(?:py)?torch|version){_TORCH}|^\W*){_VERSION}")
 _A_CHANGE = phrases(
     r"regress\w+|up(?:grad|dat)\w+|(?:old(?:er)?|previous|earlier|new(?:er)?|latest) (?:\w+ )?(?:version|release)s?"
 )
 _COMPILED = phrases(r"(?:torch\.)?compil(?:e|ed|ing)|inductor|dynamo|jit|torchscript|scripted|traced")
 _EAGER = phrases(r"eager(?:ly)?|un-?compiled|non?-?compiled|without(?: \S+)? (?:it|`?(?:torch\.)?compil\w+)|original")
 _THAN = re.compile(r"(?i)\b(?:than|compared (?:to|with)|vs\.?|versus|as long as|relative to)(?!\w)")
+_BETTER = re.compile(r"(?i)\b(?:faster|quicker|better|cheaper|less (?:\w+ )?(?:time|memory))\b")
+_WORSE = re.compile(
+    r"(?i)\b(?:slow\w*|wors\w+|longer|takes?|took|more|higher|regress\w+|degrad\w+|drop\w*|overhead|as)\b"
+)
 
 
 def compared(report: ReportText, complaint: Mention) -> ComparedSides | None:
@@ -54,35 +51,54 @@ def _comparison_in(words: str, report: ReportText) -> ComparedSides | None:
     slow, *fast = _THAN.split(words, maxsplit=1)
     if _GOOD.search(words):
         return _versions(report)
+    if fast and _praises(slow):
+        slow, fast = fast[0], [_last_clause(slow)]
+    elif fast and not _WORSE.search(slow):
+        fast = []  # "A vs B" does not say which is which
     if fast and traits.compiles(report.code) and _EAGER.search(fast[0]) and _COMPILED.search(slow):
         return "eager", "", ""
     if fast and not _A_CHANGE.search(fast[0]) and not re.match(r"(?i) (?:before|expected|it (?:should|used))", fast[0]):
         return "other-side", slow[-_MOST_SIDE:], fast[0][:_MOST_SIDE]
-    return _versions(report) if _NAMED.search(words) or _A_CHANGE.search(words) else None
+    return _versions(report) if NAMED_VERSION.search(words) or _A_CHANGE.search(words) else None
+
+
+def _praises(words: str) -> bool:
+    """Whether the words before a "than" call their subject the better side."""
+    praise = [*_BETTER.finditer(words)][-1:]
+    return bool(praise and affirmed(_BETTER, words)) and not _WORSE.search(words, praise[0].end())
+
+
+def _last_clause(words: str) -> str:
+    return re.split(r"[,;:] ", words)[-1]
 
 
 def _versions(report: ReportText) -> ComparedSides:
     good = _good_version(report)
     about = [report.title, *(one.words for one in report.saying(SLOW))][:20]
-    named = [found[1] + (found[2] or "") for words in about for found in _NAMED.finditer(words)]
+    named = [found[1] + (found[2] or "") for words in about for found in NAMED_VERSION.finditer(words)]
     bad = [one for one in (*named, report.versions.reported) if is_version(one)]
-    bad = [one for one in bad if not good or order(one).release[: len(order(good).release)] > order(good).release]
-    return "version", min(bad, key=order, default=""), good
+    others = [one for one in bad if not good or order(one).release[: len(order(good).release)] != order(good).release]
+    later = [one for one in others if not good or order(one) > order(good)]
+    # A reporter may also have found that a later version than theirs is fast.
+    return (
+        "version",
+        min(later or [one for one in others if one == report.versions.reported], key=order, default=""),
+        good,
+    )
 
 
 def _good_version(report: ReportText) -> str:
     """Return the version that the report calls fast or small, in words or by the figure beside it."""
     for mention in report.mentions:
         found = _GOOD.search(mention.words)
-        # "2.3 vs 2.4" may name them in either order, and "from 2.4 on" names the first bad one.
+        # "from 2.4 on" names the first bad one.
         if found and not re.match(r"(?i) (?:on|onwards?)\b", mention.words[found.end() :]):
-            both = [one[1] + (one[2] or "") for one in re.finditer(_VERSION, mention.words)]
-            return min(both, key=order) if re.match("(?i)vs|versus", found[0]) else found[1] + (found[2] or "")
-    timed = {}
-    for line in "\n".join([report.prose, *(output.text for output in report.outputs)]).split("\n")[:500]:
-        named = _NAMED.search(line[:300])
-        if named and (times := times_in([line[named.end() : 300]])):
-            timed[named[1] + (named[2] or "")] = times[0].value
+            both = [one[1] + (one[2] or "") for one in re.finditer(VERSION, mention.words)]
+            # "2.3 vs 2.4" and "2.3 is faster than 2.4" end with the bad one.
+            is_turned = re.match("(?i)vs|versus|between", found[0]) or _praises(mention.words[: found.start()])
+            if len(both) > 1 or not _praises(mention.words[: found.start()]):
+                return min(both, key=order) if is_turned else found[1] + (found[2] or "")
+    timed = times_by_version(report)
     if len(timed) > 1:
         return min(timed, key=lambda version: timed[version])
     return max(filter(is_version, report.versions.good), key=order, default="")
