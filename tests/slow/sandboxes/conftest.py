@@ -15,6 +15,7 @@ from reprobot_runner.sandboxes.gpus import gpus
 from reprobot_runner.sandboxes.interface import Spec
 from tests.support.docker import daemon
 from tests.support.environments import real_torch
+from tests.support.ranks import with_ranks
 from tests.support.sandboxes import FORKED, FRESH, program, snippet, succeeded
 
 
@@ -63,22 +64,33 @@ def spec(environment):
 
 
 @pytest.fixture(scope="package")
-def sandbox(backend, spec):
+def shared_sandbox(backend, spec):
     with backend.open(spec) as opened:
         yield opened
 
 
 @pytest.fixture
-def open_sandbox(backend):
+def ranks():
+    """Tests that are marked `also_in_ranks` run with several too."""
+    return 1
+
+
+@pytest.fixture
+def sandbox(shared_sandbox, ranks):
+    return with_ranks(shared_sandbox, ranks)
+
+
+@pytest.fixture
+def open_sandbox(backend, ranks):
     with ExitStack() as stack:
-        yield lambda spec: stack.enter_context(backend.open(spec))
+        yield lambda spec: with_ranks(stack.enter_context(backend.open(spec)), ranks)
 
 
 @pytest.fixture(params=[FORKED, FRESH], ids=["forked", "fresh"])
-def run(request, sandbox):
+def run(request, sandbox, shared_sandbox):
     """Runs source with forking on and off. Whatever a test did, the next task must run normally."""
     yield lambda source, **options: sandbox.run(snippet(source, request.param, **options))
-    after = sandbox.run(
+    after = shared_sandbox.run(
         snippet("print(os.listdir(), sum(name.isdigit() for name in os.listdir('/proc')))", request.param)
     )
     assert succeeded(after).output == "[] 2\n"

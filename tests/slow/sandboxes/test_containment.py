@@ -14,8 +14,11 @@ from reprobot_core.plan import Target
 from reprobot_core.settings import RunnerSettings
 from reprobot_runner.cache.store import Cache
 from reprobot_runner.environments.provide import provide
+from tests.support.ranks import also_in_ranks, with_ranks
 from tests.support.sandboxes import eventually, processes_with, snippet, succeeded
 from tests.support.wheel_index import make_venv, serving, torch_wheel, wheel
+
+pytestmark = also_in_ranks
 
 ATTEMPT = """
 import errno
@@ -26,6 +29,12 @@ def attempt(action, *arguments):
     except OSError as error:
         return errno.errorcode[error.errno]
 """
+
+
+def test_the_lines_run_in_a_rank_beside_the_others(run, ranks):
+    seen = run("print(os.environ.get('RANK', 0), sum(name.isdigit() for name in os.listdir('/proc')))")
+    # The supervisor and the task's first process, which launches the ranks if there are several.
+    assert succeeded(seen).output == f"{ranks - 1} {2 + ranks * (ranks > 1)}\n"
 
 
 def test_the_hosts_variables_are_not_inherited(monkeypatch, open_sandbox, spec):
@@ -126,16 +135,17 @@ def test_it_has_no_privilege_inside(run):
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
 
 
-def test_it_is_not_root_on_the_host_and_leaves_no_process(backend, spec):
+def test_it_is_not_root_on_the_host_and_leaves_no_process(backend, spec, ranks):
     marker = f"9.{secrets.randbelow(10**9)}"
     source = "subprocess.Popen(['sleep', payload['marker']], start_new_session=True); time.sleep(1.5)"
     with backend.open(spec) as sandbox, ThreadPoolExecutor() as pool:
-        running = pool.submit(sandbox.run, snippet(source, marker=marker))
+        running = pool.submit(with_ranks(sandbox, ranks).run, snippet(source, marker=marker))
         (child,) = eventually(lambda: processes_with(f"sleep {marker}"))
         assert 0 not in (*child.uids(), *child.gids())
-        first = child.parent().parent()
+        *task, first = child.parents()[: 2 + (ranks > 1)]
+        task += task[-1].children()
         succeeded(running.result())
-        assert not child.is_running()
+        assert not any(process.is_running() for process in (child, *task))
     assert not first.is_running()
 
 

@@ -6,7 +6,10 @@ from dataclasses import replace
 import pytest
 
 from reprobot_core.errors import Fault
+from tests.support.ranks import also_in_ranks
 from tests.support.sandboxes import FORKED, snippet, succeeded
+
+pytestmark = also_in_ranks
 
 
 def test_a_task_that_ignores_signals_times_out(run):
@@ -36,9 +39,11 @@ def test_a_task_that_stops_itself_times_out(run):
         ("os.kill(os.getpid(), signal.SIGKILL)", "SIGKILL"),
     ],
 )
-def test_a_signal_is_named_and_is_no_limit(run, source, name):
+def test_a_signal_is_named_and_is_no_limit(run, ranks, source, name):
     seen = run(f"emit({{'n': 1}}); {source}")
-    assert (seen.end, seen.signal, seen.events) == ("signalled", name, ({"n": 1},))
+    # A launcher outlives its rank. The cell's events say how that ended.
+    assert (seen.end, seen.signal) == (("signalled", name) if ranks == 1 else ("exited", ""))
+    assert seen.events == ({"n": 1},)
 
 
 def test_exit_code_137_is_only_an_exit_code(run):
@@ -95,7 +100,7 @@ def test_pages_that_workers_share_count_once(sandbox):
         for _ in range(8):
             if not os.fork():
                 break
-        time.sleep(1)
+        time.sleep(2)
     """
     assert 256 <= succeeded(sandbox.run(snippet(source))).peak_mb < 400
 
@@ -115,7 +120,7 @@ def test_a_flood_of_processes_meets_the_limit(run, spec, start):
     assert spec.limits.processes // 2 < int(succeeded(run(source)).output) < spec.limits.processes
 
 
-def test_a_fork_bomb_ends_at_the_timeout(sandbox):
+def test_a_fork_bomb_ends_at_the_timeout(sandbox, shared_sandbox):
     source = """
         for _ in range(8):
             try:
@@ -124,9 +129,23 @@ def test_a_fork_bomb_ends_at_the_timeout(sandbox):
                 pass
         time.sleep(20)
     """
-    seen = sandbox.run(snippet(source, timeout=1))
+    seen = sandbox.run(snippet(source, timeout=1, in_every_rank=True))
     assert (seen.end, seen.seconds < 4) == ("timeout", True)
-    assert sandbox.run(snippet("print(sum(name.isdigit() for name in os.listdir('/proc')))")).output == "2\n"
+    assert shared_sandbox.run(snippet("print(sum(name.isdigit() for name in os.listdir('/proc')))")).output == "2\n"
+
+
+@pytest.mark.parametrize(
+    ("share", "failure"),
+    [
+        ("held = b'x' * (300 << 20); time.sleep(20 * ('RANK' in os.environ))", "out-of-memory"),
+        ("open(str(os.getpid()), 'wb').write(bytes(20 << 20))", "No space left on device"),
+        ("[os.fork() or (time.sleep(20), os._exit(0)) for _ in range(40)]", "BlockingIOError"),
+    ],
+    ids=["memory", "disk", "processes"],
+)
+def test_a_share_that_one_process_may_have_is_too_much_for_each_of_three_ranks(sandbox, ranks, share, failure):
+    seen = sandbox.run(snippet(share, in_every_rank=True))
+    assert (failure in f"{seen.end} {seen.output}") == (ranks > 1), seen
 
 
 def test_a_detached_child_does_not_hold_the_task_open(run):
