@@ -102,7 +102,7 @@ def _signatures(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Ite
         return
     script, claim = plan.report.scripts[0], verdict.matrix.claims[0]
     calls = Calls(script.source, {"torch", *script.imports})
-    only_compiled = any(cause in verdict.causes for cause in LADDER.values())
+    works_elsewhere = any(found.outcome == "clean" for found in verdict.cells if found.cell.script == 0)
     crashed, _, native = stacks_of(results, verdict)
     if crashed and crashed.run and crashed.run.end == "signalled":
         yield from signatures.of_native_stack(crashed.run.signal, native)
@@ -113,7 +113,7 @@ def _signatures(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Ite
         run, error = found.run, found.shown.error if found.shown else None
         assert run is not None
         if error:
-            yield from signatures.of_error(error, calls, only_compiled)
+            yield from signatures.of_error(error, calls, works_elsewhere)
         elif claim.kind in ("signal", "hang"):
             yield from signatures.of_stop(run, calls)
         elif claim.kind == "warning":
@@ -139,10 +139,10 @@ def _reported_break(found: JudgedCell) -> str:
 def _of_wrong_values(source: str, calls: Calls, verdict: Verdict) -> Iterator[Signature]:
     """Yield the operator at fault, where the float64 check names it or the script calls no other of note."""
     measured = verdict.numerics.wrong if verdict.numerics else None
-    operators = [measured.name] if measured else calls.distinctive()
-    if len(operators) == 1 and not is_everyday(name := operator_name(operators[0])):
+    operator = measured.name if measured else calls.only()
+    if not is_everyday(name := operator_name(operator)):
         # An operator has room for many bugs, but seldom for two with the same causes and the same kind of input.
         causes = sorted(set(verdict.causes) & {*LADDER.values(), "torchscript"})
         inputs = {found.lower().replace("half", "float16").lstrip("b") for found in _UNUSUAL_INPUT.findall(source)}
         device = verdict.matrix.showing[0].cell.device
-        yield signature(f"get wrong values from {quoted(operators[0])}", name, device, *causes, *sorted(inputs))
+        yield signature(f"get wrong values from {quoted(operator)}", name, device, *causes, *sorted(inputs))

@@ -41,6 +41,8 @@ class Calls:
         tree = parse(source)
         nodes = walk(tree) if isinstance(tree, ast.Module) else []
         self.defined = {node.name for node in nodes if isinstance(node, Definition)}
+        # Every name that the script makes up, and not only those of its functions and classes.
+        self.chosen = self.defined | set(map(_chosen_name, nodes))
         self._calls = [node for node in nodes if isinstance(node, ast.Call)]
         imports = dict(_imports(nodes))
         self._ours = {name for name, package in imports.items() if package in packages}
@@ -64,9 +66,10 @@ class Calls:
     def _on(self, line: int) -> list[ast.stmt]:
         return [one for one in self._statements if one.lineno <= line <= (one.end_lineno or 0)]
 
-    def distinctive(self) -> list[str]:
-        """Return the operators of the whole script that are not everyday ones."""
-        return self._distinct(self._calls)
+    def only(self) -> str:
+        """Return the whole script's one operator that is not an everyday one, or ""."""
+        found = self._distinct(self._calls)
+        return found[0] if len(found) == 1 else ""
 
     def _distinct(self, calls: list[ast.Call]) -> list[str]:
         by_name = {operator_name(written): written for written in map(self._written, calls)}
@@ -86,6 +89,14 @@ class Calls:
         is_method = bool(rest) and root not in self._foreign and root != "self"
         method = name.rpartition(".")[2]
         return method if is_method and method not in self.defined else ""
+
+
+def _chosen_name(node: ast.AST) -> str:
+    if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store):
+        return last_name(node)
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return node.value
+    return node.arg if isinstance(node, ast.arg) else ""
 
 
 def _imports(nodes: list[ast.AST]) -> Iterator[tuple[str, str]]:

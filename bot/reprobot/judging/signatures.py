@@ -1,4 +1,7 @@
-"""Says what is particular about the way in which a run failed, in terms that another script with that bug shares."""
+"""Says what is particular about the way in which a run failed, in terms that another script with that bug shares.
+
+Signatures are stored in comments. After a change to what a kind compares, the stored ones of that kind match no more.
+"""
 
 import hashlib
 import re
@@ -19,7 +22,7 @@ _ASSERT = re.compile(r'INTERNAL ASSERT FAILED at "?(?:[^"\s]{0,400}/)?([\w.-]{1,
 _BRACKETS = re.compile(r"\[[^][]*\]|\{[^{}]*\}|\((?=[^()]*[\d,])[^()]*\)")
 _QUOTED = re.compile(r"""(?<!\w)(['"`]).{0,200}?\1""")
 _VARYING = re.compile(
-    r"(?i)\b(?:torch\.)?(?:[ijsu]\d+|(?:buf|arg|primals)[\d_]+|\d\w*"
+    r"(?i)\b(?:torch\.)?(?:[ijsu]\d+|(?:buf|arg|primals)[\d_]+|l_\w+_|\d\w*"
     r"|(?:b?float|u?int|complex|half|double|long|short|bool|byte|char)(?:\d\w*|float|double|half|tensor)?)\b"
 )
 _NAMES_ITS_OPERATOR = re.compile(r"""^"?[a-z_][\w.]*[_.]\w+(?:\(\))?[":]|^\w+\(\)|\b(?:aten|prims)(?:::|\.)\w""")
@@ -46,6 +49,11 @@ _COMMON_ERROR = re.compile(
     r"|data.dependent|constraints violated|c\+\+ compile error|cuda error|recursion depth|'NoneType'"
     r"|cannot access data pointer|symbolic sizes/strides|convert all tensors to faketensors|values to unpack"
 )
+# Checks that many operators share. Each of them can have a bug of its own that ends there.
+_SHARED_CHECK = re.compile(
+    r"(?i)without overflow|size calculation overflowed|negative dimension|can't be cast to|to be true, but got false"
+    r"|single memory location|expected a proper tensor|non-empty|non-zero size"
+)
 # Graph breaks that Dynamo makes by design, or whose reason does not say at what.
 _COMMON_BREAK = re.compile(
     r"(?i)\bprint\b|\.disable\b|tensor\.item|data.dependent|dynamic control flow|graph_break\b|generic_jump"
@@ -54,9 +62,12 @@ _COMMON_BREAK = re.compile(
 _COMMON_WARNING = re.compile(r"(?i)deprecat|prototype|experimental|beta state")
 # Native frames of the dispatcher, of Python's bindings, and of the C and C++ libraries.
 _NATIVE_PLUMBING = re.compile(
-    r"^(?:\S+ )?(?:c10::|std::|torch::autograd::|pybind11::|at::(?:_ops|Tensor|detail|internal|parallel|native::empty))"
+    r"^(?:\S+ )?(?:c10::|std::|torch::autograd::|pybind11::|at::(?:_ops|Tensor|detail|internal|parallel))"
     r"| in lib(?:c|m|stdc\+\+|gcc_s|gomp|omp|pthread)[.-]|wrapper_|DispatchStub"
 )
+
+_KERNEL = re.compile(r"at::native::(?:\(anonymous namespace\)::|[A-Z]\w*::)*(?:structured_)?(\w+)")
+_KERNEL_SUFFIX = re.compile(r"(?:_(?:cpu|cuda|out|kernel|impl|template))+$")
 
 
 @dataclass(frozen=True)
@@ -78,8 +89,8 @@ def quoted(text: str) -> str:
     return quote(re.sub(r"[^\s -~]|\\", "?", plain(text[:2000]).replace('"', "'")), _QUOTED_CHARACTERS)
 
 
-def of_error(error: Raised, calls: Calls, only_compiled: bool) -> Iterator[Signature]:
-    """Yield an error's signatures. `only_compiled` says that eager mode has no such error, so it is not a mistake."""
+def of_error(error: Raised, calls: Calls, works_elsewhere: bool) -> Iterator[Signature]:
+    """Yield an error's signatures. `works_elsewhere` says that the script runs in eager mode or on another version."""
     if error.own or messages.is_out_of_memory(error):
         return
     kind, message = _root(error)
@@ -96,18 +107,19 @@ def of_error(error: Raised, calls: Calls, only_compiled: bool) -> Iterator[Signa
     stack = _bounded(error.frames[::-1])[::-1]
     frames = [frame for frame in stack if not _PLUMBING.search(frame)]
     if frames:
-        # Where the frame says what failed, the names in a message are mostly the script's. They vary.
         is_raised_there = frames[-1] == stack[-1] and kind != "AttributeError"
-        said = _words(_QUOTED.sub(" ", gist), calls) if is_raised_there else words
+        said = _words(_without_chosen_names(gist, calls), calls) if is_raised_there else words
         place = frames[-2:] if len(said) < 3 else frames[-1:]
-        if not is_common or (is_raised_there and not frames[-1].startswith("torch/nn/")):
+        if not is_common or (is_raised_there and (works_elsewhere or not frames[-1].startswith("torch/nn/"))):
             yield signature(f"{raises} in {quoted(frames[-1])}", "frames", kind, *place, *said)
-    if not words or (is_common and not only_compiled):
+    if not words or (is_common and not works_elsewhere):
         return
-    names_operator = _NAMES_ITS_OPERATOR.search(gist) is not None
-    if not is_common and (names_operator or (len(words) >= _LONG_MESSAGE and not frames and not only_compiled)):
+    traced = _TRACED_OPERATOR.search(error.message)
+    # The compiler meets one limit, in the same words, at many operators. There the operator tells the bugs apart.
+    is_particular = not frames and not traced and (len(words) >= _LONG_MESSAGE or kind == "AttributeError")
+    if not is_common and ((is_particular and not _SHARED_CHECK.search(gist)) or _NAMES_ITS_OPERATOR.search(gist)):
         yield signature(raises, "message", kind, *words)
-    elif operator := _failing_operator(error, calls):
+    elif operator := (traced[1] or traced[2]) if traced else _called_at(messages.line_of(error), calls):
         yield signature(f"{raises} from {quoted(operator)}", "call", kind, operator_name(operator), *words)
 
 
@@ -116,6 +128,8 @@ def of_graph_break(reason: str, calls: Calls) -> Iterator[Signature]:
     # Newer releases give a general title, and say on a later line what it was that Dynamo could not trace.
     explanation = re.search(r"Explanation: (.{1,500})", reason)
     said = f"{title} {explanation[1]}" if explanation else title
+    # One builtin, such as `getattr`, fails on many types for as many reasons.
+    said = said.replace("argument types [", "argument types ")
     if not _COMMON_BREAK.search(said) and len(words := _words(said, calls)) > 1:
         yield signature(f"break the graph with {quoted(explanation[1] if explanation else title)}", "break", *words)
 
@@ -131,16 +145,21 @@ def of_warning(claim: Symptom, run: Run, calls: Calls) -> Iterator[Signature]:
 
 
 def of_native_stack(signal: str, frames: Sequence[str]) -> Iterator[Signature]:
-    if frame := next((frame for frame in _bounded(frames) if not _NATIVE_PLUMBING.search(frame)), ""):
+    """Yield the innermost frame of note. A kernel's counts as its operator, so it matches a crash with no stack."""
+    for frame in _bounded(frames):
         function = re.sub(r"<.*>|^void | in \S+$", "", frame)
-        yield signature(f"crash in {quoted(function)}", "native", _fault(signal), function)
+        kernel = _KERNEL.match(function)
+        name = operator_name(_KERNEL_SUFFIX.sub("", kernel[1])) if kernel else function
+        if not _NATIVE_PLUMBING.search(frame) and not is_everyday(name):
+            yield signature(f"crash in {quoted(function)}", "crash", _fault(signal), name)
+            return
 
 
 def of_stop(run: Run, calls: Calls) -> Iterator[Signature]:
     """Yield the signature of a crash or a hang: the operator that it struck in."""
     line = run.stopped_at or max(run.reached, default=0)
     # A tensor that an operator left broken brings down the first line that reads it, such as a `print`.
-    operator = calls.at(line) or calls.behind(line)
+    operator = (not calls.at(line) and calls.behind(line)) or _called_at(line, calls)
     if run.end in ("signalled", "timeout") and not is_everyday(name := operator_name(operator)):
         verb = "crash" if run.end == "signalled" else "hang"
         yield signature(f"{verb} in {quoted(operator)}", verb, _fault(run.signal), name)
@@ -165,11 +184,21 @@ def _root(error: Raised) -> tuple[str, str]:
     return "".join(error.names[:1]), error.message
 
 
-def _failing_operator(error: Raised, calls: Calls) -> str:
-    if traced := _TRACED_OPERATOR.search(error.message):
-        return traced[1] or traced[2]
-    operator = calls.at(messages.line_of(error))
-    return "" if operator_name(operator) in ("compile", "export", "forward", "backward") else operator
+def _called_at(line: int, calls: Calls) -> str:
+    """Return the operator at a line. If the line only sets a model going, that is the script's one operator of note."""
+    operator = calls.at(line)
+    runs_others = operator_name(operator) in ("", "compile", "export", "sequential", "forward", "backward")
+    return calls.only() if runs_others else operator
+
+
+def _without_chosen_names(text: str, calls: Calls) -> str:
+    """Return the text without quotations of the script's own names, such as a layer's. An operator's name stays."""
+
+    def kept(found: re.Match[str]) -> str:
+        names = set(re.findall(r"\w+", found[0]))
+        return found[0] if names & {"aten", "prims", "torch"} or not names & calls.chosen else " "
+
+    return _QUOTED.sub(kept, text)
 
 
 def _words(text: str, calls: Calls) -> list[str]:

@@ -1,6 +1,7 @@
 """Which reports count as one bug."""
 
 import random
+import time
 from dataclasses import replace
 
 import pytest
@@ -14,7 +15,7 @@ from reprobot_core.follow_ups import CompilerStep, CrashStacks, Culprit
 from reprobot_core.observation import CompilerEvent, Raised, Warned
 from reprobot_core.report import Script
 from reprobot_core.symptom import Symptom
-from tests.support.runs import bad, cell, error, matrix, ran
+from tests.support.runs import MESSAGE, bad, cell, error, matrix, ran
 
 OLD, MIDDLE, NEW = "2.4.1", "2.8.0", "2.13.0"
 FOLD = ("torch/nn/modules/module.py:_call_impl", "torch/fx/passes/folding.py:fold_views")
@@ -73,8 +74,8 @@ def untraceable(name):
 KERNEL = ("c10::impl::wrap_kernel in libtorch_cpu.so", "at::native::fold_out in libtorch_cpu.so")
 SAME = {
     "numbers, shapes and quoted names": lambda: (
-        raising("cannot fold 'fc1' of size [2, 3] along 1", frames=FOLD),
-        raising("cannot fold 'encoder.proj' of size [7] along 0", frames=FOLD[1:]),
+        raising("cannot fold 'fc1' of size [2, 3] along 1", "self.fc1 = layer", frames=FOLD),
+        raising("cannot fold 'encoder.proj' of size [7] along 0", "m.encoder = layer", frames=FOLD[1:]),
     ),
     "a wrapper around one of them": lambda: (
         raising("tuple index out of range", name="IndexError", frames=FOLD),
@@ -102,6 +103,11 @@ SAME = {
     ),
     "a crash on showing the result": lambda: (crashing("y = torch.fold(x)\nprint(y)"), crashing("x.fold()")),
     "one native frame": lambda: (crashing("run()", native=KERNEL), crashing("y.backward()", native=KERNEL[1:])),
+    "a native stack for only one": lambda: (crashing("run()", native=KERNEL), crashing("torch.fold(x)")),
+    "a model around the layer": lambda: (
+        crashing("net = torch.nn.Sequential(torch.nn.Fold(2), torch.nn.ReLU())\nnet(x)"),
+        crashing("F.fold(x)"),
+    ),
     "a graph break": lambda: (breaking(untraceable("zlib.crc32")), breaking(untraceable("zlib.crc32"), "go()")),
     "a warning": lambda: (warning("the fold of 3 views is not exact"), warning("the fold of 12 views is not exact")),
     "a lowering": lambda: (
@@ -126,11 +132,31 @@ DIFFERENT = {
         internal("false", "A.cpp", tail="odd layout"),
         internal("false", "A.cpp", tail="odd device"),
     ),
+    "an operator that one frame names": lambda: (
+        raising("cannot export 'aten::fold' yet", "fold = 1", frames=FOLD),
+        raising("cannot export 'aten::roll' yet", "roll = 1", frames=FOLD),
+    ),
+    "a type that one frame names": lambda: (
+        raising("cannot export a 'deque' yet", frames=FOLD),
+        raising("cannot export a 'frozenset' yet", frames=FOLD),
+    ),
+    "the operator that the compiler was tracing": lambda: (
+        raising("the meta kernel returned a result with the wrong strides\n  target: aten.fold.default"),
+        raising("the meta kernel returned a result with the wrong strides\n  target: aten.roll.default"),
+    ),
+    "the types that a builtin was given": lambda: (
+        breaking("Failed to trace\n  Explanation: no builtin `getattr` with argument types ['deque', 'str']"),
+        breaking("Failed to trace\n  Explanation: no builtin `getattr` with argument types ['range', 'str']"),
+    ),
     "another kernel": lambda: (
         raising("\"fold_cpu\" not implemented for 'Half'"),
         raising("\"sort_cpu\" not implemented for 'Half'"),
     ),
     "another operator": lambda: (raising("bad stride", "torch.fold(x)"), raising("bad stride", "torch.roll(x)")),
+    "the operator that makes a shared check": lambda: (
+        raising("value cannot be converted to type double without overflow", "torch.fold(x)"),
+        raising("value cannot be converted to type double without overflow", "torch.roll(x)"),
+    ),
     "another crashing operator": lambda: (crashing("torch.fold(x)"), crashing("torch.roll(x)")),
     "a division and a bad access": lambda: (crashing("torch.fold(x)"), crashing("torch.fold(x)", "SIGFPE")),
     "another untraceable function": lambda: (breaking(untraceable("zlib.crc32")), breaking(untraceable("os.getpid"))),
@@ -153,6 +179,9 @@ NONE = {
         frames=("torch/nn/modules/rnn.py:forward",),
     ),
     "a crash in the dispatcher": lambda: crashing("y.backward()", native=KERNEL[:1]),
+    "a crash on copying a broken tensor": lambda: crashing(
+        "print(y)", native=("at::native::copy_ in libtorch_cpu.so",)
+    ),
     "a break by design": lambda: breaking("Unsupported Tensor.item() call with capture_scalar_outputs=False"),
     "wrong values from several operators": lambda: wrong("torch.frac(x).cumsum(0)"),
     "a lowering that any graph has": lambda: wrong("run()", ("lowering", "aten.add.Tensor")),
@@ -190,6 +219,22 @@ def test_versions_that_only_one_ran_on_do_not_count():
     reason = "Both raise `RuntimeError: no such view` in `torch/fx/passes/folding.py:fold_views`, on torch 2.8.0."
     assert why_same_bug(on([OLD, MIDDLE]), on([MIDDLE], [NEW])) == reason
     assert why_same_bug(on([OLD], [MIDDLE]), on([NEW], [MIDDLE])).endswith("though no version was seen to show both.")
+
+
+def test_an_everyday_error_counts_once_another_version_runs_the_script():
+    message, frames = "mat1 and mat2 must have the same dtype", ("torch/nn/modules/transformer.py:forward",)
+    assert raising(message, frames=frames) is None
+    assert raising(message, frames=frames, versions={"shows": [OLD], "clean": [NEW]})
+
+
+@pytest.mark.parametrize("piece", ["_", ":a_", "'", "<", "[(", "/a", " in ", "😀", "\ud800", "at::native::A::"])
+def test_hostile_runs_give_a_short_fingerprint_quickly(piece):
+    text, start = piece * 100_000, time.process_time()
+    error = Raised(("RuntimeError",), f"{MESSAGE} {text}"[:4000], (2,), frames=(text,) * 20 + (f"a/b.py:{text}",))
+    raised = printed("torch.fold(x)", Symptom("exception", "RuntimeError", MESSAGE), ran("", error, exit_code=1))
+    for fingerprint in (raised, crashing("torch.fold(x)", native=(text,) * 20)):
+        assert len(TypeAdapter(Fingerprint).dump_json(fingerprint)) < 1000
+    assert time.process_time() - start < 2
 
 
 def test_a_librarys_versions_are_not_torchs():
