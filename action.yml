@@ -9,10 +9,12 @@ inputs:
   stage:
     description: >-
       `plan` reads the event, `run` runs one ticket on one device, `report` writes the comment,
-      and `recover` does the work of a report job that was cancelled or failed.
+      `recover` does the work of a report job that was cancelled or failed, and `worklist` writes a sweep's page.
     required: true
   ticket:
-    description: For every stage but `plan`, the `ticket` of an entry in that stage's outputs.
+    description: >-
+      For `run`, `report` and `recover`, the `ticket` of an entry in the outputs of `plan`.
+      For `worklist`, its output `worklist`.
     default: ""
   device:
     description: "`cpu` or `cuda`. For `run`, the device to use. For `report` and `recover`, the one whose job is over."
@@ -34,6 +36,9 @@ outputs:
   reports:
     description: From `plan`, a JSON list of all tickets, each with `issue` and `ticket`.
     value: ${{ steps.hosted.outputs.reports || '[]' }}
+  worklist:
+    description: From `plan`, the `ticket` for the stage `worklist`. Empty unless this run is a sweep.
+    value: ${{ steps.hosted.outputs.worklist }}
   verdict:
     description: From `report`, this run's verdict, such as `regression`. Empty if the ticket holds no report.
     value: ${{ steps.hosted.outputs.verdict }}
@@ -61,11 +66,18 @@ runs:
       run: sleep 60
 
     - name: Download the plans
-      if: inputs.stage != 'plan'
+      if: inputs.stage != 'plan' && inputs.stage != 'worklist'
       uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
       with:
         name: reprobot-plans
         path: ${{ steps.folder.outputs.path }}/plans
+
+    - name: Download the rows
+      if: inputs.stage == 'worklist'
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        name: reprobot-rows
+        path: ${{ steps.folder.outputs.path }}/rows
 
     # A pattern, unlike a name, may match nothing. Each device has a folder that the other's files cannot enter.
     # Results that cannot be downloaded show as a dead job, and do not cost the other device its comment.
@@ -87,7 +99,7 @@ runs:
         merge-multiple: true
         path: ${{ steps.folder.outputs.path }}/results/cuda
 
-    - name: Plan or report
+    - name: Plan, report or write the page
       id: hosted
       if: inputs.stage != 'run'
       shell: bash
@@ -119,6 +131,25 @@ runs:
       with:
         name: reprobot-plans
         path: ${{ steps.folder.outputs.path }}/plans
+        overwrite: true
+
+    - name: Upload the rows
+      if: inputs.stage == 'plan' && steps.hosted.outputs.worklist != ''
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: reprobot-rows
+        path: ${{ steps.folder.outputs.path }}/rows
+        # A job may wait a day for its runner.
+        retention-days: 3
+        overwrite: true
+
+    - name: Upload the page
+      if: inputs.stage == 'worklist'
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: reprobot-worklist
+        path: ${{ steps.folder.outputs.path }}/worklist
+        retention-days: 14
         overwrite: true
 
     - name: Upload the results, however far they got

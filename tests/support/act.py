@@ -38,7 +38,7 @@ os.execv(sys.argv[3], sys.argv[3:])
 
 _COPYING = {
     "upload": (
-        ("name", "path", "overwrite", "if-no-files-found"),
+        ("name", "path", "overwrite", "if-no-files-found", "retention-days"),
         '[ -e "$AT" ] || exit 0; case "$NAME" in *"$LOSE") [ -z "$LOSE" ] || exit 0;; esac\n'
         'mkdir -p "$STORE/$NAME"; if [ -d "$AT" ]; then AT="$AT/."; fi; cp -r "$AT" "$STORE/$NAME"',
     ),

@@ -119,6 +119,11 @@ class WorkflowRun:
             self.reports.append(self._step(stage, folder, REPROBOT_TICKET=ticket, REPROBOT_DEVICE=device))
         return self.reports[-1] if self.reports else None
 
+    def worklist(self):
+        folder = Path(tempfile.mkdtemp(dir=self._workflow.folder))
+        shutil.copytree(self.planned.folder / "rows", folder / "rows", symlinks=True)
+        return self._step("worklist", folder, REPROBOT_TICKET=self.planned.outputs["worklist"])
+
     def finish(self, failing=(OLD, NEW)):
         for device in ("cpu", "cuda"):
             self.run(device, failing).report(device)

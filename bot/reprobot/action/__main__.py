@@ -18,8 +18,13 @@ def perform(job: ActionsJob) -> int:
             plan(job)
         elif stage in ("report", "recover"):
             report(job, serialised=stage == "report")
+        elif stage == "worklist":
+            # Imported late: only this stage needs the templates and the HTML cleaner.
+            from reprobot.action.worklist.stage import worklist
+
+            worklist(job)
         else:
-            raise Fault(f"The input `stage` is `{stage}`", "Make it plan, run, report or recover.")
+            raise Fault(f"The input `stage` is `{stage}`", "Make it plan, run, report, recover or worklist.")
     except Gone as fault:
         job.annotate("warning", str(fault))
     except Fault as fault:

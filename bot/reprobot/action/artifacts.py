@@ -3,7 +3,10 @@
 import os
 import re
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
 from typing import Annotated
 
@@ -65,11 +68,18 @@ def read_results(folder: Path, item: RunItem | RetestItem, device: Device) -> Re
 
 def _read(folder: Path, relative: Path) -> bytes:
     """Return a plain file's bytes, up to one past the cap so that `formats.load` refuses a longer file."""
+    with plain_file(folder, relative) as file:
+        return file.read(formats.MOST_BYTES + 1)
+
+
+@contextmanager
+def plain_file(folder: Path, relative: Path) -> Iterator[BufferedReader]:
+    """Open a file of an artifact, unless it is a link or a device."""
     path = folder.resolve() / relative
     try:
         if os.path.realpath(path) != str(path) or not stat.S_ISREG(path.lstat().st_mode):
             raise Fault(f"{relative} is not a plain file", "Check your runners.")
         with path.open("rb") as file:
-            return file.read(formats.MOST_BYTES + 1)
+            yield file
     except OSError as error:
         raise Fault(f"Cannot read {relative}: {error.strerror}", "If the artifact has expired, run it again.") from None

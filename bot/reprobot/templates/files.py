@@ -30,6 +30,7 @@ def workflow(action: str) -> str:
         jobs.replace("%DEVICE%", device).replace("%REPORTS%", reports)
         for device, reports in (("cpu", "reports"), ("cuda", "cuda"))
     )
+    text += _template("worklist-job.yml")
     pinned = re.search("@[0-9a-f]{40}$", action)
     return text.replace("%ACTION%", action + ("" if pinned else _UNPINNED))
 

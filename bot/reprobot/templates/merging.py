@@ -14,6 +14,8 @@ _USERS_CHOICE = re.compile(r"name|on\.schedule|jobs\.[^.]+\.(runs-on|timeout-min
 _OPTIONAL = ("on.issues", "on.issue_comment", "on.workflow_dispatch")
 # The schedule is in the sweep's workflow, and must not be carried into the one that answers issues.
 _SCHEDULE = "on.schedule"
+# The job that the first workflows lack.
+_ADDED_JOB = "jobs.worklist"
 
 
 @dataclass(frozen=True)
@@ -87,12 +89,23 @@ def merge(new: Workflow, old: Workflow, *, keep_action: bool) -> Merged:
         for key, entry in our_entries.items():
             if key in their_entries:
                 merge_value(entry, their_entries[key], prefix + key)
+            elif prefix + key == _ADDED_JOB:
+                follow_plan_job()
             elif prefix + key in _OPTIONAL:
                 edits.append((entry.start - entry.column - 1, new.end_of(entry), ""))
         last = list(our_entries.values())[-1]
         for key, entry in their_entries.items():
             if key not in our_entries and prefix + key != _SCHEDULE:
                 insert(entry, new.end_of(last), last.column)
+
+    def follow_plan_job() -> None:
+        """Give the added job the machine and the Python that the user has chosen for the other jobs with a token."""
+        ours, theirs = new.find(f"{_ADDED_JOB}.runs-on"), old.find("jobs.plan.runs-on")
+        if ours and theirs:
+            merge_value(ours, theirs, f"{_ADDED_JOB}.runs-on")
+        if python := _inputs(old, "jobs.plan").get("python"):
+            last = list(_inputs(new, _ADDED_JOB).values())[-1]
+            insert(python, new.end_of(last), last.column)
 
     def merge_value(ours: _Entry, theirs: _Entry, path: str) -> None:
         is_chosen = _USERS_CHOICE.fullmatch(path) and (keep_action or not path.endswith(".uses"))
@@ -136,6 +149,13 @@ def schedule_of(workflow: Workflow) -> str:
     """Return the YAML of the workflow's `schedule` key, indented to stand under `on`, or nothing if it has none."""
     schedule = workflow.find(_SCHEDULE)
     return workflow.source(schedule, 2) if schedule else ""
+
+
+def _inputs(workflow: Workflow, job: str) -> dict[str, _Entry]:
+    """Return the inputs that a job gives the action."""
+    steps = workflow.find(f"{job}.steps")
+    ours = filter(_is_our_step, _items(steps.value) if steps else ())
+    return next((_entries(_entries(step.value)["with"].value) for step in ours), {})
 
 
 def _entries(node: Node) -> dict[str, _Entry]:

@@ -45,6 +45,7 @@ jobs:
       cpu: ${{ steps.plan.outputs.cpu }}
       cuda: ${{ steps.plan.outputs.cuda }}
       reports: ${{ steps.plan.outputs.reports }}
+      worklist: ${{ steps.plan.outputs.worklist }}
     steps:
       - id: plan
         uses: %ACTION%

@@ -74,7 +74,9 @@ def row_of_state(state: State, labels: Labels) -> Row:
             versions=_versions(stored_cells.unpack(current.cells)),
             question="symptom" if has_choices and not is_chosen else None,
         )
-    return row.model_copy(update={"question": "approval"} if state.waiting else {}).decided(state.triage, labels)
+    # Without a notice, the script has run and only a further device waits. That matters if the verdict hangs on it.
+    waits = state.waiting and (state.notice or row.verdict in (None, "inconclusive"))
+    return row.model_copy(update={"question": "approval"} if waits else {}).decided(state.triage, labels)
 
 
 def _versions(cells: Sequence[JudgedCell]) -> tuple[tuple[str, Outcome], ...]:

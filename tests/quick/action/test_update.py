@@ -99,8 +99,16 @@ def test_the_users_changes_are_kept_however_the_file_is_laid_out(layout):
     new = {ON if key == "on" else key: value for key, value in yaml.safe_load(update(laid_out or CUSTOMISED)).items()}
     today = yaml.safe_load(files.workflow(ACTION))
     old["jobs"]["plan"]["if"] = today["jobs"]["plan"]["if"]
+    old["jobs"]["plan"]["outputs"] = today["jobs"]["plan"]["outputs"]
+    old["jobs"]["worklist"] = {**today["jobs"]["worklist"], "runs-on": ["self-hosted", "trusted"]}
     assert new == {**old, ON: today[ON]}
     assert yaml.safe_load(Path(SWEEP_WORKFLOW).read_text())[ON] == {"schedule": [{"cron": "0 1 * * 6"}]}
+
+
+def test_the_job_that_an_update_adds_gets_the_plan_jobs_python():
+    jobs = yaml.safe_load(update(changed(CUSTOMISED, ("stage: plan\n", "stage: plan\n          python: py\n"))))["jobs"]
+    assert jobs["worklist"]["steps"][0]["with"]["python"] == "py"
+    assert jobs["notify"] == yaml.safe_load(OWN_JOB)["notify"]
 
 
 def test_the_users_comments_are_kept_and_a_second_update_changes_nothing():

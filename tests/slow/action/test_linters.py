@@ -2,13 +2,16 @@
 
 import shutil
 import subprocess
+import textwrap
 
 import pytest
+import yaml
 
 from reprobot.action.bootstrap import ROOT
 from reprobot.cli import main
 from reprobot.cli.init import SWEEP_WORKFLOW, WORKFLOW
 from tests.support.act import ACTION, SINGLE_WORKFLOW
+from tests.support.manual import blocks, page
 from tests.support.sandboxes import program
 
 
@@ -61,3 +64,16 @@ def test_the_generated_workflow_fits_the_actions_inputs_and_outputs(tmp_path, mo
     shutil.copy(ROOT / "action.yml", tmp_path)
     (tmp_path / ".git").mkdir()
     lint("actionlint", cwd=tmp_path)
+
+
+def test_the_manuals_job_for_github_pages(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    main(["init", "--action", ACTION])
+    (job,) = blocks(page("docs/how-to/publish-the-worklist.md"), "yaml")
+    (tmp_path / WORKFLOW).write_text((tmp_path / WORKFLOW).read_text() + textwrap.indent(textwrap.dedent(job), "  "))
+    assert main(["init", "--update"]) == 0
+    assert "actions/deploy-pages" in (tmp_path / WORKFLOW).read_text()
+    granted = yaml.safe_load((tmp_path / SWEEP_WORKFLOW).read_text())["jobs"]["sweep"]["permissions"]
+    assert granted == {"contents": "read", "issues": "write", "pages": "write", "id-token": "write"}
+    (tmp_path / ".git").mkdir()
+    lint("actionlint", WORKFLOW, SWEEP_WORKFLOW, cwd=tmp_path)

@@ -1,5 +1,6 @@
 """The workflows that `init` writes, under act, with real torch in a real sandbox."""
 
+import json
 import shutil
 
 import yaml
@@ -36,6 +37,12 @@ RuntimeError: gather(): Expected dtype int64 for index
 def results(act, device):
     (path,) = act.store.glob(f"reprobot-results-*-{device}/results.json")
     return formats.load(Results, path.read_bytes(), path.name)
+
+
+def verdicts_on_the_page(act):
+    assert (act.store / "reprobot-worklist/index.html").read_text().startswith("<!doctype html>")
+    listed = json.loads((act.store / "reprobot-worklist/issues.json").read_text())
+    return {issue["name"]: issue["verdict"] for issue in listed}
 
 
 def test_two_runner_jobs_merge_and_one_may_go_missing(github, act):
@@ -93,6 +100,7 @@ def test_a_whole_life(github, act):
     assert "Maintainer's outcome: this is a bug" in shown(issue)
     assert sorted(issue.labels) == ["repro: fixed", "triage: bug"]
     assert github.writes.count("POST /issues/1/comments") == 1
+    assert verdicts_on_the_page(act) == {"1": "fixed"}
 
 
 def test_a_workflow_that_holds_its_own_schedule_still_works(github, act):
@@ -133,3 +141,8 @@ def test_a_report_job_that_does_not_get_through_is_recovered(github, act):
     assert issue.labels == ["repro: needs-repro"]
     (kept,) = act.store.glob("reprobot-comment-*/comment.md")
     assert kept.read_text().strip() in shown(issue)
+    assert not list(act.store.glob("reprobot-worklist"))
+
+    # A sweep with nothing to run still writes the page.
+    act.play(github.schedule())
+    assert verdicts_on_the_page(act) == {"1": "needs-repro"}

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from reprobot.action import budget
 from reprobot.action.plan import sweep
 from tests.support.github_site import BOT
 from tests.support.workflow import NEW, OLD, answered, configure, report
@@ -38,12 +39,12 @@ def test_the_oldest_of_15000_open_issues_is_retested_within_the_jobs_time_and_re
     configure(github, cpu="contributors", versions=VERSIONS, sweep={"backlog": True})
     github.associations[oldest.login] = "CONTRIBUTOR"
     github.requests.clear()
-    monkeypatch.setattr(sweep, "monotonic", lambda: 4 * github.requests.count(QUERY) + len(github.requests) / 2)
+    monkeypatch.setattr(budget, "monotonic", lambda: 4 * github.requests.count(QUERY) + len(github.requests) / 2)
     run = bot.start(github.schedule())
     assert run.issues == [oldest.number]
     assert "takes 1 of 15000 open issues" in run.planned.log
     assert len(github.requests) <= 360
-    assert sweep.monotonic() < 15 * 60
+    assert budget.monotonic() < 15 * 60
 
 
 def test_a_slow_github_ends_the_sweep_in_time_with_what_it_has(github, bot, monkeypatch):
@@ -53,12 +54,12 @@ def test_a_slow_github_ends_the_sweep_in_time_with_what_it_has(github, bot, monk
         github.add_comment(issue, comment.replace("issue:1 ", f"issue:{issue.number} "), BOT)
     configure(github, versions=VERSIONS, sweep={"issues": 2})
     github.requests.clear()
-    monkeypatch.setattr(sweep, "monotonic", lambda: 120 * github.requests.count(QUERY))
+    monkeypatch.setattr(budget, "monotonic", lambda: 120 * github.requests.count(QUERY))
     run = bot.start(github.schedule())
     assert run.issues == [1000, 999]
     assert "could list only the newest 600" in run.planned.log
     assert "read 50 of the answered issues" in run.planned.log
-    assert sweep.monotonic() < 25 * 60
+    assert budget.monotonic() < 25 * 60
 
 
 @pytest.mark.parametrize("first_day", [date(2027, 1, 1), date(2031, 6, 17)])

@@ -1,14 +1,15 @@
 """Picks the open issues that a sweep runs: re-tests on new versions, and the unanswered backlog."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from itertools import chain, islice, zip_longest
-from time import monotonic
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from reprobot.action.artifacts import PlannedWork
+from reprobot.action.budget import Budget
 from reprobot.action.plan.context import PlanContext, plan_fields
+from reprobot.action.worklist.handover import Handover, posted_row, write_handover
 from reprobot.config.labels import OWN_NAMES
 from reprobot.github.graphql import fetch_issues, list_issues
 from reprobot.github.records import Issue, Timeline
@@ -36,8 +37,6 @@ _LISTED_PART = "The sweep could list only the newest {} open issues. Run older o
 _READ_PART = "The sweep read {} of the answered issues. The next sweeps read the others."
 _PICKED_PART = "The sweep stopped looking for issues to run. The next sweep starts at another place."
 
-_Item = TypeVar("_Item")
-
 
 class _FetchedIssue(NamedTuple):
     issue: Issue
@@ -46,43 +45,45 @@ class _FetchedIssue(NamedTuple):
     answered: bool
 
 
-class _Budget:
-    """The requests and the time that one phase of a sweep may take, counted from now."""
-
-    def __init__(self, context: PlanContext, requests: int, minutes: int) -> None:
-        self._context, self._transport = context, context.repository.transport
-        self._last_request, self._deadline = self._transport.sent + requests, monotonic() + minutes * 60
-
-    def limit(self, items: Iterable[_Item], warning: str) -> Iterator[_Item]:
-        """Yield items until the budget is spent, and then warn. `{}` in the warning is how many were yielded."""
-        for count, item in enumerate(items):
-            if self._transport.sent > self._last_request or monotonic() > self._deadline:
-                self._context.job.annotate("warning", warning.format(count))
-                return
-            yield item
-
-
 def sweep(context: PlanContext) -> list[PlannedWork]:
     """Return today's re-tests and backlog issues. The budgets fit a 30-minute job and the token's hourly limit."""
     if not context.config.sweep.issues:
         context.job.say("The sweep is switched off in the config.")
         return []
-    listing = _Budget(context, requests=400, minutes=12)
+    listing = Budget(context.job, requests=400, minutes=12)
     listed = list(listing.limit(list_issues(context.repository, open_only=True), _LISTED_PART))
     wanted = [issue for issue in listed if not issue.locked and not issue.user.is_bot]
     commented = [issue.number for issue in wanted if issue.may_have_comment_by(context.config.bot_login)]
-    reading = _Budget(context, requests=150, minutes=4)
-    answered = [one for one in reading.limit(_fetch(context, commented), _READ_PART) if one.answered]
+    reading = Budget(context.job, requests=150, minutes=4)
+    answered, unread = [], set(commented)
+    for one in reading.limit(_fetch(context, commented), _READ_PART):
+        unread.discard(one.issue.number)
+        answered += [one] if one.answered else []
     known = {one.issue.number for one in answered}
     has_backlog = context.config.sweep.backlog or context.dry_run
     unanswered = [issue.number for issue in wanted if issue.number not in known] if has_backlog else []
     # They take turns, so that nightly re-tests, which are always due, leave room for the backlog.
     turns = zip_longest(_retests(context, answered), _backlog(context, unanswered))
-    picking = _Budget(context, requests=200, minutes=4)
+    picking = Budget(context.job, requests=200, minutes=4)
     picked = filter(None, picking.limit(chain.from_iterable(turns), _PICKED_PART))
     planned_work = list(islice(picked, context.config.sweep.issues))
     context.job.say(f"The sweep takes {len(planned_work)} of {len(listed)} open issues.")
+    if not context.dry_run:
+        handover = Handover(
+            bot_login=context.config.bot_login,
+            labels=context.config.labels,
+            running=tuple(work.item.issue for work in planned_work),
+            unread=tuple(sorted(unread, reverse=True)) if reading.ran_out else (),
+            listed=len(listed),
+            has_more=listing.ran_out,
+        )
+        _hand_over(context, handover, answered)
     return planned_work
+
+
+def _hand_over(context: PlanContext, handover: Handover, answered: list[_FetchedIssue]) -> None:
+    rows = (posted_row(one.issue, one.timeline.comments, handover.bot_login, handover.labels) for one in answered)
+    context.job.output("worklist", write_handover(context.job.folder, handover, filter(None, rows)))
 
 
 def _reading_order(numbers: list[int], today: date) -> list[int]:

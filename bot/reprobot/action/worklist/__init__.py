@@ -1,0 +1,1 @@
+"""The stage that writes the page at the end of a sweep."""
