@@ -14,6 +14,9 @@ SectionName = Literal["fixed", "regressions", "duplicates", "maintainer", "repor
 # In the last section, the issues with most to act on come first.
 _URGENCY = ("reproduced", "regression", "fixed", "expected-numerics", "not-reproduced", "inconclusive", "error")
 
+# Nobody can agree with these, since they say nothing about the report.
+_NO_ANSWER = (None, "error", "inconclusive", "unsupported", "not-applicable")
+
 
 @dataclass
 class Arrangement:
@@ -37,7 +40,7 @@ def arrange(rows: Iterable[tuple[str, Row]]) -> Arrangement:
         found.duplicates.add(name, row)
         found.verdicts.update([row.verdict] if row.verdict else [])
         found.causes.update(row.causes)
-        found.judged += bool(row.disagreement or (row.decision and row.verdict not in (None, "error")))
+        found.judged += bool(row.disagreement or (row.decision and row.verdict not in _NO_ANSWER))
         found.disputed += bool(row.disagreement)
     grouped = {name for group in found.duplicates.groups for name in group.names}
     for section, members in ranked.items():
@@ -52,7 +55,7 @@ def _section(row: Row) -> SectionName:
         return "rest"
     if row.decision == "fixed":
         return "rest" if row.verdict in ("reproduced", "regression") else "fixed"
-    if row.question:
+    if row.question == "approval" or (row.question and row.decision != "needs-repro"):
         return "maintainer"
     if row.decision == "needs-repro":
         return "reporter"

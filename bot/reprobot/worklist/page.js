@@ -1,9 +1,12 @@
-// Searches, filters and sorts the rows. It moves and hides elements, and never makes markup out of text.
+// Searches, filters and sorts the rows.
 "use strict";
 
-// The rows that a section shows at first, and how many each "Show more" adds. The first is in page.css too.
-const FIRST_ROWS = 25;
-const MORE_ROWS = 200;
+// How many rows each "Show more" adds.
+const MORE_ROWS = 100;
+const ENTITIES = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&#34;": '"', "&#39;": "'", "&nbsp;": " " };
+
+// The page's policy lets only this make markup. It gets packed rows alone, which were escaped as the others were.
+const packed = window.trustedTypes?.createPolicy("packed-rows", { createHTML: (markup) => markup });
 
 const collator = new Intl.Collator(undefined, { numeric: true });
 const ORDERS = {
@@ -17,12 +20,11 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 const number = (count) => count.toLocaleString("en");
 
 function readRow(element) {
-  const summary = element.querySelector("summary");
   return {
     element,
     name: element.dataset.name,
-    title: summary.querySelector(".title").textContent,
-    opened: Date.parse(summary.querySelector("time")?.dateTime) || 0,
+    title: element.dataset.title,
+    opened: Number(element.dataset.opened),
     verdicts: [element.dataset.verdict, ...("disputed" in element.dataset ? ["disputed"] : [])],
     causes: element.dataset.causes.split(" "),
     isCopy: "copy" in element.dataset,
@@ -32,12 +34,26 @@ function readRow(element) {
 // A section has one list of rows, or one for each group of duplicates.
 function readSection(element) {
   const lists = all(".rows", element).map((list) => ({ element: list, rows: [...list.children].map(readRow) }));
-  return { element, lists, more: element.querySelector(".more"), limit: FIRST_ROWS, order: "" };
+  return { element, lists, more: element.querySelector(".more"), order: "" };
+}
+
+function unpack({ element }) {
+  if ("packed" in element.dataset) {
+    element.innerHTML = packed?.createHTML(element.textContent) ?? element.textContent;
+    delete element.dataset.packed;
+  }
+  return element;
+}
+
+function textOf({ element }) {
+  const text = element.textContent;
+  if (!("packed" in element.dataset)) return text;
+  return text.replace(/<[^>]*>/g, "").replace(/&#?\w+;/g, (entity) => ENTITIES[entity] ?? entity);
 }
 
 function matches(row, { words, verdict, cause }) {
   if ((verdict && !row.verdicts.includes(verdict)) || (cause && !row.causes.includes(cause))) return false;
-  return words.every((word) => (row.text ??= row.element.textContent.toLowerCase()).includes(word));
+  return words.every((word) => (row.text ??= textOf(row).toLowerCase()).includes(word));
 }
 
 function sort(section, order) {
@@ -56,12 +72,15 @@ function show(section, wanted) {
   for (const list of section.sorted ?? section.lists) {
     const rows = (list.sorted ?? list.rows).filter((row) => matches(row, wanted));
     const visible = rows.slice(0, Math.max(section.limit - found.length, 0));
-    setChildren(list.element, visible.map((row) => row.element));
+    setChildren(list.element, visible.map(unpack));
     if (visible.length) groups.push(list.element.parentElement);
     for (const row of rows) found.push(row);
   }
   const groupList = section.element.querySelector(".groups");
-  if (groupList) setChildren(groupList, groups);
+  if (groupList) {
+    for (const group of groups) delete group.dataset.packed;
+    setChildren(groupList, groups);
+  }
   const left = found.length - section.limit;
   section.element.hidden = !found.length;
   section.more.hidden = left <= 0;
@@ -98,7 +117,7 @@ function addCopyButtons(evidence) {
 
 // Moves the focus to the next or the previous row, or "Show more" button.
 function step(by) {
-  const stops = all("section:not([hidden]) :is(.row > details > summary, .more:not([hidden]))");
+  const stops = all("section:not([hidden]) :is(.issue > summary, .more:not([hidden]))");
   const from = document.activeElement.closest(".row")?.querySelector("summary") ?? document.activeElement;
   const at = stops.indexOf(from);
   const inView = stops.find((stop) => stop.getBoundingClientRect().top >= 0);
@@ -122,25 +141,32 @@ function start() {
     document.getElementById("clear").hidden = !isFiltered;
   }
 
+  function showFirstRows() {
+    for (const section of sections) section.limit = Number(document.querySelector("main").dataset.firstRows);
+    update();
+  }
+
   // The filters are kept in the address, so that a view can be reloaded and shared.
   function filter() {
-    for (const section of sections) section.limit = FIRST_ROWS;
-    update();
+    showFirstRows();
     const address = new URL(location);
     address.search = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
     history.replaceState(null, "", address);
   }
 
   form.addEventListener("input", filter);
-  // The event comes before the fields are cleared.
-  form.addEventListener("reset", () => setTimeout(filter));
+  form.addEventListener("reset", () => {
+    // The event comes before the browser clears the fields.
+    for (const field of all("[name]", form)) field.value = "";
+    filter();
+  });
   form.addEventListener("submit", (event) => event.preventDefault());
   for (const section of sections) {
     section.more.addEventListener("click", () => {
       const firstNew = section.limit;
       section.limit += MORE_ROWS;
       update();
-      all(".row > details > summary", section.element)[firstNew].focus();
+      all(".issue > summary", section.element)[firstNew].focus();
     });
   }
   document.addEventListener("toggle", ({ target }) => target.open && addCopyButtons(target), true);
@@ -168,9 +194,8 @@ function start() {
     const value = asked.get(field.name) ?? "";
     if (!field.options || [...field.options].some((option) => option.value === value)) field.value = value;
   }
-  update();
-  document.documentElement.classList.remove("loading");
+  showFirstRows();
 }
 
-document.documentElement.classList.add("scripted", "loading");
+document.documentElement.classList.add("scripted");
 document.addEventListener("DOMContentLoaded", start);
