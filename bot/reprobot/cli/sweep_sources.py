@@ -15,7 +15,6 @@ from reprobot.cli.report_folder import as_text, reports_in
 from reprobot.config import Config
 from reprobot.github.records import Comment, Issue
 from reprobot.github.repository import Gone
-from reprobot.github.transport import Refused
 from reprobot.github_source import complete_thread, connect
 from reprobot.issues import bot_comment
 from reprobot.issues.content import digest
@@ -28,6 +27,8 @@ from reprobot.worklist.page import Worklist, write_page
 from reprobot.worklist.rows import Row
 from reprobot.worklist.saved import SavedRows, replacing
 from reprobot_core.errors import Fault
+
+_EARLIEST = datetime.min.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,8 @@ class FolderSource:
                 fresh.append(name)
             elif saved.verdict == "error":
                 failed.append(name)
-            elif saved.url != now.url:
-                moved = saved.model_copy(update={"url": now.url})
+            elif (saved.url, saved.opened) != (now.url, now.opened):
+                moved = saved.model_copy(update={"url": now.url, "opened": now.opened})
                 self.saved.save(self.key(name), moved, self.saved.comment(self.key(name)))
         names = [*fresh, *failed][:most]
         return len(names), map(self._fetch, names)
@@ -99,6 +100,9 @@ class RepositorySource:
     def __init__(self, name: str, out: Path, flags: str, config: Config) -> None:
         self._repository, self._flags, self._config = connect(name), flags, config
         self.out, self.saved = out / name, SavedRows(out / name)
+        # The open issues that have been listed, newest first, down to those opened at this time.
+        self._open: set[str] = set()
+        self._listed_to = datetime.max.replace(tzinfo=UTC)
 
     def key(self, name: str) -> str:
         return name
@@ -107,17 +111,26 @@ class RepositorySource:
         """Return how many issues need a run, and those. Listing them twice is cheap, and keeps none in memory."""
         try:
             count = sum(1 for _ in islice(self._unanswered(), most or self._config.sweep.issues))
-        except Refused as fault:
-            if fault.status != 404:
+        except Fault as fault:
+            if Path(self._repository.name).exists():
                 raise
+            # The name may be a mistyped folder's.
             raise Fault(f"There is no folder {self._repository.name}, and {fault.cause}", fault.remedy) from None
         return count, self._fetch(islice(self._unanswered(), count))
 
     def _unanswered(self) -> Iterator[Issue]:
         for issue in self._repository.open_issues():
+            self._open.add(str(issue.number))
+            self._listed_to = min(self._listed_to, issue.created_at or self._listed_to)
             saved = self.saved.row(str(issue.number))
             if saved is None or saved.verdict == "error" or saved.inputs not in ("", self._inputs(issue)):
                 yield issue
+        self._listed_to = _EARLIEST
+
+    def _has_closed(self, number: str) -> bool:
+        """Return whether the listing has passed an answered issue by."""
+        opened = (self.saved.row(number) or Row()).opened
+        return number not in self._open and (opened or _EARLIEST) >= self._listed_to
 
     def _inputs(self, issue: Issue) -> str:
         return digest([self._flags, issue.title, issue.body])
@@ -139,7 +152,7 @@ class RepositorySource:
         return TriageDecision(decision=next(filter(None, labelled), None))
 
     def write(self) -> None:
-        keys = {number: number for number in self.saved.numbers()}
+        keys = {number: number for number in self.saved.numbers() if not self._has_closed(number)}
         notes = ["This is a dry run on one machine. None of it was posted."]
         worklist = Worklist(self._repository.name, self.saved, keys, self.prefix, notes)
         write_page(worklist, self.out, datetime.now(UTC))

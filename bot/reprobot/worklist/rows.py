@@ -72,6 +72,7 @@ def row_of_state(state: State, labels: Labels) -> Row:
             labels=current.labels,
             causes=current.causes,
             versions=_versions(stored_cells.unpack(current.cells)),
+            fingerprint=current.fingerprint,
             question="symptom" if has_choices and not is_chosen else None,
         )
     # Without a notice, the script has run and only a further device waits. That matters if the verdict hangs on it.

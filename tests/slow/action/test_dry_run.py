@@ -31,6 +31,7 @@ def test_it_writes_a_report_posts_nothing_and_carries_on(github, tmp_path, monke
             assert sorted(path.name for path in folder.glob("?.md")) == written
     assert github.writes == []
     assert "**Reproduced on torch 2.6.0.**" in (folder / "1.md").read_text()
+    assert "Reproduced on torch 2.6.0." in (folder / "index.html").read_text()
     summary = (folder / "README.md").read_text()
     assert "## needs-repro: 1" in summary
     assert "- [1](1.md) `eye | @someone <img src=x>` (`repro: reproduced`)" in summary

@@ -60,6 +60,15 @@ def test_maintainers_outcomes_move_issues_and_are_counted(github, bot):
     assert "disputed: a maintainer said expected" in page
 
 
+def test_the_fingerprints_in_the_comments_group_the_issues(github, bot):
+    for size in (2, 3):
+        answered(bot, report(size))
+    answered(bot, report(4), failing=(OLD,))
+    page, listed = written(bot.play(github.schedule()))
+    assert sections(page) == {"fixed": [3], "duplicates": [2, 1]}
+    assert [listed[number]["duplicates"] for number in (1, 2, 3)] == [["2"], ["1"], []]
+
+
 def test_code_that_waits_for_approval_is_a_question_but_a_waiting_gpu_hides_no_verdict(github, bot):
     configure(github, cuda="approved")
     fixed_on_cpu, edited = answered(bot, failing=(OLD,)), answered(bot, failing=(OLD,))

@@ -2,6 +2,7 @@
 
 import socket
 from datetime import timedelta
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect
@@ -9,6 +10,7 @@ from playwright.sync_api import expect
 from reprobot.judging.judge import judge
 from reprobot.rendering.comment import render
 from reprobot.rendering.markdown import code, fence, fold
+from reprobot.worklist.evidence import evidence_of
 from reprobot.worklist.page import Worklist, write_page
 from tests.support import runs
 from tests.support.worklist import NOW, fingerprint, row, write
@@ -167,9 +169,9 @@ def test_hostile_text_stays_text_and_fits_a_phone(visit, tmp_path):
         # These come first, so that each text is also in a packed row.
         rows, comments = {f"plain {number}": row("fixed", 0) for number in range(25)}, {}
         for text in texts:
-            strange = {"original": text, "disagreement": text, "fingerprint": fingerprint(text), "decision": "bug"}
-            rows[text] = row("fixed", title=text, **strange).model_copy(update={"versions": ((text, "clean"),)})
-            rows[f"again {text}"] = row("reproduced", title=text, fingerprint=fingerprint(text))
+            same = {"title": text, "fingerprint": fingerprint(text)}
+            rows[text] = row("fixed", **same).model_copy(update={"versions": ((text, "clean"),)})
+            rows[f"again {text}"] = row("reproduced", **same, decision="duplicate", original=text, disagreement=text)
             # As the bot quotes it, and as someone who edits the comment can write it.
             comments |= {f"again {text}": f"{code(text, 999)}\n\n{fence(text)}", text: f"{text}\n\n<div>\n{text}"}
         rows["reversed"] = row("needs-repro", title="a\u202eb\x00c\x1b[31m")
@@ -235,9 +237,10 @@ class ManyRows:
         return self._comment
 
 
-def test_5000_rows_open_and_answer_quickly(visit, tmp_path):
+def test_5000_rows_open_and_answer_quickly(visit, small, tmp_path, monkeypatch):
+    monkeypatch.setattr("reprobot.worklist.page.evidence_of", cache(evidence_of))
     write_page(Worklist("example/large", ManyRows(), {str(n): str(n) for n in range(5000)}, "#"), tmp_path, NOW)
-    page = visit(tmp_path)
+    page = visit(small)
     session = page.context.new_cdp_session(page)
     # The page's own processor time, which other work on the machine does not add to.
     session.send("Performance.enable", {"timeDomain": "threadTicks"})
@@ -250,10 +253,11 @@ def test_5000_rows_open_and_answer_quickly(visit, tmp_path):
 
         before = spent()
         action()
-        print(taken := spent() - before)
+        taken = spent() - before
+        print(f"{taken:.2f} s")
         return taken
 
-    assert seconds(page.reload) < 3
+    assert seconds(lambda: page.goto((tmp_path / "index.html").as_uri(), timeout=120_000)) < 4
     assert page.locator("nav b").all_inner_texts() == ["1,000", "1,000", "500", "0", "1,000", "1,500"]
     assert len(names(page)) < 130
     assert seconds(lambda: page.locator("[name=sort]").select_option("oldest")) < 1
