@@ -68,8 +68,15 @@ class Installation:
 
 
 def conda_variables(prefix: Path) -> Variables:
-    # Without it, some of conda-forge's builds fail every Inductor compile.
-    return (("CONDA_PREFIX", str(prefix)),) if (prefix / "conda-meta").is_dir() else ()
+    """Return the variables with which Inductor works in a conda environment as it does in PyTorch's own wheels."""
+    if not (prefix / "conda-meta").is_dir():
+        return ()
+    # Without it, some of conda-forge's builds fail every compile.
+    variables = {"CONDA_PREFIX": str(prefix)}
+    # The wheels hold SLEEF inside torch. Where Inductor cannot find it, it silently writes no vectorised code.
+    if (sleef := prefix / "lib/libsleef.so").exists():
+        variables |= {"LD_PRELOAD": str(sleef), "CPLUS_INCLUDE_PATH": str(prefix / "include")}
+    return tuple(variables.items())
 
 
 def digest(value: object) -> str:

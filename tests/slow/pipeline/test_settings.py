@@ -1,5 +1,7 @@
 """A setting takes hold whatever the script sets itself."""
 
+from pathlib import Path
+
 import pytest
 
 from reprobot_core.plan import Cell
@@ -117,3 +119,19 @@ def test_variables_that_a_script_sets_come_before_torch(run):
     source = "import os, sys\nos.environ['A'] = 'b'\nprint('torch' in sys.modules)\n"
     source += "import torch\nprint(torch.initial_seed())"
     assert run(source, compiles=False).output == "False\n0\n"
+
+
+@pytest.mark.skipif("avx2" not in Path("/proc/cpuinfo").read_text(), reason="needs a processor with AVX2")
+@pytest.mark.parametrize("version", [OLD, NEW])
+def test_inductor_vectorises_as_it_does_for_the_reporter(version):
+    source = """
+        import torch
+        from torch._inductor.utils import run_and_get_cpp_code
+
+        x = torch.arange(64.0)
+        result, code = run_and_get_cpp_code(torch.compile(lambda x: (x / 9).exp()), x)
+        print("at::vec::Vectorized" in code, torch.allclose(result, (x / 9).exp()))
+    """
+    compiling = script(source, compiles=True)
+    with runner([compiling], [version]) as opened:
+        assert opened.attempt(opened.plan.cells[0], compiling).output.splitlines()[-1] == "True True"
