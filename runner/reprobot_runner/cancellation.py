@@ -35,6 +35,10 @@ def pool(threads: int) -> Iterator[ThreadPoolExecutor]:
             executor.shutdown()
             raise
         executor.shutdown()
+    except Cancelled:
+        # This pool belongs to a thread of another, which has been interrupted.
+        executor.shutdown(cancel_futures=True)
+        raise
     except (KeyboardInterrupt, SystemExit):
         _asked.set()
         executor.shutdown(cancel_futures=True)

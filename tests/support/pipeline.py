@@ -9,10 +9,9 @@ from contextlib import closing, contextmanager
 from reprobot_core.plan import Cell, Plan, Target
 from reprobot_core.report import Report, Script
 from reprobot_core.results import Results
-from reprobot_runner.cache.store import Cache
 from reprobot_runner.execution.cell_runner import CellRunner
+from reprobot_runner.execution.machine import Machine
 from reprobot_runner.execution.worker import JobContext
-from reprobot_runner.sandboxes.choose import choose
 from tests.support.environments import CONDA_FORGE
 
 OLD, MIDDLE, NEW = "2.4.1", "2.6.0", "2.13.0"
@@ -27,7 +26,8 @@ def runner(scripts, targets, device="cpu", settings=CONDA_FORGE, **planned):
     targets = tuple(Target(target) if isinstance(target, str) else target for target in targets)
     cells = tuple(Cell(0, target.name, device) for target in targets)
     plan = Plan(Report("runnable", tuple(scripts)), targets, cells, settings=settings, **planned)
-    context = JobContext(plan, device, choose(settings, device, Cache(), print), Cache(), print)
+    machine = Machine(settings)
+    context = JobContext(plan, device, machine.backend(device, print), machine, print)
     with closing(CellRunner(context, Results("", device), lambda results: None)) as opened:
         yield opened
 

@@ -3,10 +3,13 @@
 import argparse
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from time import monotonic
+from typing import TypeVar
 
 from reprobot.cli import local
 from reprobot.cli.sweep_progress import SweepProgress
@@ -27,10 +30,12 @@ from reprobot_core.results import Results
 from reprobot_core.text import printable
 from reprobot_runner import cancellation
 from reprobot_runner.errors import without_secrets
+from reprobot_runner.execution.machine import Machine
 from reprobot_runner.job import run_job
 
 Source = FolderSource | RepositorySource
 Planner = Callable[[Thread], Plan]
+_Result = TypeVar("_Result")
 
 _REPOSITORY = re.compile(r"[\w-]+/[\w.-]+", re.ASCII)
 _RUN_FLAGS = ("torch", "python", "library", "device", "sandbox", "timeout")
@@ -63,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Left out as no .md, .txt or .py file: {source.left_out} of the folder's entries.", file=sys.stderr)
     try:
         with cancellation.unwinding_on_signals():
-            failed = _sweep(source, arguments.issues, planner, config)
+            failed = _sweep(source, arguments.issues, planner, config, Machine(defaults.settings, several_jobs=True))
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -87,23 +92,28 @@ def _source(arguments: argparse.Namespace, config: Config) -> Source:
     return FolderSource(path, arguments.out, flags)
 
 
-def _sweep(source: Source, most: int | None, planner: Planner, config: Config) -> int:
+def _sweep(source: Source, most: int | None, planner: Planner, config: Config, machine: Machine) -> int:
     """Run the reports that are due and write the page, even if interrupted. Return how many could not be run."""
     total, reports = source.due(most)
     source.out.mkdir(parents=True, exist_ok=True)
     failed, next_page = 0, monotonic() + _PAGE_SECONDS
     try:
-        with SweepProgress(total) as progress:
-            for fetched in reports:
+        with SweepProgress(total) as progress, cancellation.pool(machine.jobs.capacity) as pool:
+
+            def answer_and_save(fetched: Fetched) -> tuple[str, Row, str]:
                 name, key = source.prefix + fetched.name, source.key(fetched.name)
                 # This stays if the process is killed, so that the next sweep runs the other reports first.
                 source.saved.save(key, *_failed(fetched, _KILLED))
                 try:
-                    row, comment = _answer(fetched, planner, config, partial(progress.say, name))
+                    row, comment = _answer(fetched, planner, config, partial(progress.say, name), machine)
                 except BaseException:
                     source.saved.remove(key)
                     raise
                 source.saved.save(key, row, comment)
+                return name, row, comment
+
+            started_runs = (pool.submit(answer_and_save, fetched) for fetched in reports)
+            for name, row, comment in _as_they_finish(started_runs, machine.jobs.capacity):
                 failed += row.verdict == "error"
                 cause = comment.partition("\n")[0].replace("**", "") if row.verdict == "error" else ""
                 progress.finish(name, f"error. {cause}" if cause else str(row.verdict))
@@ -115,13 +125,23 @@ def _sweep(source: Source, most: int | None, planner: Planner, config: Config) -
     return failed
 
 
-def _answer(fetched: Fetched, planner: Planner, config: Config, say: Callable[[str], None]) -> tuple[Row, str]:
+def _as_they_finish(starting: Iterator[Future[_Result]], most: int) -> Iterator[_Result]:
+    """Yield the results, and start the next run only while fewer than `most` are under way."""
+    running: set[Future[_Result]] = set()
+    while running := running | set(islice(starting, most - len(running))):
+        done, running = wait(running, return_when=FIRST_COMPLETED)
+        yield from (future.result() for future in done)
+
+
+def _answer(
+    fetched: Fetched, planner: Planner, config: Config, say: Callable[[str], None], machine: Machine
+) -> tuple[Row, str]:
     """Return a report's row and comment. Whatever goes wrong with it becomes an `error` row."""
     if isinstance(fetched.thread, Fault):
         return _failed(fetched, fetched.thread)
     try:
         plan = planner(fetched.thread)
-        results = _run(plan, say)
+        results = _run(plan, say, machine)
         verdict = judge(plan, results)
         row = fetched.row.answered(verdict, config.labels, fingerprint_of(plan, results, verdict))
         return row.decided(fetched.triage, config.labels), render(plan, results, verdict)
@@ -132,8 +152,8 @@ def _answer(fetched: Fetched, planner: Planner, config: Config, say: Callable[[s
         return _failed(fetched, Fault(cause, "Please report that."))
 
 
-def _run(plan: Plan, say: Callable[[str], None]) -> list[Results]:
-    return [run_job(plan, device, lambda results: None, say) for device in plan.devices]
+def _run(plan: Plan, say: Callable[[str], None], machine: Machine) -> list[Results]:
+    return [run_job(plan, device, lambda results: None, say, machine) for device in plan.devices]
 
 
 def _failed(fetched: Fetched, fault: Fault) -> tuple[Row, str]:

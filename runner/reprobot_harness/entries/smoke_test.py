@@ -4,9 +4,18 @@ from __future__ import annotations
 
 import base64
 import os
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 from typing import Any, Callable
+
+_LIST_VECTORS = """
+import sys
+from torch._inductor import codecache, compile_fx, config
+config.cpp.vec_isa_ok = {}
+print(*sys.modules.get("torch._inductor.cpu_vec_isa", codecache).valid_vec_isa_list(), end="")
+"""
 
 
 def main(payload: dict[str, Any], emit: Callable[[dict[str, Any]], None]) -> int:
@@ -23,6 +32,7 @@ def main(payload: dict[str, Any], emit: Callable[[dict[str, Any]], None]) -> int
     if payload["compiles"] and _can_compile(torch):
         emit({"step": "compile"})
         _compile(torch, device)
+        emit({"vectors_work": _all_vector_instructions_work()})
         _hand_over(emit)
     return 0
 
@@ -44,6 +54,15 @@ def _compile(torch: Any, device: str) -> None:
     for place in sorted({"cpu", device}):
         x = torch.arange(67.0, device=place)
         assert torch.allclose(torch.compile(function)(x), function(x))
+
+
+def _all_vector_instructions_work() -> bool:
+    """Return whether Inductor's slow probe of the compiler accepts every instruction set that the processor has."""
+    probed, trusted = (
+        subprocess.run([sys.executable, "-c", _LIST_VECTORS.format(ok)], capture_output=True, check=False).stdout
+        for ok in (None, True)
+    )
+    return bool(probed) and probed == trusted
 
 
 def _hand_over(emit: Callable[[dict[str, Any]], None]) -> None:

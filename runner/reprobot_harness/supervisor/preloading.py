@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import importlib
+import os
 import sys
 import weakref
 from collections.abc import Sequence
@@ -66,6 +67,9 @@ def preload(modules: list[str], device: str, scratch: Scratch) -> None:
         with suppress(Exception):
             importlib.import_module(name)
     if "torch._inductor.compile_fx" in modules:
+        if os.environ.get("TORCHINDUCTOR_VEC_ISA_OK") == "1":
+            # Older releases have the setting, but do not read the variable.
+            sys.modules["torch._inductor.config"].cpp.vec_isa_ok = True
         for module, function in _CACHED_CALLS[device]:
             with suppress(Exception):
                 getattr(sys.modules[module], function)()

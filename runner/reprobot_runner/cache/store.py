@@ -46,7 +46,9 @@ def default_root() -> Path:
 
 
 class Cache:
-    def __init__(self, limit_gb: int = 60, root: Path | None = None) -> None:
+    def __init__(self, limit_gb: int = 60, root: Path | None = None, checks_once: bool = False) -> None:
+        """With `checks_once`, a folder's files are compared with its seal only the first time that it is opened."""
+        self._checked: set[Path] | None = set() if checks_once else None
         self.limit = limit_gb << 30
         self.root = (root or default_root()).expanduser().resolve()
         self._slots = self.root / _LAYOUT
@@ -156,11 +158,13 @@ class Cache:
         if seal is None:
             return None
         folder = slot / seal.copy
-        if not manifest.is_intact(folder, seal.files or {}):
+        if not manifest.is_intact(folder, {} if folder in (self._checked or ()) else seal.files or {}):
             (slot / "seal.json").unlink(missing_ok=True)
             # Entries are hard-linked to the downloads, which therefore share the damage.
             self.forget_downloads()
             return None
+        if self._checked is not None:
+            self._checked.add(folder)
         held.enter_context(_locked(slot / f"{seal.copy}.lock", fcntl.LOCK_SH))
         os.utime(slot / "gate")
         return folder

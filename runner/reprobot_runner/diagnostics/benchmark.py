@@ -17,10 +17,9 @@ from reprobot_core.results import Results
 from reprobot_core.settings import RunnerSettings
 from reprobot_core.text import shorten
 from reprobot_core.vocabulary import Device
-from reprobot_runner.cache.store import Cache
 from reprobot_runner.execution.cell_runner import CellRunner
+from reprobot_runner.execution.machine import Machine
 from reprobot_runner.execution.worker import JobContext
-from reprobot_runner.sandboxes.choose import choose
 
 EAGER = "import torch\nx = torch.ones(64, 64, device='{device}')\nprint((x @ x + {new}).sum().item())\n"
 # The constant is written into the kernel, so no cache has it.
@@ -68,8 +67,8 @@ def opened_runner(
 ) -> AbstractContextManager[CellRunner]:
     """Return a runner whose plan has one cell, and which publishes nothing."""
     plan = Plan(Report("runnable", (script,)), (target,), (Cell(0, target.name, device),), settings=settings)
-    cache = Cache(settings.cache_gb)
-    context = JobContext(plan, device, choose(settings, device, cache, lambda _: None), cache, lambda _: None)
+    machine = Machine(settings)
+    context = JobContext(plan, device, machine.backend(device, lambda _: None), machine, lambda _: None)
     return closing(CellRunner(context, Results("", device), lambda _: None))
 
 

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -21,15 +21,13 @@ from reprobot_runner.environments.libraries import Repositories
 from reprobot_runner.errors import Unavailable, as_problem
 from reprobot_runner.execution import tasks
 from reprobot_runner.execution.interleaving import Interleaving
+from reprobot_runner.execution.machine import MOST_WARM, parallelism
 from reprobot_runner.execution.meters import Learnt, meter_of
 from reprobot_runner.execution.observations import observe, readings_of
+from reprobot_runner.execution.turns import Turns
 from reprobot_runner.execution.worker import JobContext, Worker
-from reprobot_runner.sandboxes import cgroups
 from reprobot_runner.sandboxes.gpus import gpus
 from reprobot_runner.sandboxes.interface import Execution, Task
-
-# Each open sandbox holds an imported torch, some hundreds of megabytes.
-MOST_WARM = 6
 
 
 class OutOfTime(Exception):
@@ -43,7 +41,7 @@ class CellRunner:
         # No run starts after this moment on the monotonic clock.
         self.deadline = float("inf")
         self._context, self._publish = context, publish
-        self._gpus = [(index, threading.Lock()) for index in gpus()] if context.device == "cuda" else []
+        self._gpus = [(index, Turns(1)) for index in gpus()] if context.device == "cuda" else []
         self.repositories = Repositories(self.plan.library, context.cache)
         self._workers: dict[str, Worker] = {}
         self._cells: dict[Cell, CellResult] = {}
@@ -60,20 +58,15 @@ class CellRunner:
         # A script that needs several GPUs gets the same ones in every run.
         self._gpu_count = min(len(self._gpus), tasks.gpus_needed(self.plan))
         self._gpus = self._gpus[: 1 if self._gpu_count > 1 else None]
-        self.parallel = 1 if self._alone else self._parallelism()
-
-    def _parallelism(self) -> int:
-        settings = self.plan.settings
-        fitting = cgroups.memory_bytes() // (settings.limits.memory_mb << 20)
-        able = min(cgroups.cores(), fitting, len(self._gpus) or MOST_WARM)
-        return settings.parallel or max(1, able)
+        self.parallel = 1 if self._alone else parallelism(self.plan.settings, len(self._gpus) or MOST_WARM)
 
     def worker(self, cell: Cell) -> Worker:
         name = cell.environment
         with self._lock:
             if name not in self._workers:
-                gpu, turn = self._gpus[len(self._workers) % len(self._gpus)] if self._gpus else (0, nullcontext())
-                self._workers[name] = Worker(self._context, cell, self.repositories, gpu, turn)
+                places = self._gpus or [(0, self._context.machine.runs)]
+                gpu, turns = places[len(self._workers) % len(places)]
+                self._workers[name] = Worker(self._context, cell, self.repositories, gpu, turns)
                 if cell.commit:
                     self._workers[name].torch = self.worker(replace(cell, commit="")).torch
             return self._workers[name]
@@ -151,7 +144,7 @@ class CellRunner:
             pool.submit(self._prepare, workers[self.parallel :] if crowded else [])
             for done in [pool.submit(self._run_group, group, times, turns) for group in groups.values()]:
                 done.result()
-        if crowded:
+        if crowded or (self._context.machine.jobs.capacity > 1 and not self._alone):
             self._rerun_timeouts(had)
         if any(self._meter(cell) for cell in had):
             # The runs so far stand if a sandbox fails, and their cells stay inconclusive.
@@ -213,7 +206,8 @@ class CellRunner:
         late = [(cell, run.seed) for cell in had for run in self._known(cell).runs[had[cell] :] if run.end == "timeout"]
         for cell, seed in late:
             try:
-                again = self.attempt(cell, self.plan.report.scripts[cell.script], seed)
+                with self._context.machine.runs.take(alone=True):
+                    again = self.attempt(cell, self.plan.report.scripts[cell.script], seed)
             except Fault:  # the timeout stands, and counts as neither good nor bad
                 return
             if again.end == "timeout":

@@ -19,7 +19,7 @@ from reprobot_runner.sandboxes import gpus, layout
 from reprobot_runner.sandboxes.choose import other_than
 from reprobot_runner.sandboxes.interface import Backend, Execution, Spec, Task
 
-_FORMAT = 1
+_FORMAT = 2
 _SECONDS = 600
 _MOST_CACHE_KB = 512 * 1024
 # With less, a script's ordinary allocations would fail and look like its own out-of-memory error.
@@ -134,6 +134,8 @@ def _reason(execution: Execution) -> str:
 
 def _keep(execution: Execution, folder: Path) -> None:
     for event in execution.events:
+        if event.get("vectors_work"):
+            (folder / layout.VECTORS_WORK).mkdir()
         if "file" in event:
             path = (folder / event["file"]).resolve()
             if not path.is_relative_to(folder.resolve()):

@@ -1,15 +1,22 @@
 """Repeats the cells that decide the verdict, under other seeds, so that none rests on one lucky run."""
 
 import math
+import re
 from collections.abc import Iterable
 
 from reprobot_core.judged_cells import MISS_CHANCE, JudgedCell, hit_rate
+from reprobot_core.matrix import Matrix
 from reprobot_core.plan import Cell
+from reprobot_core.predicate.messages import category
+from reprobot_core.report import Script
 from reprobot_core.versions import matching_versions
 from reprobot_runner.execution.cell_runner import CellRunner
 from reprobot_runner.execution.tasks import needs_new_process
 
 MOST_RUNS = 60
+
+_ALL_OR_NOTHING = ("exception", "missing-error", "warning", "log", "recompile")
+_LEAVES_ROOM_FOR_CHANCE = re.compile(r"(?i)thread|process|workers|async|\bfork\b|empty|\btime\.|\brandom\b|\bgc\.")
 
 
 def investigate(runner: CellRunner) -> None:
@@ -47,7 +54,23 @@ def _times(runner: CellRunner, found: JudgedCell) -> int:
     # No fork saves the import of a library, which for a large one is most of a run.
     imports_slowly = bool(found.cell.library) and found.run is not None and found.run.seconds > 2
     is_costly = imports_slowly or script.compiles or script.test_command or script.ranks > 1
-    return 3 if is_costly or needs_new_process(script) else 10
+    if is_costly or needs_new_process(script):
+        return 1 if _is_plainly_steady(script, runner.matrix) else 3
+    return 10
+
+
+def _is_plainly_steady(script: Script, matrix: Matrix) -> bool:
+    """Return whether neither another seed nor chance could change what a run shows of the symptom."""
+    claim = matrix.claims[0]
+    if script.ranks > 1 or script.test_command or _LEAVES_ROOM_FOR_CHANCE.search(script.source):
+        return False
+    errors = [found.shown.error for found in matrix.showing if found.shown and found.shown.error]
+    # The compiler meets these before any value is computed.
+    if claim.kind == "graph-break" or (errors and all(category(error) == "compiler" for error in errors)):
+        return True
+    # A failed assertion is about values, which a race or stray memory can change.
+    is_about_values = "AssertionError" in (claim.name, *(name for error in errors for name in error.names))
+    return claim.kind in _ALL_OR_NOTHING and not script.is_unseeded and not is_about_values
 
 
 def settle(runner: CellRunner, cells: Iterable[Cell]) -> None:

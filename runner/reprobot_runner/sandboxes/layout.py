@@ -14,6 +14,8 @@ HOME = "/tmp/home"
 # It resolves without a name server, which gloo needs.
 HOSTNAME = "localhost"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+# A compile cache has a folder of this name if Inductor's probe for vector instructions passed in its smoke test.
+VECTORS_WORK = "torchinductor_vectors_work"
 
 _HARNESS = "/reprobot"
 _COMPILE_CACHE = "/compile-cache"
@@ -67,6 +69,9 @@ def variables(spec: Spec) -> dict[str, str]:
     if spec.device == "cuda":
         # Otherwise importing Inductor starts the driver, and no forked child can use the GPU.
         chosen["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
+    if spec.compile_cache and (spec.compile_cache / VECTORS_WORK).exists():
+        # The probe imports torch anew for each instruction set, in every process that compiles.
+        chosen["TORCHINDUCTOR_VEC_ISA_OK"] = "1"
     return chosen | dict(spec.environment.variables)
 
 

@@ -201,3 +201,15 @@ def test_an_unusable_root_names_the_remedy(tmp_path, monkeypatch):
     monkeypatch.setenv("REPROBOT_CACHE", str(tmp_path / "file/cache"))
     with pytest.raises(Fault, match="Set REPROBOT_CACHE"):
         use(Cache(), "key")
+
+
+def test_a_sweep_checks_a_folder_once_and_the_next_one_checks_again(tmp_path):
+    def opened(cache):
+        with cache.entry("key", lambda folder: (folder / "file").write_text("whole")) as folder:
+            return folder
+
+    sweeping = Cache(root=tmp_path, checks_once=True)
+    opened(sweeping)
+    (opened(sweeping) / "file").write_text("")
+    assert (opened(sweeping) / "file").read_text() == ""
+    assert (opened(Cache(root=tmp_path, checks_once=True)) / "file").read_text() == "whole"

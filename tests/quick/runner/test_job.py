@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +24,7 @@ from reprobot_core.settings import RunnerSettings, Source
 from reprobot_core.symptom import Symptom
 from reprobot_runner import __main__, job
 from reprobot_runner.environments.provide import provide
-from reprobot_runner.execution import worker
+from reprobot_runner.execution import machine, worker
 from reprobot_runner.sandboxes import choose, gpus
 from reprobot_runner.sandboxes.interface import Environment, Execution
 from tests.support.runs import FAILING, MESSAGE
@@ -70,7 +71,7 @@ def pretend(target, *_):
 def host(monkeypatch, tmp_path):
     host = Host()
     monkeypatch.setenv("REPROBOT_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(job, "choose", lambda *_: host)
+    monkeypatch.setattr(machine, "choose", lambda *_: host)
     monkeypatch.setattr(worker, "provide", pretend)
     monkeypatch.setattr(gpus, "_present", lambda: ())
     return host
@@ -153,7 +154,7 @@ def test_a_corrupt_cache_is_mended_or_else_named(work, comment_on_error, monkeyp
 
 
 def test_a_dead_docker_daemon(comment_on_error, monkeypatch):
-    monkeypatch.setattr(job, "choose", choose.choose)
+    monkeypatch.setattr(machine, "choose", choose.choose)
     assert "systemctl start docker" in comment_on_error(planned(settings=RunnerSettings(sandbox="docker")))
 
 
@@ -178,7 +179,7 @@ def test_a_busy_gpu_and_an_absent_one(comment_on_error, host, monkeypatch):
     [(KeyError("https://runner:secret@host"), "delete its cache"), (OSError(errno.ENOSPC, "full"), "Free some space")],
 )
 def test_an_unexpected_exception(comment_on_error, host, monkeypatch, place, error, remedy):
-    owner, name = {"choose": (job, "choose"), "provide": (worker, "provide"), "run": (host, "answer")}[place]
+    owner, name = {"choose": (machine, "choose"), "provide": (worker, "provide"), "run": (host, "answer")}[place]
     monkeypatch.setattr(owner, name, raising(error))
     comment = comment_on_error(planned())
     assert remedy in comment and "secret" not in comment
@@ -262,3 +263,45 @@ def test_a_run_that_cannot_fit_is_an_error_and_does_not_pass_for_clean(comment_o
     monkeypatch.setattr(formats, "MOST_BYTES", 20_000)
     host.answer = lambda version, task: replace(BAD, output="x" * 20_000) if task.payload["seed"] else CLEAN
     assert "sandbox.output-kb" in comment_on_error(planned(repeat=2))
+
+
+def side_by_side(*plans):
+    shared = machine.Machine(plans[0].settings, several_jobs=True)
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(lambda plan: job.run_job(plan, "cpu", lambda _: None, lambda _: None, shared), plans))
+
+
+@pytest.mark.parametrize(("second", "most"), [(FAILING, 2), (HANGING, 1)])
+def test_jobs_share_the_cores_unless_one_is_about_time(host, second, most):
+    running, counts = [], []
+
+    def answer(version, task):
+        running.append(version)
+        time.sleep(0.2)
+        counts.append(len(running))
+        running.pop()
+        return BAD
+
+    host.answer = answer
+    side_by_side(planned(versions=("2.7.0",), investigations=()), planned(second, investigations=()))
+    assert (len(counts), max(counts)) == (3, most)
+
+
+def test_a_timeout_beside_another_job_is_tried_again_alone(host):
+    host.answer = lambda version, task: LATE if host.runs[version] == 1 else BAD
+    plan = planned(versions=("2.7.0",), investigations=())
+    assert judge(plan, side_by_side(plan)).name == "reproduced"
+
+
+@pytest.mark.parametrize(
+    ("changes", "runs"),
+    [
+        ({}, 10),
+        ({"compiles": True}, 1),
+        ({"compiles": True, "random": True}, 3),
+        ({"compiles": True, "source": f"{FAILING.source}\n# threading"}, 3),
+    ],
+)
+def test_a_costly_run_is_repeated_only_if_chance_has_a_part_in_it(work, host, changes, runs):
+    work(planned(replace(FAILING, **changes), versions=("2.7.0",), investigations=("repeat",)))
+    assert host.runs["2.7.0"] == runs

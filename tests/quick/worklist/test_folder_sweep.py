@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import tracemalloc
 from pathlib import Path
 
@@ -30,7 +31,7 @@ class Sweeps:
     def add(self, name, text=REPORT):
         (self.folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
 
-    def run_one(self, plan, say):
+    def run_one(self, plan, say, machine):
         """Show the bug on 2.4.1 alone. A script that says `trip` meets `failure`."""
         source = plan.report.scripts[0].source if plan.cells else ""
         self.runs += [source] * bool(source)
@@ -63,6 +64,7 @@ def sweeps(tmp_path, monkeypatch):
     sweeps = Sweeps(tmp_path)
     monkeypatch.setattr(sweep, "_run", sweeps.run_one)
     monkeypatch.setattr("reprobot.cli.local.known_releases", lambda sources: ())
+    monkeypatch.setattr("reprobot_runner.sandboxes.cgroups.cores", lambda: 1)
     monkeypatch.setenv("GITHUB_API_URL", "no request may be sent")
     return sweeps
 
@@ -90,6 +92,24 @@ def test_two_reports_of_one_bug_name_each_other(sweeps):
     sweeps.add("c.md", NO_CODE)
     sweeps()
     assert [issue["duplicates"] for issue in sweeps.listed] == [["b"], ["a"], []]
+
+
+def test_as_many_reports_run_at_once_as_the_config_allows(sweeps, monkeypatch, tmp_path):
+    together, running, most = threading.Barrier(2, timeout=20), set(), []
+
+    def run_in_pairs(plan, *rest):
+        running.add(id(plan))
+        together.wait()
+        most.append(len(running))
+        running.remove(id(plan))
+        return sweeps.run_one(plan, *rest)
+
+    monkeypatch.setattr(sweep, "_run", run_in_pairs)
+    (tmp_path / "config.yml").write_text("run: {parallel: 2}")
+    for name in "abcd":
+        sweeps.add(f"{name}.md")
+    assert sweeps(*FLAGS, "--config", str(tmp_path / "config.yml")) == dict.fromkeys("abcd", "fixed")
+    assert max(most) == 2
 
 
 def test_only_what_has_changed_runs_again(sweeps):
@@ -164,6 +184,7 @@ def test_a_report_that_kills_the_process_runs_last_next_time(sweeps):
     dying = """
 import os, sys
 from reprobot.cli import local, main, sweep
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 local.known_releases, sweep._run = lambda sources: (), lambda *_: os._exit(9)
 main(sys.argv[1:])
 """
