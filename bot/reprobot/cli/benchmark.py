@@ -1,6 +1,7 @@
 """`reprobot benchmark`: measures what forking saves on this machine, or how well slowdowns and leaks are told here."""
 
 import argparse
+import json
 import statistics
 import subprocess
 import sys
@@ -29,6 +30,13 @@ torch.ones(2).view(3)
 RuntimeError: shape '[3]' is invalid for input of size 2
 ```
 """
+# The built-in sweep holds each of these twice, with another number in the place of NUMBER.
+_SWEPT = (
+    _REPORT.replace("import torch", "import torch  # NUMBER"),
+    "# A wrong sum\n\n```python\nimport torch\nprint(torch.ones(NUMBER).sum())\n```\n\n```\ntensor(NUMBER.)\n```\n",
+    "# The compiled result is wrong\n\n```python\nimport torch\nf = lambda x: x.sin() * NUMBER\nx = torch.ones(64)\n"
+    "torch.testing.assert_close(torch.compile(f)(x), f(x))\n```\n",
+)
 _REPROBOT = (sys.executable, "-m", "reprobot")
 
 
@@ -38,6 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     which.add_argument("--python", type=local.interpreter, metavar="PATH", help="an existing interpreter")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--runs", type=local.count(100), default=5, metavar="N", help="timed runs of each kind")
+    parser.add_argument("--sweep", type=Path, metavar="FOLDER", help="sweep these reports, and not six built-in ones")
     parser.add_argument(
         "--measuring",
         type=local.count(1000),
@@ -92,16 +101,31 @@ def _comparisons(arguments: argparse.Namespace, target: Target, report: Path) ->
         yield work, [further_run(source, target, arguments.device, settings, arguments.runs) for settings in ways]
     if arguments.device == "cpu":
         print("Timing triage --repeat 20", file=sys.stderr)
-        _triage(target, report, fork=True, repeat=1)  # fills the caches
-        yield "`triage --repeat 20`, whole command", [_triage(target, report, fork, 20) for fork in (False, True)]
+        triage = ("triage", str(report), "--repeat=20")
+        _command(("triage", str(report)), target, fork=True)  # fills the caches
+        yield "`triage --repeat 20`, whole command", [_command(triage, target, fork) for fork in (False, True)]
+        print("Timing a sweep", file=sys.stderr)
+        folder = arguments.sweep or _built_in_reports(report.with_name("reports"))
+        sweeps = [
+            _command(("sweep", str(folder), f"--out={report.with_name(f'out-{fork}')}"), target, fork)
+            for fork in (False, True)
+        ]
+        count = len(json.loads((report.with_name("out-True") / "issues.json").read_bytes()))
+        yield f"`sweep` of {count} reports, whole command", sweeps
 
 
-def _triage(target: Target, report: Path, fork: bool, repeat: int) -> Cost:
-    config = report.with_name("config.yml")
-    config.write_text(f"run:\n  fork: {str(fork).lower()}\n")
+def _built_in_reports(folder: Path) -> Path:
+    folder.mkdir()
+    for number, text in enumerate(_SWEPT * 2, start=2):
+        (folder / f"{number}.md").write_text(text.replace("NUMBER", str(number)))
+    return folder
+
+
+def _command(words: tuple[str, ...], target: Target, fork: bool) -> Cost:
     which = ("--python", target.python) if target.python else ("--torch", target.name)
-    with measured() as cost:
-        _call((*_REPROBOT, "triage", str(report), *which, "--device=cpu", f"--repeat={repeat}", f"--config={config}"))
+    with tempfile.NamedTemporaryFile("w", suffix=".yml") as config, measured() as cost:
+        print(f"run:\n  fork: {str(fork).lower()}", file=config, flush=True)
+        _call((*_REPROBOT, *words, *which, "--device=cpu", f"--config={config.name}"))
     return cost
 
 
