@@ -42,7 +42,6 @@ _RUN_FLAGS = ("torch", "python", "library", "device", "sandbox", "timeout")
 # A long sweep rewrites the page at most once in this many seconds, and spends at most this share of its time on it.
 _PAGE_SECONDS = 60
 _PAGE_SHARE = 0.02
-_KILLED = Fault("The sweep was killed during this report", "Run the same command again.")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -102,14 +101,9 @@ def _sweep(source: Source, most: int | None, planner: Planner, config: Config, m
 
             def answer_and_save(fetched: Fetched) -> tuple[str, Row, str]:
                 name, key = source.prefix + fetched.name, source.key(fetched.name)
-                # This stays if the process is killed, so that the next sweep runs the other reports first.
-                source.saved.save(key, *_failed(fetched, _KILLED))
-                try:
+                with source.saved.running(key):
                     row, comment = _answer(fetched, planner, config, partial(progress.say, name), machine)
-                except BaseException:
-                    source.saved.remove(key)
-                    raise
-                source.saved.save(key, row, comment)
+                    source.saved.save(key, row, comment)
                 return name, row, comment
 
             started_runs = (pool.submit(answer_and_save, fetched) for fetched in reports)

@@ -50,6 +50,8 @@ class FolderSource:
         self.out, self.saved = out, SavedRows(out / "answers")
         self._title, self._flags = as_text(folder.resolve().name), flags
         self._paths, self.left_out = reports_in(folder)
+        # An answer to other inputs is left off the page, but kept until a new one takes its place.
+        self._inputs: dict[str, str] = {}
 
     def key(self, name: str) -> str:
         """Return a key that is a safe file name, whatever the report's file is called."""
@@ -60,11 +62,10 @@ class FolderSource:
         fresh, failed = [], []
         for name in self._paths:
             saved, now = self.saved.row(self.key(name)), self._fetch(name).row
-            if saved is None or saved.inputs != now.inputs:
-                self.saved.remove(self.key(name))
-                fresh.append(name)
-            elif saved.verdict == "error":
+            if self.saved.has_failed(self.key(name), now.inputs):
                 failed.append(name)
+            elif saved is None or saved.inputs != now.inputs:
+                fresh.append(name)
             elif (saved.url, saved.opened) != (now.url, now.opened):
                 moved = saved.model_copy(update={"url": now.url, "opened": now.opened})
                 self.saved.save(self.key(name), moved, self.saved.comment(self.key(name)))
@@ -80,16 +81,18 @@ class FolderSource:
                 raise Fault(f"{as_text(path.name)} is no file that can be read", "Check where it leads, or remove it.")
             changed, thread = datetime.fromtimestamp(os.path.getmtime(path), UTC), load(str(path))
         except Fault as fault:
+            self._inputs[name] = ""
             # The page may be published, and should not tell where the folder lies.
             cause = fault.cause.replace(str(path), as_text(path.name))
             return Fetched(name, Row(url=url), Fault(cause, fault.remedy))
-        inputs = digest([self._flags, thread.title, thread.body])
+        inputs = self._inputs[name] = digest([self._flags, thread.title, thread.body])
         return Fetched(name, Row(title=thread.title, url=url, opened=changed, inputs=inputs), thread)
 
     def write(self) -> None:
-        keys = {name: self.key(name) for name in self._paths}
-        waiting = sum(self.saved.row(key) is None for key in keys.values())
-        notes = [f"{waiting} of the folder's {len(keys)} reports have not run yet."] if waiting else []
+        rows = ((name, self.saved.row(self.key(name))) for name in self._paths)
+        keys = {name: self.key(name) for name, row in rows if row and row.inputs == self._inputs[name]}
+        waiting = len(self._paths) - len(keys)
+        notes = [f"{waiting} of the folder's {len(self._paths)} reports have not run yet."] if waiting else []
         write_page(Worklist(self._title, self.saved, keys, notes=notes), self.out, datetime.now(UTC))
 
 
@@ -119,13 +122,18 @@ class RepositorySource:
         return count, self._fetch(islice(self._unanswered(), count))
 
     def _unanswered(self) -> Iterator[Issue]:
+        """Yield the open issues that need a run. Any that failed come last, so that they block no other."""
+        failed = []
         for issue in self._repository.open_issues():
             self._open.add(str(issue.number))
             self._listed_to = min(self._listed_to, issue.created_at or self._listed_to)
             saved = self.saved.row(str(issue.number))
-            if saved is None or saved.verdict == "error" or saved.inputs not in ("", self._inputs(issue)):
+            if self.saved.has_failed(str(issue.number), self._inputs(issue)):
+                failed.append(issue)
+            elif saved is None or saved.inputs not in ("", self._inputs(issue)):
                 yield issue
         self._listed_to = _EARLIEST
+        yield from failed
 
     def _has_closed(self, number: str) -> bool:
         """Return whether the listing has passed an answered issue by."""
@@ -145,8 +153,9 @@ class RepositorySource:
 
     def _triage(self, issue: Issue, comments: Sequence[Comment]) -> TriageDecision:
         """Return maintainers' outcome from the bot's comment. Where the bot has said nothing, the labels tell it."""
-        if posted := bot_comment.find(comments, self._config.bot_login, issue.number):
-            return posted.content.state.triage
+        with suppress(Fault):  # a comment of a later reprobot's
+            if posted := bot_comment.find(comments, self._config.bot_login, issue.number):
+                return posted.content.state.triage
         decisions = decision_labels(self._config.labels)
         labelled = (decisions.get(label.casefold()) for label in issue.labels)
         return TriageDecision(decision=next(filter(None, labelled), None))

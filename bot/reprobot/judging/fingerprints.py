@@ -1,6 +1,5 @@
 """Tells which reports are likely one bug: their runs share a signature, and no version tells them apart."""
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,7 +21,6 @@ from reprobot_core.versions import is_version, order
 # Each one stands in the comment, and takes a search.
 MOST_SIGNATURES = 6
 MOST_VERSIONS = 30
-_UNUSUAL_INPUT = re.compile(r"(?i)\b(?:torch\.)?(b?float16|half|complex|sparse|nested|u?int8|nan|inf)")
 
 Name = TypeVar("Name", bound=Hashable)
 
@@ -121,7 +119,7 @@ def _signatures(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Ite
         elif claim.kind == "graph-break" and found.shown:
             yield from signatures.of_graph_break(_reported_break(found), calls)
     if _has_wrong_values(showing[0], verdict):
-        yield from _of_wrong_values(script.source, calls, verdict)
+        yield from _of_wrong_values(calls, verdict)
 
 
 def _has_wrong_values(found: JudgedCell, verdict: Verdict) -> bool:
@@ -136,13 +134,12 @@ def _reported_break(found: JudgedCell) -> str:
     return next((reason for reason in reasons if quote(gist(reason), 120) in found.reason), "")
 
 
-def _of_wrong_values(source: str, calls: Calls, verdict: Verdict) -> Iterator[Signature]:
+def _of_wrong_values(calls: Calls, verdict: Verdict) -> Iterator[Signature]:
     """Yield the operator at fault, where the float64 check names it or the script calls no other of note."""
     measured = verdict.numerics.wrong if verdict.numerics else None
     operator = measured.name if measured else calls.only()
     if not is_everyday(name := operator_name(operator)):
         # An operator has room for many bugs, but seldom for two with the same causes and the same kind of input.
         causes = sorted(set(verdict.causes) & {*LADDER.values(), "torchscript"})
-        inputs = {found.lower().replace("half", "float16").lstrip("b") for found in _UNUSUAL_INPUT.findall(source)}
         device = verdict.matrix.showing[0].cell.device
-        yield signature(f"get wrong values from {quoted(operator)}", name, device, *causes, *sorted(inputs))
+        yield signature(f"get wrong values from {quoted(operator)}", name, device, *causes, *calls.setting())

@@ -9,6 +9,7 @@ from reprobot.reading.syntax.code import Definition, calls_in, dotted, last_name
 # Calls that build inputs, move and show values, or are in almost any script. They do not tell one bug from another.
 _EVERYDAY = re.compile(
     r"(?:rand[a-z]*|ones|zeros|empty|full)(?:like)?|(?:as)?tensor|[a-z]+tensor|new[a-z]*|fromnumpy|arange|eye"
+    r"|linspace|logspace|frombuffer|normal|uniform|fill|zero|expand|repeat"
     r"|to|cpu|cuda|half|float|double|bfloat16|int|long|bool|type|typeas|item|tolist|numpy|clone|detach|contiguous"
     r"|add|sub|mul|div|neg|abs|sum|mean|max|min|all|any|view|reshape|flatten|(?:un)?squeeze|t|transpose|permute"
     r"|size|dim|numel|stride|copy|tocopy|convertelementtype|getitem|linear|relu|sequential|parameter|module|modulelist"
@@ -17,6 +18,9 @@ _EVERYDAY = re.compile(
     r"|matmul|cat|stack|testcase|runtests|eval|train|zerograd|parameters|init|call|op|default"
     r"|append|extend|items|keys|values|format|join|strip|startswith|endswith|update|pop"
 )
+# Everyday operators that can be the one at fault all the same.
+_COMPUTING = {"sum", "mean", "max", "min", "matmul", "linear", "cat", "stack"}
+_UNUSUAL_INPUT = re.compile(r"(?i)(?:to_|-|b)?(float16|half|u?int8|nan|inf|complex|sparse|nested)(?:\d+|_\w+)?")
 _MODULE_PREFIX = re.compile(r"^_?(?:linalg|special|fft)_")
 
 
@@ -40,6 +44,7 @@ class Calls:
     def __init__(self, source: str, packages: Collection[str]) -> None:
         tree = parse(source)
         nodes = walk(tree) if isinstance(tree, ast.Module) else []
+        self._nodes = nodes
         self.defined = {node.name for node in nodes if isinstance(node, Definition)}
         # Every name that the script makes up, and not only those of its functions and classes.
         self.chosen = self.defined | set(map(_chosen_name, nodes))
@@ -71,6 +76,20 @@ class Calls:
         found = self._distinct(self._calls)
         return found[0] if len(found) == 1 else ""
 
+    def setting(self) -> list[str]:
+        """Return what else may decide a result: reductions, products, modes such as `bicubic`, and unusual inputs."""
+        computing = {operator_name(self._written(call)) for call in self._calls if not self._is_of_a_gap(call)}
+        modes = (one.value for call in self._calls for one in call.keywords if (one.arg or "").endswith("mode"))
+        words = (_UNUSUAL_INPUT.fullmatch(_word(node)) for node in self._nodes)
+        inputs = {found[1].lower().replace("half", "float16") for found in words if found}
+        return sorted(
+            (computing & _COMPUTING) | inputs | {_word(mode) for mode in modes if isinstance(mode, ast.Constant)}
+        )
+
+    def _is_of_a_gap(self, call: ast.Call) -> bool:
+        """Return whether a call only sums up how two results differ, as in `(a - b).abs().max()`."""
+        return any(isinstance(node, ast.Sub | ast.Compare) for node in walk(call))
+
     def _distinct(self, calls: list[ast.Call]) -> list[str]:
         by_name = {operator_name(written): written for written in map(self._written, calls)}
         return [written for name, written in by_name.items() if not is_everyday(name)]
@@ -89,6 +108,12 @@ class Calls:
         is_method = bool(rest) and root not in self._foreign and root != "self"
         method = name.rpartition(".")[2]
         return method if is_method and method not in self.defined else ""
+
+
+def _word(node: ast.AST) -> str:
+    if isinstance(node, ast.Constant):
+        return node.value if isinstance(node.value, str) else ""
+    return node.attr if isinstance(node, ast.Attribute) else ""
 
 
 def _chosen_name(node: ast.AST) -> str:

@@ -31,6 +31,22 @@ class SavedRows:
         for suffix in ("json", "md"):
             (self.folder / f"{key}.{suffix}").unlink(missing_ok=True)
 
+    @contextmanager
+    def running(self, key: str) -> Iterator[None]:
+        """Mark an issue for the block. The mark stays only if the process is killed meanwhile."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (mark := self.folder / f"{key}.running").touch()
+        try:
+            yield
+        finally:
+            mark.unlink(missing_ok=True)
+
+    def has_failed(self, key: str, inputs: str) -> bool:
+        """Return whether the last try with these inputs ended in an error, or any last try killed the process."""
+        row = self.row(key)
+        is_error = row is not None and row.verdict == "error" and row.inputs in ("", inputs)
+        return is_error or (self.folder / f"{key}.running").exists()
+
     def row(self, key: str) -> Row | None:
         """Return the row, or None if it is absent or damaged."""
         try:

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +24,6 @@ from reprobot_runner.execution.interleaving import Interleaving
 from reprobot_runner.execution.machine import MOST_WARM, parallelism
 from reprobot_runner.execution.meters import Learnt, meter_of
 from reprobot_runner.execution.observations import observe, readings_of
-from reprobot_runner.execution.turns import Turns
 from reprobot_runner.execution.worker import JobContext, Worker
 from reprobot_runner.sandboxes.gpus import gpus
 from reprobot_runner.sandboxes.interface import Execution, Task
@@ -41,7 +40,7 @@ class CellRunner:
         # No run starts after this moment on the monotonic clock.
         self.deadline = float("inf")
         self._context, self._publish = context, publish
-        self._gpus = [(index, Turns(1)) for index in gpus()] if context.device == "cuda" else []
+        self._gpus = [(index, threading.Lock()) for index in gpus()] if context.device == "cuda" else []
         self.repositories = Repositories(self.plan.library, context.cache)
         self._workers: dict[str, Worker] = {}
         self._cells: dict[Cell, CellResult] = {}
@@ -64,9 +63,8 @@ class CellRunner:
         name = cell.environment
         with self._lock:
             if name not in self._workers:
-                places = self._gpus or [(0, self._context.machine.runs)]
-                gpu, turns = places[len(self._workers) % len(places)]
-                self._workers[name] = Worker(self._context, cell, self.repositories, gpu, turns)
+                gpu, turn = self._gpus[len(self._workers) % len(self._gpus)] if self._gpus else (0, nullcontext())
+                self._workers[name] = Worker(self._context, cell, self.repositories, gpu, turn)
                 if cell.commit:
                     self._workers[name].torch = self.worker(replace(cell, commit="")).torch
             return self._workers[name]
@@ -96,7 +94,13 @@ class CellRunner:
         cancellation.check()
         if time.monotonic() > self.deadline:
             raise OutOfTime
-        return self.worker(cell).execute(task)
+        worker, asked = self.worker(cell), time.monotonic()
+        if self._gpus:
+            return worker.execute(task)
+        with self._context.machine.runs.take():
+            # The time that other jobs' runs take does not count against this job's budget.
+            self.deadline += time.monotonic() - asked
+            return worker.execute(task)
 
     def attempt(
         self, cell: Cell, script: Script, seed: int = 0, fork: bool = True, timeout: float = 0, meter: str = ""

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,7 +23,6 @@ from reprobot_runner.errors import Unavailable, as_fault
 from reprobot_runner.execution import smoke_test
 from reprobot_runner.execution.machine import Machine
 from reprobot_runner.execution.tasks import gpus_needed
-from reprobot_runner.execution.turns import Turns
 from reprobot_runner.installers.compatibility import COMPANIONS
 from reprobot_runner.sandboxes.interface import Backend, Environment, Execution, Sandbox, Spec, Task
 
@@ -44,15 +43,22 @@ class JobContext:
 
 
 class Worker:
-    def __init__(self, context: JobContext, cell: Cell, repositories: Repositories, gpu: int, turns: Turns) -> None:
-        """Create a worker that takes one of `turns` while a task runs: its GPU's only one, or one of the CPU's."""
+    def __init__(
+        self,
+        context: JobContext,
+        cell: Cell,
+        repositories: Repositories,
+        gpu: int,
+        turn: AbstractContextManager[object],
+    ) -> None:
+        """Create a worker that holds the lock `turn` while a task runs. Workers on one GPU share that lock."""
         self.build: Build | None = None
         # The target that it installs. For a version of the library, another may take the place of the cell's.
         self.torch = cell.torch
         # What the results must add, if this torch had to take another sandbox than the job's.
         self.caveats: tuple[str, ...] = ()
         self._backend = context.backend
-        self._context, self._cell, self._gpu, self._turns = context, cell, gpu, turns
+        self._context, self._cell, self._gpu, self._turn = context, cell, gpu, turn
         library, limits = context.plan.library, context.plan.settings.limits
         self._library = LibraryVersion(library, cell, repositories, limits) if library else None
         self._lock = threading.RLock()
@@ -90,7 +96,7 @@ class Worker:
         # The smoke test is of torch, so one result and one compile cache serve it with any packages.
         bare = environment.bare or environment
         spec = Spec(bare, context.device, settings.limits, test_tree=folder, gpu=self._gpu, gpu_count=gpus_needed(plan))
-        with self._turns.take() if context.device == "cuda" else nullcontext():
+        with self._turn:
             tested = smoke_test.run_or_fall_back(context.backend, spec, context.cache, compiles, settings, context.say)
             self._backend, spec = self._held.enter_context(tested)
         if self._backend is not context.backend:
@@ -145,7 +151,7 @@ class Worker:
             if self._sandbox is None:
                 spec = self.prepare()
                 self._sandbox = self._opened.enter_context(self._backend.open(spec))
-            with self._turns.take():
+            with self._turn:
                 return self._sandbox.run(task)
 
     def close_sandbox(self) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from reprobot_core.judged_cells import MISS_CHANCE, JudgedCell, hit_rate
 from reprobot_core.matrix import Matrix
 from reprobot_core.plan import Cell
-from reprobot_core.predicate.messages import category
 from reprobot_core.report import Script
 from reprobot_core.versions import matching_versions
 from reprobot_runner.execution.cell_runner import CellRunner
@@ -16,7 +15,9 @@ from reprobot_runner.execution.tasks import needs_new_process
 MOST_RUNS = 60
 
 _ALL_OR_NOTHING = ("exception", "missing-error", "warning", "log", "recompile")
-_LEAVES_ROOM_FOR_CHANCE = re.compile(r"(?i)thread|process|workers|async|\bfork\b|empty|\btime\.|\brandom\b|\bgc\.")
+_LEAVES_ROOM_FOR_CHANCE = re.compile(
+    r"(?i)thread|process|workers|async|\bfork\b|empty|\btime\.|\brandom\b|randint|\bgc\."
+)
 
 
 def investigate(runner: CellRunner) -> None:
@@ -65,8 +66,8 @@ def _is_plainly_steady(script: Script, matrix: Matrix) -> bool:
     if script.ranks > 1 or script.test_command or _LEAVES_ROOM_FOR_CHANCE.search(script.source):
         return False
     errors = [found.shown.error for found in matrix.showing if found.shown and found.shown.error]
-    # The compiler meets these before any value is computed.
-    if claim.kind == "graph-break" or (errors and all(category(error) == "compiler" for error in errors)):
+    # The compiler meets these before any kernel has run.
+    if claim.kind == "graph-break" or (errors and all("TorchDynamoException" in error.names for error in errors)):
         return True
     # A failed assertion is about values, which a race or stray memory can change.
     is_about_values = "AssertionError" in (claim.name, *(name for error in errors for name in error.names))

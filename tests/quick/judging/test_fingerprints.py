@@ -73,6 +73,10 @@ def untraceable(name):
 
 KERNEL = ("c10::impl::wrap_kernel in libtorch_cpu.so", "at::native::fold_out in libtorch_cpu.so")
 SAME = {
+    "a name that starts like an unusual input": lambda: (
+        wrong("torch.frac(x)"),
+        wrong("with torch.inference_mode(): print((torch.frac(x) - y).abs().max())"),
+    ),
     "numbers, shapes and quoted names": lambda: (
         raising("cannot fold 'fc1' of size [2, 3] along 1", "self.fc1 = layer", frames=FOLD),
         raising("cannot fold 'encoder.proj' of size [7] along 0", "m.encoder = layer", frames=FOLD[1:]),
@@ -117,6 +121,8 @@ SAME = {
     "the only operator of note": lambda: (wrong("print(torch.frac(torch.ones(2)))"), wrong("print(x.clone().frac())")),
 }
 DIFFERENT = {
+    "a mode": lambda: (wrong("torch.fold(x, mode='nearest')"), wrong("torch.fold(x, mode='bicubic')")),
+    "an everyday operator that computes": lambda: (wrong("torch.sin(x).max(0)"), wrong("torch.cat([torch.sin(x), y])")),
     "another frame": lambda: (
         raising("it went wrong", frames=FOLD),
         raising("it went wrong", frames=("torch/a.py:b",)),
@@ -163,6 +169,7 @@ DIFFERENT = {
     "another kind of input": lambda: (wrong("torch.frac(x.half())"), wrong("torch.frac(torch.tensor(float('inf')))")),
 }
 NONE = {
+    "an operator that only builds the input": lambda: wrong("torch.sum(torch.linspace(0, 1, 9))"),
     "the script's assert": lambda: raising("", name="AssertionError", own=True),
     "values that are not close": lambda: raising(
         "Tensor-likes are not close!",

@@ -305,3 +305,30 @@ def test_a_timeout_beside_another_job_is_tried_again_alone(host):
 def test_a_costly_run_is_repeated_only_if_chance_has_a_part_in_it(work, host, changes, runs):
     work(planned(replace(FAILING, **changes), versions=("2.7.0",), investigations=("repeat",)))
     assert host.runs["2.7.0"] == runs
+
+
+@pytest.mark.parametrize(("names", "runs"), [(["InductorError", "TorchDynamoException"], 1), (["RuntimeError"], 3)])
+def test_a_kernels_error_on_random_values_is_repeated_and_the_compilers_own_is_not(work, host, names, runs):
+    raised = {"names": [*names, "RuntimeError"], "message": MESSAGE, "lines": [2], "frames": ["torch/_inductor/x.py:f"]}
+    host.answer = lambda version, task: replace(CLEAN, events=(*CLEAN.events, {"raised": raised}))
+    work(planned(replace(FAILING, compiles=True, random=True), versions=("2.7.0",), investigations=("repeat",)))
+    assert host.runs["2.7.0"] == runs
+
+
+def test_waiting_for_another_jobs_run_does_not_use_up_the_budget(host):
+    plan = planned(versions=("2.7.0",), investigations=("repeat",), budget=1)
+    shared = machine.Machine(plan.settings, several_jobs=True)
+
+    def crowd():
+        with shared.runs.take(alone=True):
+            time.sleep(1.5)
+
+    def answer(version, task):
+        if host.runs[version] == 2:
+            threading.Thread(target=crowd).start()
+            time.sleep(0.1)
+        return BAD
+
+    host.answer = answer
+    assert job.run_job(plan, "cpu", lambda _: None, lambda _: None, shared).abandoned == ()
+    assert host.runs["2.7.0"] == 10

@@ -140,6 +140,7 @@ def test_an_answer_to_an_older_text_is_not_shown(sweeps):
     sweeps()
     assert sweeps("--torch", "2.4.1", "--device", "cpu", "--issues", "1") == {"a": "reproduced"}
     assert "1 of the folder&#39;s 2 reports have not run yet" in sweeps.page
+    assert (sweeps(), len(sweeps.runs)) == ({"a": "fixed", "b": "fixed"}, 1)
 
 
 @pytest.mark.parametrize("failure", [RecursionError("too deep"), MemoryError(), OSError(24, "Too many open files")])
@@ -190,8 +191,8 @@ main(sys.argv[1:])
 """
     command = [sys.executable, "-c", dying, "sweep", sweeps.folder, "--out", sweeps.out, *FLAGS]
     assert subprocess.run(command, check=False).returncode == 9
-    assert sweeps(*FLAGS, "--issues", "1") == {"a": "error", "b": "fixed"}
-    assert "The sweep was killed during this report" in sweeps.page
+    assert sweeps(*FLAGS, "--issues", "1") == {"b": "fixed"}
+    assert sweeps() == {"a": "fixed", "b": "fixed"}
 
 
 def test_a_damaged_answer_runs_again(sweeps):
