@@ -159,9 +159,12 @@ def may_be_fixed(matrix: Matrix) -> bool:
 
 
 def _is_clean_throughout(plan: Plan, main: Sequence[JudgedCell]) -> bool:
-    """Whether the reporter's version and the newest are clean. Others may fail, as they may lack a needed feature."""
-    tried = [found for found in main if found.outcome != "skipped"]
-    reporters = matching_versions(plan.report.version, [found.version for found in tried])
+    """Whether the reporter's version and the newest are clean, and no other fails in a way that may be the bug."""
+    tried, reported = [found for found in main if found.outcome != "skipped"], plan.report.version
+    reporters = matching_versions(reported, [found.version for found in tried])
     required = [*tried[-1:], *(found for found in tried if found.version in reporters)]
     undecided = any(found.outcome in ("inconclusive", "timeout", "out-of-memory") for found in tried)
-    return bool(tried) and not undecided and all(found.outcome == "clean" for found in required)
+    # Without a run of the reporter's version, a failure is beside the point only if that torch lacks a feature.
+    failing = [] if reporters else [found.run for found in tried if found.outcome == "other-error" and found.run]
+    is_suspect = any(not run.raised or category(run.raised[-1]) != "absent" for run in failing)
+    return bool(tried) and not (undecided or is_suspect) and all(found.outcome == "clean" for found in required)

@@ -121,3 +121,21 @@ def test_only_the_lines_that_differ_from_the_expected_ones_must_be_printed():
     code = fenced("import torch\nprint('sum', torch.ones(1))\nprint('grad', torch.ones(1))")
     script = script_of(code, fenced("sum [5]\ngrad [9]"), "Expected:", fenced("sum [5]\ngrad [1]"), title="wrong grad")
     assert verdict_of(script, ran("sum [4]\ngrad [9]", reached=EVERY_LINE)) == "reproduced"
+
+
+@pytest.mark.parametrize(
+    ("failure", "expected"),
+    [
+        (error("AttributeError", "it has no attribute 'flip'"), "not-reproduced"),
+        (error("KeyError", "x"), "inconclusive"),
+    ],
+)
+def test_an_older_version_that_fails_otherwise_may_be_the_reporters(failure, expected):
+    script = script_of(CODE, fenced("RuntimeError: flip got a dimension that it cannot take"))
+    assert verdict_of(script, ran("", failure), ran(reached=EVERY_LINE)) == expected
+
+
+def test_the_scripts_own_labels_are_no_part_of_an_error_that_it_prints():
+    catching = "import torch\ntry:\n    torch.flip(x=1)\nexcept Exception as e:\n    print(f'first: Broke - {e}')"
+    script = script_of(fenced(catching), fenced("first: Broke - a dimension cannot be taken twice"))
+    assert script.symptom.message == "a dimension cannot be taken twice"

@@ -23,6 +23,7 @@ _QUOTED_MESSAGE = re.compile(
 _WISHED_FOR = phrases(r"should|expected|expect|would|instead of|rather than|ought|prefer|either|if|or")
 _FAILS_HERE = phrases(r"fails?|^errors?|errors? (?:out|here)|raises?|throws?|crash(?:es)?|boom|segfaults?|hangs?")
 _LABELLED = re.compile(r"(?i)(.{0,60}?\b(?:error|exception|fail\w*|raised|caught)\b[^:]{0,30}): (.{12,})")
+_LABEL = re.compile(r".{1,60}?(?::| -+| [-=]>| \u2192) ")
 _ABOUT_THE_MESSAGE = phrases(r"(?:error|exception) (?:message|msg|type)s?|(?:misleading|confusing|unclear|cryptic) \w+")
 _NEVER_RIGHT = re.compile(r"INTERNAL ASSERT|illegal memory access|backend=\S+ raised|InductorError|InternalTorchDynamo")
 _NOT_THE_BUG = ("KeyboardInterrupt", "ChildFailedError", "CalledProcessError", "MemoryError")
@@ -94,10 +95,18 @@ def _bare_messages(report: ReportText) -> list[PrintedError]:
         return []
     for line in report.pasted.printed[:20] if report.catches else report.pasted.printed[:1]:
         labelled = _LABELLED.match(line)
-        said = words(labelled[2] if labelled else line)
+        message = labelled[2] if labelled else _without_own_labels(line, report.code)
+        said = words(message)
         if len(said) >= 4 and "tensor(" not in line and 2 * len(set(said) - report.code.vocabulary) > len(set(said)):
-            return [PrintedError("", [labelled[2] if labelled else line])]
+            return [PrintedError("", [message])]
     return []
+
+
+def _without_own_labels(line: str, code: Code) -> str:
+    """Return a printed line without the labels that the script itself puts in front, as in `cpu: failed - ...`."""
+    while (label := _LABEL.match(line)) and set(words(label[0])) <= code.vocabulary:
+        line = line[label.end() :]
+    return line
 
 
 def _wanted(report: ReportText, reported: str) -> str:
