@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from reprobot.judging import signatures
-from reprobot.judging.follow_ups import confirmed_step, stacks_of
+from reprobot.judging.follow_ups import confirmed_step, error_of, stacks_of
 from reprobot.judging.operators import Calls, is_everyday, operator_name
 from reprobot.judging.signatures import Signature, quoted, signature
 from reprobot.judging.verdict import Verdict
@@ -106,9 +106,10 @@ def _signatures(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Ite
         yield from signatures.of_native_stack(crashed.run.signal, native)
     if (culprit := confirmed_step(plan, results, verdict)) and not is_everyday(operator_name(culprit[0].name)):
         step, effect = culprit[0], "values" if _has_wrong_values(showing[0], verdict) else "failure"
-        yield signature(f"need the compiler's {step.kind} {quoted(step.name)}", step.kind, step.name, effect)
+        name = step.name if step.kind == "pass" else operator_name(step.name)
+        yield signature(f"need the compiler's {step.kind} {quoted(step.name)}", step.kind, name, effect)
     for found in showing:
-        run, error = found.run, found.shown.error if found.shown else None
+        run, error = found.run, error_of(found, verdict)
         assert run is not None
         if error:
             yield from signatures.of_error(error, calls, works_elsewhere)
@@ -123,7 +124,7 @@ def _signatures(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Ite
 
 
 def _has_wrong_values(found: JudgedCell, verdict: Verdict) -> bool:
-    error = found.shown.error if found.shown else None
+    error = error_of(found, verdict)
     return error.own if error else verdict.matrix.claims[0].kind in ("output", "non-finite")
 
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from reprobot.judging.verdict import Verdict
 from reprobot_core.follow_ups import CompilerStep
 from reprobot_core.judged_cells import MISS_CHANCE, JudgedCell, hit_rate
+from reprobot_core.observation import Raised
 from reprobot_core.patch import PatchAnswer
 from reprobot_core.plan import Cell, Plan
+from reprobot_core.predicate.messages import is_quoted_error
 from reprobot_core.results import Results
 from reprobot_core.variations import judge_variation
 
@@ -82,8 +84,15 @@ def stacks_of(results: Sequence[Results], verdict: Verdict) -> tuple[JudgedCell 
     for stacks in filter(None, (found.crash_stacks for found in results)):
         return showing_cell(verdict, stacks.cell), stacks.python, stacks.native
     base = next((found for found in reversed(verdict.matrix.showing) if found.shown), None)
-    error = base.shown.error if base and base.shown else None
+    error = error_of(base, verdict) if base else None
     if error is None or error.own:
         return None, (), ()
     places = zip(error.frames, error.frame_lines, strict=False)
     return base, [frame.replace(":", f":{line}:", 1) for frame, line in places][::-1], ()
+
+
+def error_of(found: JudgedCell, verdict: Verdict) -> Raised | None:
+    """Return the error that is a cell's symptom. A script may have caught it, and printed it among other lines."""
+    claim, raised = verdict.matrix.claims[0], found.run.raised if found.run and found.exact else ()
+    quoted = (error for error in raised if claim.kind == "output" and is_quoted_error(claim.name, claim.message, error))
+    return (found.shown.error if found.shown else None) or (next(quoted, None) if claim.message else None)

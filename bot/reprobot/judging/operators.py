@@ -31,7 +31,8 @@ def operator_name(written: str) -> str:
     name = parts[-1] if namespace is None else parts[namespace + 1]
     # These modules have operators of their own under the usual names.
     family = "".join(part for part in parts[-2:-1] if part in ("sparse", "nested", "masked"))
-    return family + _MODULE_PREFIX.sub("", name).replace("_", "").lower()
+    # A minimum is the same code as the maximum, with the comparison turned round.
+    return family + re.sub(r"min$", "max", _MODULE_PREFIX.sub("", name).replace("_", "").lower())
 
 
 def is_everyday(operator: str) -> bool:

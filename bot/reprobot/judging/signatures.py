@@ -21,13 +21,15 @@ _LONG_MESSAGE = 8
 _ASSERT = re.compile(r'INTERNAL ASSERT FAILED at "?(?:[^"\s]{0,400}/)?([\w.-]{1,80})"?:\d+')
 _BRACKETS = re.compile(r"\[[^][]*\]|\{[^{}]*\}|\((?=[^()]*[\d,])[^()]*\)")
 _QUOTED = re.compile(r"""(?<!\w)(['"`]).{0,200}?\1""")
+# As in `node=add_3`: the message prints a variable, whose value the script decides.
+_PRINTED_VALUE = re.compile(r"(?<![=!<>])=(?![= ]|(?:torch\.ops\.)?(?:aten|prims)\b)[\w.]+")
 _VARYING = re.compile(
     r"(?i)\b(?:torch\.)?(?:[ijsu]\d+|(?:buf|arg|primals)[\d_]+|l_\w+_|\d\w*"
     r"|(?:b?float|u?int|complex|half|double|long|short|bool|byte|char)(?:\d\w*|float|double|half|tensor)?)\b"
 )
 _NAMES_ITS_OPERATOR = re.compile(r"""^"?[a-z_][\w.]*[_.]\w+(?:\(\))?[":]|^\w+\(\)|\b(?:aten|prims)(?:::|\.)\w""")
 _TRACED_OPERATOR = re.compile(
-    r"target[:=] ?(?:torch\.ops\.)?([\w.]{1,80})"
+    r"(?<!placeholder\[)target[:=] ?(?:torch\.ops\.)?([\w.]{1,80})"
     r"|call_(?:function|method) (?:<(?:built-in )?(?:function|method) )?([\w.]{1,80})"
 )
 # Frames that pass on a call or an error, or make a check for whoever asks.
@@ -205,6 +207,7 @@ def _words(text: str, calls: Calls) -> list[str]:
     """Return a message's words without shapes, numbers, dtypes, paths and the names that the script defines."""
     for _ in range(3):
         text = _BRACKETS.sub(" ", text[:1000])
+    text = _PRINTED_VALUE.sub(" ", text)
     own = {name.lower() for name in calls.defined if not name.startswith("__")} | {"__main__"}
     names = re.sub(r"(?:[.`'(]|function )(\w+)", lambda found: " " if found[1].lower() in own else found[0], text)
     return messages.words(_VARYING.sub(" ", names))[: messages.MOST_WORDS]

@@ -72,7 +72,18 @@ def untraceable(name):
 
 
 KERNEL = ("c10::impl::wrap_kernel in libtorch_cpu.so", "at::native::fold_out in libtorch_cpu.so")
+LONG = "the fold was asked for more rows than its input could ever have"
 SAME = {
+    "a minimum for a maximum": lambda: tuple(
+        wrong("run()", ("lowering", f"aten.cum{end}.default")) for end in ("min", "max")
+    ),
+    "the variables that a message prints": lambda: tuple(
+        raising(f"the graph that was made has a node which is not functional, node={name}") for name in ("sine", "fill")
+    ),
+    "an error that the script catches and prints": lambda: (
+        raising(LONG),
+        printed("run()", Symptom("output", "RuntimeError", LONG, ("3",)), ran("3", error(message=LONG, caught=True))),
+    ),
     "a name that starts like an unusual input": lambda: (
         wrong("torch.frac(x)"),
         wrong("with torch.inference_mode(): print((torch.frac(x) - y).abs().max())"),

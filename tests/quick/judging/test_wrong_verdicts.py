@@ -139,3 +139,10 @@ def test_the_scripts_own_labels_are_no_part_of_an_error_that_it_prints():
     catching = "import torch\ntry:\n    torch.flip(x=1)\nexcept Exception as e:\n    print(f'first: Broke - {e}')"
     script = script_of(fenced(catching), fenced("first: Broke - a dimension cannot be taken twice"))
     assert script.symptom.message == "a dimension cannot be taken twice"
+
+
+def test_a_quoted_error_outranks_a_complaint_about_speed_that_cannot_be_measured():
+    script = script_of(
+        CODE, "It throws RuntimeError: flip() takes no tensor this large", title="flip is limited and slow"
+    )
+    assert (script.symptom.kind, script.symptom.name) == ("exception", "RuntimeError")

@@ -63,7 +63,10 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Post
     echoes = not text.ended_badly and not (measured and measured.cost)
     code, echoed = echo_bare_expressions(code) if echoes else (code, [])
     code, skipped = catch_failed_statements(code)
-    claims = (measured,) if measured else claims_in(_report_text(code, outputs, context))
+    claims = claims_in(_report_text(code, outputs, context))
+    # A quoted error can still be looked for where the complaint about time or memory names nothing to compare.
+    if measured and (measured.cost or not (claims[0].kind == "exception" and claims[0].message)):
+        claims = (measured,)
     symptom = claims[0]
     whole = _with_modules(code, assembly)
     packages = traits.packages(whole, beside)
