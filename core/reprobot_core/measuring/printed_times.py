@@ -21,8 +21,10 @@ _NUMBER = re.compile(
 _UNIT_IN_LABEL = re.compile(rf"(?i)(?:[(\[_]|\bin ){_UNIT}")
 _NO_TIME = re.compile(
     r"(?i)(?:\b(?:std\w*|iqr|dev|loss|acc\w*|speed-?up|slow-?down|ratio|factor|diff\w*|err\w*|sum|norm|lr|version"
-    r"|python|(?:py)?torch|mem\w*|tensor)|±|\+/?-)[\W_]*$"
+    r"|mem\w*|tensor)|±|\+/?-)[\W_]*$"
 )
+# Before "2.8" these name a version, and before any other number the code that was timed.
+_HAS_A_VERSION = re.compile(r"(?i)\b(?:python|(?:py)?torch|numpy|cuda)[\W_]*$")
 # Anywhere before a number without a unit, these make it a quotient or a size.
 _NO_BARE_TIME = re.compile(
     r"(?i)speed-?up|slow-?down|ratio\b|factor\b|relative|faster|slower|\w{2} ?/ ?(?!s\b|it|call|step|loop|run|op)[a-z]"
@@ -56,6 +58,8 @@ def _times_on(line: str) -> Iterator[tuple[str, float]]:
         value = float(number["digits"] + (number["power"] or ""))
         # With one digit, rounding alone could double a time.
         if len(number["digits"].replace(".", "").lstrip("0")) < 2 or _NO_TIME.search(before) or "tensor(" in before:
+            continue
+        if not with_unit and re.fullmatch(r"[1-9]\d?\.\d\d?", number[0]) and _HAS_A_VERSION.search(before):
             continue
         unit = number if number["prefix"] is not None else _UNIT_IN_LABEL.search(before)
         if not with_unit and not unit and _NO_BARE_TIME.search(before) and not _IS_A_RATE.search(before):

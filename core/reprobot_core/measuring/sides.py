@@ -7,11 +7,13 @@ from itertools import permutations
 from reprobot_core.symptom import CostClaim
 
 _MOST_PAIRS = 6
-_FILLERS = {"a", "the", "is", "in", "on", "for", "of", "it", "time", "torch"}
+_FILLERS = {"a", "the", "is", "in", "on", "for", "of", "it", "time"}
+_ALIASES = {"@": "matmul", "np": "numpy", "pytorch": "torch"}
 
 
 def words_of(text: str) -> set[str]:
-    return set(re.findall(r"[a-z][a-z0-9]*|\d+", re.sub(r"^line \d+: ", "", text).lower()))
+    words = re.findall(r"[a-z][a-z0-9]*|\d+|@", re.sub(r"^line \d+: ", "", text).lower())
+    return {_ALIASES.get(word, word) for word in words}
 
 
 def pairs_of_sides(cost: CostClaim, labels: Sequence[str]) -> list[tuple[str, str, float]]:
@@ -47,6 +49,10 @@ def _named_pairs(cost: CostClaim, labels: Sequence[str]) -> list[tuple[str, str]
     if len(set(leaning.values())) < 2:
         return []
     slow, fast = ([label for label in labels if leaning[label] == end(leaning.values())] for end in (max, min))
+    # In "torch's norm is slower than numpy's norm", the word on both sides picks among each library's times.
+    topic = slow_words & fast_words - _FILLERS
+    on_topic = [[label for label in side if words_of(label) & topic] for side in (slow, fast)]
+    slow, fast = on_topic if all(on_topic) else (slow, fast)
     return list(zip(slow, fast, strict=True)) if len(slow) == len(fast) else []
 
 

@@ -7,6 +7,7 @@ import io
 import os
 import zipfile
 from pathlib import Path
+from typing import Any
 
 # They travel as one event, which must fit well within a task's events.
 _MOST_CHARACTERS = 700_000
@@ -18,20 +19,21 @@ def _cached_files() -> set[Path]:
     return {path for folder in folders for path in folder.rglob("*") if path.is_file() and not path.is_symlink()}
 
 
-class Kernels:
-    def __init__(self, packed: str) -> None:
-        """Add what an earlier run has packed to the compile cache."""
-        self._primed = _cached_files()
-        if packed:
-            with zipfile.ZipFile(io.BytesIO(base64.b64decode(packed))) as archive:
-                archive.extractall("/", [name for name in archive.namelist() if Path("/", name) not in self._primed])
+def unpack_kernels(options: dict[str, Any]) -> set[Path]:
+    """Add what an earlier run has packed to the compile cache, and return the files that it held before."""
+    primed, packed = _cached_files(), options.get("learnt", {}).get("kernels")
+    if packed:
+        with zipfile.ZipFile(io.BytesIO(base64.b64decode(packed))) as archive:
+            archive.extractall("/", [name for name in archive.namelist() if Path("/", name) not in primed])
+    return primed
 
-    def packed(self) -> str:
-        """Return the cache's files that no run starts with; an empty string if there are none or too many."""
-        new = [path for path in sorted(_cached_files() - self._primed) if path.stat().st_size <= _LARGEST_FILE]
-        buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-            for path in new:
-                archive.write(path)
-        text = base64.b64encode(buffer.getvalue()).decode()
-        return text if new and len(text) <= _MOST_CHARACTERS else ""
+
+def pack_kernels(primed: set[Path]) -> str:
+    """Return the cache's other files as text; an empty string if there are none or too many."""
+    new = [path for path in sorted(_cached_files() - primed) if path.stat().st_size <= _LARGEST_FILE]
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for path in new:
+            archive.write(path)
+    text = base64.b64encode(buffer.getvalue()).decode()
+    return text if new and len(text) <= _MOST_CHARACTERS else ""

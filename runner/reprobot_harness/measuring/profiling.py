@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from typing import Any, Callable
 
+from reprobot_harness.measuring.kernels import unpack_kernels
 from reprobot_harness.settings.hooks import after_import
 
 _MOST_OPERATORS = 40
@@ -19,6 +20,7 @@ class OperatorMeter:
     def __init__(self, options: dict[str, Any], emit: Callable[[dict[str, Any]], None]) -> None:
         self._emit, self._is_on_cuda = emit, options["device"] == "cuda"
         self._profile: Any = None
+        unpack_kernels(options)
         after_import("torch", self._start)
 
     def _start(self, torch: Any) -> None:

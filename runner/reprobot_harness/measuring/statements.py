@@ -10,7 +10,7 @@ from typing import Any, Callable, Iterator
 
 from reprobot_harness.instrumentation.driver_code import driver_functions, last_name
 from reprobot_harness.measuring.clock import Clock
-from reprobot_harness.measuring.kernels import Kernels
+from reprobot_harness.measuring.kernels import pack_kernels, unpack_kernels
 from reprobot_harness.measuring.syntax import ONLY_ONCE, calls_in, repeated
 from reprobot_harness.measuring.warm_up import WarmUp, add_warm_ups
 
@@ -20,6 +20,8 @@ _MOST_LABEL = 120
 _HAS_A_CLOCK = re.compile(r"perf_counter|timeit|time\.time|monotonic|process_time|Timer|elapsed_time|datetime")
 # These run for a set time, however fast the code is.
 _RUNS_FOR_A_SET_TIME = re.compile(r"autorange|do_bench")
+# In a script that times itself, a statement with no other calls only takes or prints the times.
+_KEEPS_TIME = {"print", "format", "round", "time", "perf_counter", "monotonic", "default_timer", "timer", "now"}
 # Calls that make inputs or models, or change a setting. A report is seldom about them.
 _PREPARES = re.compile(
     r"print|len|range|rand\w*|(?:zeros|ones|empty|full)(?:_like)?|arange|linspace|eye|tensor|manual_seed\w*|seed|set_\w+"
@@ -33,9 +35,8 @@ class StatementMeter:
         self._clock = Clock(counts_compiling=options["cold"], counts_waiting=options["counts_waiting"])
         self._labels: list[str] = []
         self._clock.replace_the_scripts_clocks(os.path.abspath(options["script"]))
-        learnt = options.get("learnt", {})
-        self._kernels = Kernels(learnt.get("kernels", ""))
-        self._warm_up = WarmUp(self._clock, learnt.get("needless_warm_ups", ()))
+        self._primed = unpack_kernels(options)
+        self._warm_up = WarmUp(self._clock, options.get("learnt", {}).get("needless_warm_ups", ()))
         self.warm_ups = self._warm_up.executions
         if self._warms_up:
             self._warm_up.cover_timeit()
@@ -46,6 +47,8 @@ class StatementMeter:
         # A repetition would count in the times that the script takes itself.
         may_repeat = self._warms_up and not _HAS_A_CLOCK.search(source)
         places = [(body, at) for body, at in _steps(tree.body, _entry_points(tree)) if calls_in(body[at])]
+        if _HAS_A_CLOCK.search(source):
+            places = [(body, at) for body, at in places if not _keeps_time(body[at])]
         working = [(body, at) for body, at in places if not all(map(_PREPARES.fullmatch, calls_in(body[at])))]
         steps = [(body, body[at]) for body, at in working or places]
         if self._warms_up:
@@ -71,7 +74,7 @@ class StatementMeter:
         """Report what will save the cell's next run some work."""
         if self._warms_up:
             needless = sorted(self._warm_up.needless)
-            self._emit({"learnt": {"kernels": self._kernels.packed(), "needless_warm_ups": needless}})
+            self._emit({"learnt": {"kernels": pack_kernels(self._primed), "needless_warm_ups": needless}})
 
 
 def _entry_points(tree: ast.Module) -> dict[str, ast.FunctionDef]:
@@ -91,6 +94,11 @@ def _steps(body: list[ast.stmt], entries: dict[str, ast.FunctionDef]) -> Iterato
             yield from _steps(getattr(statement, "orelse", []), entries)
         elif isinstance(statement, (ast.Expr, ast.Assign, ast.AnnAssign, ast.AugAssign, ast.For, ast.While)):
             yield body, at
+
+
+def _keeps_time(statement: ast.stmt) -> bool:
+    calls = set(calls_in(statement)) - {""}
+    return bool(calls) and calls <= _KEEPS_TIME
 
 
 def _can_repeat(statement: ast.stmt) -> bool:

@@ -30,7 +30,7 @@ class ProcessEvents:
             return
         self({"child": {"role": role, "number": number}})
         if role == "rank" and sys.stdout is sys.__stdout__:
-            sys.stdout = io.TextIOWrapper(_MarkedLines(number), "utf-8", "backslashreplace", line_buffering=True)
+            sys.stdout = io.TextIOWrapper(_MarkedLines(number), "utf-8", "backslashreplace", write_through=True)
 
     def child_ended(self, pid: int, exit_code: int) -> None:
         """Report a child's crash. `exit_code` is negative for a signal."""
@@ -46,6 +46,7 @@ class _MarkedLines(io.RawIOBase):
     def __init__(self, rank: int) -> None:
         self._mark = f"[rank{rank}]: ".encode()
         self._is_at_line_start = True
+        self._unfinished = b""
 
     def writable(self) -> bool:
         return True
@@ -55,7 +56,16 @@ class _MarkedLines(io.RawIOBase):
 
     def write(self, data: Any) -> int:
         # One write for each line, so that the lines of two ranks do not mix.
-        for line in bytes(data).splitlines(keepends=True):
-            os.write(1, self._mark * self._is_at_line_start + line)
-            self._is_at_line_start = line.endswith(b"\n")
+        *lines, self._unfinished = (self._unfinished + bytes(data)).split(b"\n")
+        for line in lines:
+            self._send(line + b"\n")
         return len(data)
+
+    def flush(self) -> None:
+        unfinished, self._unfinished = self._unfinished, b""
+        if unfinished:
+            self._send(unfinished)
+
+    def _send(self, text: bytes) -> None:
+        os.write(1, self._mark * self._is_at_line_start + text)
+        self._is_at_line_start = text.endswith(b"\n")

@@ -1,5 +1,7 @@
 """What a report about time or memory is taken to claim."""
 
+import textwrap
+
 import pytest
 
 from reprobot_core.measuring.printed_times import times_in
@@ -49,6 +51,28 @@ def test_times_in_a_sentence_or_a_comment_tell_the_sides(parts):
     assert pairs_of_sides(cost, ["b", "a"]) == [("a", "b", pytest.approx(40))]
 
 
+@pytest.mark.parametrize("prompt", [">>>", "In [1]:"])
+def test_a_session_that_uses_timeit_becomes_the_timed_statements(prompt):
+    session = """
+        $ import torch
+        $ x = torch.rand(9, 9)
+        $ %timeit -n 10 x @ x
+        8.12 ms ± 11 µs per loop (mean ± std. dev. of 7 runs, 10 loops each)
+        $ %timeit torch.mm(x, x)
+        2.03 ms ± 12 µs per loop (mean ± std. dev. of 7 runs, 100 loops each)
+    """
+    script = script_of(fenced(textwrap.dedent(session).replace("$", prompt)), title="matmul is slower than mm")
+    assert script.source == "import torch\nx = torch.rand(9, 9)\nx @ x\ntorch.mm(x, x)\n"
+    pairs = pairs_of_sides(script.symptom.cost, ["line 3: x @ x", "line 4: torch.mm(x, x)"])
+    assert pairs == [("line 3: x @ x", "line 4: torch.mm(x, x)", pytest.approx(4))]
+
+
+def test_a_word_on_both_sides_picks_among_the_times_of_each():
+    cost = symptom_of(TIMED, title="torch.sort is slower than numpy.sort").cost
+    labels = ["np.sort(a)", "np.sum(a)", "torch.from_dlpack(a)", "torch.sum(t)", "torch.sort(t)"]
+    assert pairs_of_sides(cost, labels) == [("torch.sort(t)", "np.sort(a)", 0)]
+
+
 def test_pasted_figures_that_parse_as_python_are_no_part_of_the_script():
     script = script_of(LOOP.replace("sort()", "sort()\nstep: 0 = usage(rss=9)"), title="Memory leak in sort")
     assert script.source.endswith("\n# step: 0 = usage(rss=9)\n")
@@ -67,13 +91,14 @@ def test_compile_time_is_measured_cold():
         ("RAM keeps growing", "It gains about 2 MB per iteration.", "leak", 2 << 20),
         ("sort leaks 16 KB on every call", "", "leak", 16 << 10),
         ("Memory leak in sort", "It sorts 64 MB per iteration.", "leak", 0),
+        ("A problem with sort", "Its RAM use steadily rises.", "leak", 0),
         ("RSS increases with every sort", "", "leak", 0),
         ("Increased memory usage in repeated calls of sort", "", "leak", 0),
         ("sort uses 3x more memory than in 2.6", "", "peak-memory", 0),
     ],
 )
 def test_a_leak_is_told_from_a_higher_peak(title, prose, kind, rate):
-    symptom = symptom_of(prose, LOOP, title=title)
+    symptom = symptom_of(prose, LOOP.replace("sort()", "sort(), torch.cuda.memory_allocated()"), title=title)
     assert (symptom.kind, symptom.cost.bytes_per_iteration) == (kind, rate)
 
 
@@ -107,6 +132,7 @@ def test_a_measured_script_is_neither_made_to_print_nor_ported():
         ("Dense:\n  time 2.0 s +- 0.11 s\nSparse:\n  time 4.0 s", {"Dense time": 2.0, "Sparse time": 4.0}),
         ("elapsed (ms): 12.0\nspeedup: 2.50\nloss 0.693\n2.8.0", {"elapsed (ms)": 0.012}),
         ("speedup over eager: 3.20\neager / compiled = 3.20\nRSS now: 312.5\ntime/call 0.25", {"time/call": 0.25}),
+        ("torch 2.13\ntorch: 2.1304\nnumpy: 0.0086", {"torch": 2.1304, "numpy": 0.0086}),
         ("rate: 40.0 it/s", {"rate": 0.025}),
         ("took 0.01 s\ntensor(1.2345)", {}),
         ("\n".join(f"step {n}: {n + 10}.0 ms" for n in range(11)), {"step N": 0.015}),

@@ -41,6 +41,7 @@ def spawns(count="2", backend="gloo", step="dist.barrier()"):
         ([fenced(JOINS), "Start it with `torchrun --nproc_per_node=gpu a.py`."], True, 2),
         ([fenced("# torchrun --standalone --nproc_per_node=4 a.py\n" + JOINS)], True, 4),
         ([fenced(JOINS)], True, 2),
+        ([fenced("from multiprocessing import Process\n" + JOINS)], True, 2),
         ([fenced(JOINS.replace("'gloo'", "'gloo', rank=0, world_size=1"))], False, 1),
         ([fenced(JOINS.replace("dist.init", "os.environ['RANK'] = '0'\ndist.init"))], False, 1),
         ([fenced(JOINS.replace("'gloo'", "'fake', rank=0, world_size=64"))], False, 1),

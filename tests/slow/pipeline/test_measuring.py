@@ -116,6 +116,7 @@ def test_what_the_script_times_is_warmed_up_if_that_is_safe(cells, timed, is_war
     work = "calls = []\ndef work(*_):\n    time.sleep(0 if calls else 0.6)\n    calls.append(1)"
     run = cells.attempt(CELL, script(f"import time, timeit\n{work}\n{timed}\nprint(taken < 0.4)", symptom=SLOWDOWN))
     assert run.output == f"{is_warm}\n"
+    assert not [one.label for one in run.readings.statement_times if "print" in one.label or "time.time" in one.label]
 
 
 def test_a_warm_up_that_changed_nothing_is_left_out_of_the_next_run(cells):

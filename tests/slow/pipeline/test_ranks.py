@@ -67,6 +67,12 @@ def test_seeds_and_settings_reach_spawned_ranks(cells):
     assert draws[0] != draws[1]
 
 
+def test_the_lines_of_two_ranks_do_not_mix(cells):
+    source = "print('a\\nb', end='')\ndist.barrier()\nprint('c')\ndist.barrier()\nprint(end='d' * rank)\n"
+    output = cells.attempt(CELL, torchrun(source)).output
+    assert "[rank0]: a\n[rank0]: bc\n[rank1]: a\n[rank1]: bc\n[rank1]: d\n" in output, output
+
+
 def test_a_ranks_crash_is_the_runs(cells):
     run = cells.attempt(CELL, started("fork", "rank and __import__('os').abort()"))
     assert (run.end, run.signal, run.process, run.raised) == ("signalled", "SIGABRT", "rank 1", ())

@@ -10,6 +10,7 @@ from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.limits import MOST_BLOCKS
 from reprobot.reading.repairs.echo import ECHO_REPAIR, echo_last
 from reprobot.reading.repairs.failed_statements import RAISES
+from reprobot.reading.repairs.notebook import without_magics
 from reprobot.reading.syntax.code import SyntaxProblem, parse, parses
 from reprobot_core.output import CRASH, EXCEPTION, WARNING
 
@@ -54,9 +55,11 @@ def transcript_pieces(text: str) -> list[Piece]:
             continue
         if _EXIT.fullmatch(source):
             continue
+        source, _, magics = without_magics(source)
+        repairs += magics
         if any(_is_failure(line) for line in exchange.answer):
             source = f"{RAISES}\n{source}"
-        elif _has_echo(exchange.answer) and (echoed := echo_last(source)) != source:
+        elif not magics and _has_echo(exchange.answer) and (echoed := echo_last(source)) != source:
             source = echoed
             repairs.append(ECHO_REPAIR)
         statements.append(source)

@@ -29,7 +29,7 @@ GROWS = phrases(
     rf"{_MEMORY}[ -]?leak\w*|leak\w* (?:\S+ ){{0,4}}(?:{_MEMORY}|[kmg]i?b)",
     r"leak(?:s|ing)(?= (?:on|in|when|with|per)\b|\W*$)",
     rf"{_MEMORY}(?: \S+){{0,3}} (?:keeps? (?:on )?{_RISES}|grow\w*|climb\w*|creep\w*|accumulat\w*)",
-    rf"{_MEMORY}(?: \S+){{0,3}} {_RISES}(?: \S+){{0,5}} {_ON_AND_ON}",
+    rf"{_MEMORY}(?: \S+){{0,3}} (?:{_RISES}(?: \S+){{0,5}} {_ON_AND_ON}|{_ON_AND_ON} {_RISES})",
     rf"{_ON_AND_ON} (?:{_RISES} (?:\S+ )?{_MEMORY}|{_MEMORY} {_RISES})|(?:growing|increasing) (?:\S+ )?{_MEMORY}",
     rf"(?:{_RISES} (?:\S+ )?{_MEMORY}|{_MEMORY}(?: \S+)? {_RISES})(?: \S+){{0,4}} (?:repe[at]\w+|loops?|iterations)",
     rf"{_MEMORY}(?: \S+){{0,2}} {NOT} (?:\S+ )?(?:freed|released|reclaimed)",

@@ -25,7 +25,9 @@ _BOUND_TO_CUDA = re.compile(
 def with_ranks(script: Script, code: Code, torchrun_count: int, prose: str) -> Script:
     """Add what the script needs to run distributed. `torchrun_count` is that of the report's command, or 0."""
     joins = [call for name, call in code.calls if name.endswith(_JOINS_A_GROUP) and "fake" not in code.strings]
-    if _STARTS_PROCESSES.search(code.mentions) and not torchrun_count:
+    # An import alone starts nothing.
+    used = "\n".join(dotted(node) for node in code.nodes if isinstance(node, ast.Name | ast.Attribute))
+    if _STARTS_PROCESSES.search(used) and not torchrun_count:
         spawns = any(name.rpartition(".")[2] in ("spawn", "start_processes") for name, _ in code.calls)
         script = replace(script, ranks=_count_in(code) if joins or spawns else 1)
     elif count := torchrun_count or (_named_count(code, prose) if joins else 0):
