@@ -7,3 +7,10 @@ def _no_docker_but_our_own(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DOCKER_HOST", f"unix://{tmp_path_factory.getbasetemp()}/absent")
         yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_itemcollected(item):
+    """With `--dist loadgroup`, keep a folder's tests in one process, since they share fixtures such as Docker."""
+    if item.config.pluginmanager.hasplugin("xdist"):
+        item.add_marker(pytest.mark.xdist_group("-".join(item.path.parts[-3:-1])))
