@@ -150,7 +150,7 @@ def docker_on_a_gpu_host(monkeypatch, docker_host):
     """Docker as a host with the NVIDIA Container Toolkit would offer it, short of the device itself."""
     monkeypatch.setenv("DOCKER_HOST", docker_host)
     confinement = docker_sandbox._confinement
-    monkeypatch.setattr(docker_sandbox, "_confinement", lambda backend, gpu, count: confinement(backend, None, count))
+    monkeypatch.setattr(docker_sandbox, "_confinement", lambda backend, *gpus: confinement(backend, None))
 
 
 @pytest.mark.usefixtures("docker_on_a_gpu_host")
