@@ -16,7 +16,7 @@ FIRST_ANSWER = '{"format": 1, "title": "An old one", "verdict": "fixed", "labels
 def dry_run(github, tmp_path, monkeypatch):
     """Sweeps, and returns issues.json by number. `dry_run.ran` has the scripts that ran."""
 
-    def run_one(plan, say):
+    def run_one(plan, say, machine):
         sweeping.ran.append(plan.report.scripts[0].source)
         return [observe(plan, "cpu", (NEW,))]
 
