@@ -96,7 +96,8 @@ def _name(plan: Plan, matrix: Matrix, pending: tuple[Device, ...]) -> VerdictNam
             return "reproduced"
         if matrix.change.after.outcome == "reproduced":
             return "regression"
-        return "inconclusive" if waiting or contradicts_report(plan, matrix.change.after) else "fixed"
+        is_in_doubt = waiting or contradicts_report(plan, matrix.change.after) or is_partly_fixed(matrix)
+        return "inconclusive" if is_in_doubt else "fixed"
     if shows_only_on_older_torch(plan, matrix):
         return "inconclusive"
     if any(one.cell.script == 0 and one.outcome == "reproduced" and one.cell.compile != "off" for one in matrix.cells):
@@ -115,6 +116,14 @@ def contradicts_report(plan: Plan, first_clean: JudgedCell) -> bool:
     """Whether the reporter sees the bug on a version that is no older than the supposed fix."""
     reported = plan.report.version
     return (is_version(reported) or reported == "nightly") and order(reported) >= order(first_clean.version)
+
+
+def is_partly_fixed(matrix: Matrix) -> bool:
+    """Whether the main script is clean on the newest version, and another of the report's scripts is not."""
+    newest = next((found for found in reversed(matrix.history()) if found.decided), None)
+    if newest is None or newest.outcome != "clean" or not matrix.showing:
+        return False
+    return any(matrix.outcome_with(newest, script=other) == "reproduced" for other in range(1, len(matrix.claims)))
 
 
 def misses_the_reporters_version(plan: Plan, matrix: Matrix) -> bool:

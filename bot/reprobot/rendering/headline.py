@@ -2,6 +2,7 @@
 
 from reprobot.judging.judge import (
     contradicts_report,
+    is_partly_fixed,
     may_be_fixed,
     misses_the_reporters_version,
     shows_only_on_older_torch,
@@ -101,6 +102,9 @@ def _inconclusive(plan: Plan, verdict: Verdict, main: list[JudgedCell], change: 
     if may_be_fixed(verdict.matrix):
         shows = f"{verdict.subject} {_versions(verdict.matrix.showing)}"
         return f"**Inconclusive:** it shows on {shows}. The newest behaves otherwise, which may be right."
+    if change and is_partly_fixed(verdict.matrix):
+        gone = f"{verdict.subject} {names.version(change.after.version)}"
+        return f"**Inconclusive:** only a part of it is fixed. The first script is clean from {gone}."
     if len(verdict.behaviours) > 1 and asks_which(verdict):
         return f"**Inconclusive:** it behaves in {len(verdict.behaviours)} ways, and I could not tell which is the bug."
     undecided = [found for found in main if found.outcome != "clean"]

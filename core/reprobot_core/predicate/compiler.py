@@ -41,8 +41,8 @@ def recompile(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     allowed = 1 if most > 1 or claim.name == "repeated" else 0
     if count > allowed and 2 * count > most:
         return RunOutcome("reproduced", f"it recompiles {count} time{'s' * (count > 1)}")
-    if count > allowed and 3 * count > most:
-        return RunOutcome("inconclusive", f"it recompiles {count} times, and {most} times on another version")
+    if count and 3 * count > most > 1:
+        return RunOutcome("inconclusive", f"it recompiles {count} of the {most} times that another version does")
     return _judge_absence(
         claim, run, context, f"it recompiles only {count} of the times" if count else "it never recompiles"
     )

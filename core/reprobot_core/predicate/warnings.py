@@ -19,7 +19,7 @@ def warning(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     output = output_of(run)
     given = [f"{category}: {message}" for category, message in output.warnings] + output.logs
     given += [f"{one.category}: {one.message}" for one in run.warnings]
-    given += [one.message for one in run.raised if "Warning" in one.names]
+    given += [f"{one.names[0]}: {one.message}" for one in run.raised if "Warning" in one.names]
     # A warning that is quoted within a paragraph may run on into the reporter's own words.
     opening = re.split(r"(?<=[a-z]{2}\.)\W", claim.message)[0]
     quoted = opening if len(messages.words(opening)) >= 6 else claim.message

@@ -5,9 +5,10 @@ import pytest
 from reprobot.judging.judge import judge
 from reprobot.planning.cells import cells_for
 from reprobot.planning.options import Options
-from reprobot_core.observation import CompilerEvent
+from reprobot.rendering.headline import headline
+from reprobot_core.observation import CompilerEvent, Raised
 from tests.support.reading import SCRIPT, fenced, report_of, script_of, traceback
-from tests.support.runs import cell, error, matrix, ran
+from tests.support.runs import FAILING, bad, cell, error, matrix, ran
 
 CODE = fenced(SCRIPT)
 EVERY_LINE = tuple(range(1, 12))
@@ -146,3 +147,60 @@ def test_a_quoted_error_outranks_a_complaint_about_speed_that_cannot_be_measured
         CODE, "It throws RuntimeError: flip() takes no tensor this large", title="flip is limited and slow"
     )
     assert (script.symptom.kind, script.symptom.name) == ("exception", "RuntimeError")
+
+
+@pytest.mark.parametrize(("second", "expected"), [(bad(), "inconclusive"), (ran(), "fixed")])
+def test_a_report_is_not_fixed_while_another_of_its_scripts_still_fails(second, expected):
+    runs = {"2.4.1": bad(), "2.13.0": ran(), cell("2.4.1", script=1): bad(), cell("2.13.0", script=1): second}
+    plan, results = matrix(runs, others=(FAILING,))
+    verdict = judge(plan, results)
+    assert verdict.name == expected
+    assert ("only a part of it is fixed" in headline(plan, verdict)) == (expected == "inconclusive")
+
+
+def test_a_warning_that_the_script_turns_into_an_error_still_shows():
+    script = script_of("This gives a DeprecationWarning:", CODE, title="flip is noisy")
+    raised = Raised(("DeprecationWarning", "Warning", "Exception"), "flip will need a list", (4,))
+    assert verdict_of(script, ran("", raised, exit_code=1)) == "reproduced"
+
+
+@pytest.mark.parametrize(("before", "after", "expected"), [(2, 1, "reproduced"), (7, 1, "fixed"), (2, 0, "fixed")])
+def test_one_recompile_fewer_is_no_fix(before, after, expected):
+    script = script_of(fenced(COMPILING.format(False)), title="flip causes recompilations")
+    events = ((CompilerEvent("recompile", 2, "flip", "a guard", count),) * bool(count) for count in (before, after))
+    assert verdict_of(script, *(ran(compiler_events=one, compiled_frames=1) for one in events)) == expected
+
+
+@pytest.mark.parametrize("lead", ["The following raises an error, as expected.", "This correctly raises:"])
+def test_a_block_that_rightly_raises_is_the_control(lead):
+    unchecked = fenced(SCRIPT.replace("flip(0)", "flip(7)"))
+    script = script_of(lead, CODE, "With another axis, nothing happens.", unchecked, title="No error for a bad axis")
+    assert "flip(7)" in script.source
+
+
+def test_a_result_that_only_a_comment_shows_is_printed():
+    source = "import torch\nout = torch.ones(1).erf()  # tensor([nan])\nout = torch.ones(1).exp()  # tensor([2.7183])"
+    script = script_of(fenced(source), title="erf returns NaN")
+    assert script.source.count("; print(repr(out))") == 2
+    old, new = (ran(f"tensor([{first}])\ntensor([2.7183])", reached=EVERY_LINE) for first in ("nan", "0.8427"))
+    assert verdict_of(script, old, new) == "fixed"
+
+
+def test_a_printed_layer_is_output():
+    printed = "Linear(in_features=0, out_features=3, bias=True)\nConv1d(1, 2, kernel_size=(3,), stride=(1,))"
+    script = script_of(fenced("import torch\nprint(torch.nn.Linear(2, 3))"), fenced(printed), title="repr is wrong")
+    assert ("in_features" not in script.source, len(script.symptom.actual)) == (True, 2)
+
+
+def test_a_test_method_that_defines_a_class_is_called():
+    test = """
+def test_scale(self):
+    class Scale:
+        def __init__(self):
+            self.by = 2
+    with self.assertRaises(Unsupported):
+        torch.compile(lambda: Scale().by)()
+"""
+    source = script_of(fenced(test)).source
+    assert "test_scale(TestCase())" in source
+    assert "from torch._dynamo.exc import Unsupported" in source

@@ -20,6 +20,7 @@ _FOREIGN = re.compile(
 )
 _C_LINE = re.compile(r"(?m)(?:[;{]|^[ \t]*+\})[ \t]*+$")
 _IMPORT = re.compile(r"(?:import [\w.]+|from [\w.]+ import )")
+_PRINTED_LAYER = re.compile(r"[A-Z]\w*+\([\d, ]*+(?:[a-z_]++=(?:[-\d.e(), ]|True|False|None)++)++")
 _FILE_COMMENT = re.compile(r"#+ ?[-= ]{0,40}(?:[Ff]ile(?:name)?: ?|[Ii]n )?`?([\w./-]{1,80}\.py)`?:?[-= ]{0,40}")
 
 
@@ -82,6 +83,8 @@ def _holds_python(lines: list[LogicalLine]) -> bool:
         return False  # `loss = 0.25` is what scripts print
     if re.match(r"[A-Z]\w*\(\n\s+\(\w+\): ", filled[0].text):
         return False  # a printed model
+    if all(_PRINTED_LAYER.fullmatch(line.text) for line in code):
+        return False
     return filled[0] is code[0] or 2 * len(code) > len(filled)
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Sequence
 
 from reprobot.reading.syntax.code import Code, Function, SyntaxProblem, dotted, last_name, parse, walk
 
@@ -36,7 +37,20 @@ def echo_bare_expressions(code: Code) -> tuple[Code, list[str]]:
             or (not prints and (_is_commented(code, statement) or _is_pure(statement.value)))
         )
     ]
-    return (Code(_printed(code.source, chosen)), [ECHO_REPAIR]) if chosen else (code, [])
+    source = _printed(code.source, chosen if prints else [*chosen, *_quoted_results(code)])
+    return (Code(source), [ECHO_REPAIR]) if source != code.source else (code, [])
+
+
+def _quoted_results(code: Code) -> list[ast.Assign]:
+    """Return the assignments that nothing reads, and whose value a comment gives: `out = f(x)  # tensor(1.)`."""
+    return [
+        statement
+        for statement in code.tree.body
+        if isinstance(statement, ast.Assign)
+        and isinstance(statement.targets[0], ast.Name)
+        and statement.targets[0].id not in code.used
+        and "tensor(" in code.comments.get(statement.end_lineno or 0, "")
+    ]
 
 
 def _is_pure(call: ast.Call) -> bool:
@@ -63,12 +77,14 @@ def _has_value(statement: ast.stmt, silent: set[str]) -> bool:
     return not is_silent and not name.startswith(("assert", "set_", "test"))
 
 
-def _printed(source: str, statements: list[ast.stmt] | list[ast.Expr]) -> str:
+def _printed(source: str, statements: Sequence[ast.stmt]) -> str:
     # The columns of `ast` count bytes, not characters.
     lines = [line.encode() for line in source.split("\n")]
-    for statement in reversed(statements):
+    for statement in sorted(statements, key=lambda one: (one.lineno, one.col_offset), reverse=True):
         is_tuple = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Tuple)
         opening, closing = (b"print(repr((", b")))") if is_tuple else (b"print(repr(", b"))")
+        if isinstance(statement, ast.Assign):
+            opening, closing = b"", f"; print(repr({ast.unparse(statement.targets[0])}))".encode()
         first, last = statement.lineno - 1, (statement.end_lineno or 0) - 1
         start, end = statement.col_offset, statement.end_col_offset
         lines[last] = lines[last][:end] + closing + lines[last][end:]

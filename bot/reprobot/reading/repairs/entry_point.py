@@ -45,7 +45,9 @@ def _test_calls(definition: Definition) -> list[str]:
         return _call_over(grid, definition.name, parameters)
     if parameters != ["self"]:
         return [] if parameters else [f"{definition.name}()"]
-    on_self = {name for node in walk(definition) if (name := dotted(node)).startswith("self.")}
+    # A class that the test defines has a `self` of its own.
+    inner = {node for one in walk(definition) if isinstance(one, ast.ClassDef) for node in walk(one)}
+    on_self = {name for node in walk(definition) if node not in inner and (name := dotted(node)).startswith("self.")}
     if not all(name.startswith("self.assert") for name in on_self):
         return []
     return [f"{definition.name}({'TestCase()' if on_self else 'None'})"]

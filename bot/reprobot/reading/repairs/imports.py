@@ -36,6 +36,9 @@ _MEMBERS = {
     "torch.export": "Dim export",
     "torch.fx": "symbolic_trace",
     "torch.fx.experimental.proxy_tensor": "make_fx",
+    "torch._dynamo.exc": "Unsupported",
+    "torch._dynamo.testing": "CompileCounter CompileCounterWithBackend rand_strided same",
+    "torch._inductor.utils": "run_and_get_code",
     "torch._subclasses.fake_tensor": "FakeTensorMode",
     "torch.utils._python_dispatch": "TorchDispatchMode",
     "torch.overrides": "TorchFunctionMode",
@@ -63,7 +66,7 @@ _ONLY_WITH = {
     "optim": ("SGD", "Ada", "RMS", "LBFGS", "lr_", "Optim"),
     "init": ("xavier", "kaiming", "normal", "uniform", "constant", "zeros", "ones", "orthogonal", "trunc"),
 }
-_ONLY_CALLED = ("tensor", "export")
+_ONLY_CALLED = ("tensor", "export", "same")
 # Importing these changes torch, so they count as used.
 _IMPORTED_FOR_EFFECT = ("torch", "intel_extension", "habana", "deepspeed", "fbgemm", "functorch")
 _PLAIN_LIBRARIES = ("torchvision", "torchaudio", "torchinfo", "torchsummary", "torchviz", "torchmetrics")

@@ -19,6 +19,10 @@ _WORKAROUND = phrases(
     r"|^(?:fix|solution)",
 )
 _CONTROL = phrases(r"for (?:comparison|reference|contrast)|control|sanity check|^expected(?: \w+)?:?$|^without")
+_FAILS_RIGHTLY = phrases(
+    r"(?:correctly|rightly|properly) (?:raises|throws|fails|errors|rejects)",
+    r"(?:raises|throws|fails|errors)[^.:]{0,60}? \(?as (?:expected|it should)",
+)
 _QUOTATION = phrases(
     r"(?:generated|emitted|output|lowered|captured|traced|exported|resulting) (?:\w+ )?(?:code|graph|kernel|program)",
     r"graph (?:is|looks|dump)|source code of|in the source|(?:relevant|offending|responsible) (?:source|lines?)",
@@ -56,6 +60,8 @@ def role_by_words(piece: Piece) -> Role:
     if _WORKAROUND.search(piece.heading) or (introduces and _WORKAROUND.search(lead)):
         return "workaround"
     if introduces and (says_it_works(lead) or (_CONTROL.search(lead) and not says_it_fails(lead))):
+        return "control"
+    if _FAILS_RIGHTLY.search(lead) and re.search(r"(?i)\b(?:following|below|this)\b|:$", lead):
         return "control"
     if introduces and _QUOTATION.search(lead):
         return "quotation"
