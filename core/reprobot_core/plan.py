@@ -80,6 +80,8 @@ class Plan:
     releases: tuple[str, ...] = ()
     # The latest release, if the planner knew it.
     latest: str = ""
+    # For a report on "nightly": the first release that is newer than that day's nightly, if there is one yet.
+    after_the_nightly: str = ""
     settings: RunnerSettings = RunnerSettings()
     # Tells one request for a run from another with the same cells, so that their results never mix.
     request: str = ""

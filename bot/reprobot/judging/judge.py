@@ -115,6 +115,8 @@ def _name(plan: Plan, matrix: Matrix, pending: tuple[Device, ...]) -> VerdictNam
 def contradicts_report(plan: Plan, first_clean: JudgedCell) -> bool:
     """Whether the reporter sees the bug on a version that is no older than the supposed fix."""
     reported = plan.report.version
+    if plan.after_the_nightly:
+        return order(plan.after_the_nightly) > order(first_clean.version)
     return (is_version(reported) or reported == "nightly") and order(reported) >= order(first_clean.version)
 
 

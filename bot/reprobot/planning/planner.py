@@ -16,7 +16,7 @@ from reprobot.planning.library import (
 from reprobot.planning.options import Options
 from reprobot.planning.pythons import choose_python, with_oldest_python
 from reprobot.planning.releases import Release
-from reprobot.planning.targets import choose_targets, resolve
+from reprobot.planning.targets import after_the_nightly, choose_targets, resolve
 from reprobot_core.errors import Fault
 from reprobot_core.library import Library
 from reprobot_core.plan import Cell, Plan
@@ -91,6 +91,7 @@ def plan(
         releases=bisectable,
         release_pythons=tuple((name, minor) for name in bisectable if (minor := python.for_torch(name))),
         latest=releases[-1].version if releases else "",
+        after_the_nightly="" if library else after_the_nightly(report, releases),
         settings=defaults.settings,
         request=options.request,
         stated=options.symptom,

@@ -95,6 +95,12 @@ def near_the_report(report: Report, releases: tuple[Release, ...]) -> list[Relea
     return [*sides, *(release for release in _around(report.date, releases) if _series(release) not in covered)]
 
 
+def after_the_nightly(report: Report, releases: tuple[Release, ...]) -> str:
+    """Return the release that a report's unnumbered nightly led up to, going by the report's date; else ""."""
+    around = _around(report.date, releases) if report.version == "nightly" else []
+    return next((one.version for one in around if one.date and str(one.date) > report.date), "")
+
+
 def _around(day: str, releases: tuple[Release, ...]) -> list[Release]:
     """Return the newest release that was out on that day, and the first of the next series.
 

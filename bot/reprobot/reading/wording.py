@@ -52,7 +52,14 @@ SUSPECT = phrases(
 
 def sentences(text: str) -> list[str]:
     lines = (line[:MOST_LINE_CHARACTERS].replace("\u2019", "'").replace("**", "") for line in text.split("\n"))
-    return [sentence for line in lines for sentence in _SENTENCE_END.split(" ".join(line.split())) if sentence]
+    return [sentence for line in lines for sentence in _sentences_of(" ".join(line.split())) if sentence]
+
+
+def _sentences_of(line: str) -> list[str]:
+    """Split a line into sentences, but not inside backticks: a quoted message may have sentences of its own."""
+    masked = re.sub(r"`[^`]++`", lambda quoted: "`" * len(quoted[0]), line)
+    ends = [found.end() for found in _SENTENCE_END.finditer(masked)]
+    return [line[start:end].strip() for start, end in zip([0, *ends], [*ends, None], strict=True)]
 
 
 def clauses(text: str) -> list[str]:

@@ -61,8 +61,8 @@ def _fits_the_words(claim: Symptom, error: Raised, context: Context) -> bool:
     only_compiled = off is not None and not also_in_eager and (off.finished or off.reached > (*error.lines[:1],))
     if claim.name not in ("", "Exception"):
         return messages.is_quoted_error(claim.name, "", error) or (only_compiled and claim.name in error.names)
-    if error.caught and also_in_eager:
-        return False  # the script provokes this error on purpose, for comparison
+    if (error.caught and also_in_eager) or (kind == "refusal" and (also_in_eager or context.cell.compile == "off")):
+        return False  # the script provokes this error on purpose, or has a mistake that is not the compiler's
     if kind in ("internal", "compiler") or only_compiled:
         return True
     has_control = kind == "own" or any(other.finished and not other.raised for other in context.siblings)
@@ -90,7 +90,7 @@ def refusal_instead(claim: Symptom, run: Run, context: Context) -> RunOutcome | 
     if error is None or category(error) != "refusal" or (wanted and wanted not in error.names):
         return None
     if bad_run is not None:
-        is_new = not any(error.caught and error.message == other.message for other in bad_run.raised)
+        is_new = not any(_is_no_news(error, other) for other in bad_run.raised)
         got_there = set(bad_run.reached[-1:] if not bad_run.finished else ()) <= set(run.reached)
         # A later release may refuse the bad argument sooner, where it is first given.
         is_there = is_new and (got_there or (context.is_later and (bool(claim.wanted) or claim.kind == "signal")))
@@ -98,6 +98,13 @@ def refusal_instead(claim: Symptom, run: Run, context: Context) -> RunOutcome | 
         last_step = max((line for _, line in context.script.checkpoints), default=0)
         is_there = claim.line in error.lines if claim.line else max(run.reached, default=0) >= last_step
     return RunOutcome("clean", f"it raises an ordinary error instead: {summary(error)}") if is_there else None
+
+
+def _is_no_news(error: Raised, earlier: Raised) -> bool:
+    """Whether an error was caught before too, or comes from the same call's check of its arguments, as `f()` shows."""
+    function = error.message.partition("()")[0]
+    is_same_check = "TypeError" in earlier.names and earlier.message.startswith(f"{function}()")
+    return is_same_check or (error.caught and error.message == earlier.message)
 
 
 def unexpected(claim: Symptom, run: Run, context: Context) -> Raised | None:

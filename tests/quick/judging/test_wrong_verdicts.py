@@ -171,7 +171,9 @@ def test_one_recompile_fewer_is_no_fix(before, after, expected):
     assert verdict_of(script, *(ran(compiler_events=one, compiled_frames=1) for one in events)) == expected
 
 
-@pytest.mark.parametrize("lead", ["The following raises an error, as expected.", "This correctly raises:"])
+@pytest.mark.parametrize(
+    "lead", ["The following raises an error, as expected.", "This correctly raises `No such axis. Try another`:"]
+)
 def test_a_block_that_rightly_raises_is_the_control(lead):
     unchecked = fenced(SCRIPT.replace("flip(0)", "flip(7)"))
     script = script_of(lead, CODE, "With another axis, nothing happens.", unchecked, title="No error for a bad axis")
@@ -204,3 +206,51 @@ def test_scale(self):
     source = script_of(fenced(test)).source
     assert "test_scale(TestCase())" in source
     assert "from torch._dynamo.exc import Unsupported" in source
+
+
+def test_a_control_with_the_right_error_is_no_further_script():
+    right = (
+        "An axis of 7 gets the correct error:",
+        fenced(SCRIPT.replace("(0)", "(7)")),
+        fenced("IndexError: no axis 7"),
+    )
+    report = report_of(CODE, fenced("TypeError: a tuple is no axis here"), *right, title="flip has a wrong message")
+    assert [script.source for script in report.scripts] == [SCRIPT]
+
+
+def test_the_same_check_of_arguments_in_new_words_is_no_better_message():
+    old = "flip() received a bad mix of arguments, and wants a tuple"
+    script = script_of(CODE, fenced(f"TypeError: {old}"), title="flip gives a confusing error message")
+    before = ran("", error("TypeError", old, 4), reached=EVERY_LINE)
+    reworded, better = ("flip(): dims is no sequence", "the axis must be an integer")
+    assert verdict_of(script, before, ran("", error("TypeError", reworded, 4), reached=EVERY_LINE)) == "inconclusive"
+    assert verdict_of(script, before, ran("", error("TypeError", better, 4), reached=EVERY_LINE)) == "fixed"
+
+
+def test_a_mistake_that_eager_mode_refuses_too_is_not_an_unnamed_compiler_failure():
+    script = script_of(fenced(COMPILING.format(True)), title="Compiling flip fails")
+    refused = ran("", error("TypeError", "the size must hold whole numbers"))
+    assert judge(*matrix({"2.8.0": refused, cell("2.8.0", compile="off"): refused}, script)).name == "inconclusive"
+    assert judge(*matrix({"2.8.0": refused, cell("2.8.0", compile="off"): ran()}, script)).name == "reproduced"
+
+
+def test_output_that_comes_without_a_warning_is_still_what_the_reporter_saw():
+    script = script_of(CODE, "It prints this without any warning:", fenced("tensor([9, 9])"), title="flip is wrong")
+    assert verdict_of(script, ran("tensor([9, 9])", reached=EVERY_LINE)) == "reproduced"
+
+
+@pytest.mark.parametrize(
+    ("check", "is_kept"),
+    [("torch.__version__ == '2.6.0'", False), ("torch.__version__.startswith('2.6')", False), ("torch.ones(1)", True)],
+)
+def test_a_check_of_the_version_does_not_stop_other_versions(check, is_kept):
+    source = script_of(fenced(f"import torch\nassert {check}\nprint(torch.ones(2))")).source
+    assert (f"\nassert {check}" in source) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("following", "expected"), [("2.6.0", "fixed"), ("2.10.0", "inconclusive"), ("", "inconclusive")]
+)
+def test_a_report_on_the_nightly_of_its_day_is_fixed_by_a_later_release(following, expected):
+    runs = {"2.5.1": bad(), "2.6.0": ran(), "2.13.0": ran()}
+    assert judge(*matrix(runs, version="nightly", after_the_nightly=following)).name == expected

@@ -114,3 +114,9 @@ def test_past_the_limit_the_deciding_cells_stay():
 def test_impossible_options_are_refused(given, cause):
     with pytest.raises(Fault, match=cause):
         planned(**given)
+
+
+@pytest.mark.parametrize(("day", "expected"), [("2024-08-01", "2.5.0"), ("2026-02-01", ""), ("", "")])
+def test_a_nightly_without_a_number_is_placed_by_the_reports_date(day, expected):
+    report = Report("runnable", (PLAIN,), version="nightly", date=day)
+    assert plan(report, CPU_ONLY, Options(), RELEASES).after_the_nightly == expected

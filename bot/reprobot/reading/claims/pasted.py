@@ -22,6 +22,7 @@ _SOMETHING_ELSE = phrases(
     r"someone|colleague|(?:docs?|documentation)\b.{0,200} (?:says?|states?|shows?)",
 )
 _RIGHTLY = phrases(r"as it should|rightly|correctly|expected (?:\w+ )?(?:error|exception)|should (?:raise|throw)")
+_SILENTLY = phrases(r"without(?: any| an?)? (?:errors?|exceptions?|warnings?)")
 _LABEL = re.compile(r"(?im)^\W{0,4}(expected|actual|got|observed)(?: (?:output|result|value)s?)?\W{0,2}: *")
 
 
@@ -55,4 +56,5 @@ def _side(piece: Piece, versions: Versions) -> Literal["actual", "expected", "ne
     cues = list(_CUE.finditer(lead)) or list(_CUE.finditer(piece.heading))
     if cues and cues[-1]["expected"] and not re.search(r"(?i)\bvs\b|versus|actual and", lead):
         return "expected"
-    return "neither" if says_it_works(lead) else "actual"
+    # "It prints this, without any error" may be the very complaint.
+    return "neither" if says_it_works(_SILENTLY.sub("", lead)) else "actual"

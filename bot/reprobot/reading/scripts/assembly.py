@@ -11,7 +11,7 @@ from reprobot.reading.repairs.imports import WELL_KNOWN, imports_of
 from reprobot.reading.repairs.indentation import mend_indentation
 from reprobot.reading.repairs.pasting import restore_characters
 from reprobot.reading.scripts.files import files_among
-from reprobot.reading.scripts.roles import Role, role_of
+from reprobot.reading.scripts.roles import ASIDES, Role, role_of
 from reprobot.reading.syntax.activity import idle_definitions, only_defines, top_level_work
 from reprobot.reading.syntax.code import Code, bound_by, calls_in, last_name, used_by
 from reprobot_core.output import shows_failure
@@ -98,7 +98,7 @@ def _mended(piece: Piece) -> tuple[Code, list[str]]:
 def _is_shared(output: Piece, heading: str, last: Draft) -> bool:
     if output.heading == heading or not _SHARED_HEADING.search(output.heading):
         return False
-    return last.role in ("control", "workaround") or output.heading.lower() == "error logs"
+    return last.role in ASIDES or output.heading.lower() == "error logs"
 
 
 def _lacks(code: Code) -> set[str]:
@@ -107,7 +107,7 @@ def _lacks(code: Code) -> set[str]:
 
 def _place(code: Code, repairs: list[str], role: Role, drafts: list[Draft]) -> None:
     last = drafts[-1] if drafts else None
-    is_aside = role in ("control", "workaround")
+    is_aside = role in ASIDES
     if last and not is_aside and last.role != "workaround" and _supplies(code, last):
         later = Draft(last.role, nearby=last.nearby, failed=last.failed, repairs=last.repairs)
         for part in (code, *last.parts):
@@ -116,7 +116,11 @@ def _place(code: Code, repairs: list[str], role: Role, drafts: list[Draft]) -> N
         drafts[-1] = later
         return
     base = next((draft for draft in reversed(drafts) if _continues(code, draft, draft is last)), None)
-    if base is not None and base is last and not (is_aside or base.failed or _is_variant(code, base)):
+    if (
+        base is not None
+        and base is last
+        and not (is_aside or base.failed or base.role == "refused" or _is_variant(code, base))
+    ):
         if base.role == "control":
             base.nearby = []  # what the control printed is not the symptom
         base.role = role if base.role == "control" or role == "repro" else base.role

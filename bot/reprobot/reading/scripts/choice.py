@@ -25,7 +25,7 @@ def repros_in(assembly: Assembly, context: PostContext, earlier_outputs: list[Pi
         drafts = [draft for draft in assembly.drafts if any("." in name for name in draft.parts[0].modules)]
     repros = [one for one in drafts if one.role in ("repro", "plain") or (one.role == "control" and one.failed)]
     # "This works on 2.4:" introduces the repro itself if there is no other.
-    repros = repros or [draft for draft in drafts if draft.role == "control"][:1]
+    repros = repros or [draft for draft in drafts if draft.role in ("control", "refused")][:1]
     # So do words about a fix, if the script's own failure follows.
     repros = repros or [draft for draft in drafts if draft.role == "workaround" and draft.failed][:1]
     if not repros:

@@ -17,6 +17,7 @@ from reprobot.reading.repairs.entry_point import call_entry_point
 from reprobot.reading.repairs.failed_statements import catch_failed_statements
 from reprobot.reading.repairs.imports import add_imports, drop_unused_packages
 from reprobot.reading.repairs.pasted_figures import comment_out_pasted_figures
+from reprobot.reading.repairs.version_checks import drop_version_checks
 from reprobot.reading.scripts.assembly import Assembly, Draft
 from reprobot.reading.scripts.launch import Launch
 from reprobot.reading.syntax import traits
@@ -52,6 +53,7 @@ class Candidate:
 def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: PostContext) -> Candidate:
     beside = {re.split(r"[/.]", file.name)[0] for file in assembly.files}
     code, commented = comment_out_pasted_figures(draft.code)
+    code, unpinned = drop_version_checks(code)
     code, called = call_entry_point(code)
     code, imported = add_imports(code, assembly.imports)
     code, dropped = drop_unused_packages(code, beside)
@@ -76,6 +78,7 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Post
     names_cpu = bool(_ON_CPU.search(f"{said}\n{quoted}"))
     compares = traits.compares(whole) or any(claim.disagreement for claim in claims)
     only_devices_differ = compares and traits.names_the_cpu(whole) and not traits.compiles(whole)
+    repairs = [*draft.repairs, *commented, *unpinned, *imported, *dropped, *called, *skipped, *echoed]
     script = Script(
         source=code.source.rstrip() + "\n",
         symptom=symptom,
@@ -83,7 +86,7 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Post
         files=assembly.files,
         variables=context.launch.variables,
         imports=tuple(name for name in packages if Missing("module", name, packages[name]) not in missing),
-        repairs=tuple(dict.fromkeys([*draft.repairs, *commented, *imported, *dropped, *called, *skipped, *echoed])),
+        repairs=tuple(dict.fromkeys(repairs)),
         devices=traits.devices_of(whole, _ran_on_cuda(whole, said, quoted, context), names_cpu or only_devices_differ),
         portable=traits.is_portable(whole) and not symptom.cost,
         compiles=traits.compiles(whole),

@@ -8,7 +8,7 @@ from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.blocks.shell import command_in
 from reprobot.reading.processes.ranks import count_of
 from reprobot.reading.scripts.files import is_plain_path
-from reprobot.reading.scripts.roles import role_by_words
+from reprobot.reading.scripts.roles import ASIDES, role_by_words
 from reprobot.reading.wording import clauses, says_it_works
 from reprobot_core.output import shows_failure
 
@@ -80,7 +80,7 @@ def _is_control_of(other: Launch, repro: Launch) -> bool:
 def _commands_in(piece: Piece) -> list[tuple[str, bool]]:
     if piece.kind == "command":
         comment = piece.text.partition(" #")[2]
-        return [(piece.text, role_by_words(piece) in ("control", "workaround") or says_it_works(comment))]
+        return [(piece.text, role_by_words(piece) in ASIDES or says_it_works(comment))]
     found = []
     for clause in clauses(piece.text) if piece.kind == "prose" and "`" in piece.text else ():
         is_control = says_it_works(clause) or re.search(r"(?i)\b(?:without|unless|workaround|tried)\b", clause)

@@ -7,10 +7,11 @@ from typing import Literal
 from reprobot.reading.blocks.piece import Piece
 from reprobot.reading.syntax.activity import top_level_work
 from reprobot.reading.syntax.code import Code
-from reprobot.reading.wording import clauses, phrases, says_it_fails, says_it_works
+from reprobot.reading.wording import affirmed, clauses, phrases, says_it_fails, says_it_works
 
-# "plain" is a block that nothing marks either way.
-Role = Literal["repro", "plain", "control", "workaround", "quotation"]
+# "plain" is a block that nothing marks either way. "refused" is a control that raises, and is right to.
+Role = Literal["repro", "plain", "control", "refused", "workaround", "quotation"]
+ASIDES: tuple[Role, ...] = ("control", "refused", "workaround")
 
 _WORKAROUND = phrases(
     r"work[- ]?arounds?|(?:get|got|work|worked|working) (?:it )?around|for now|as a stop-?gap|mitigat\w+|bypass",
@@ -22,6 +23,7 @@ _CONTROL = phrases(r"for (?:comparison|reference|contrast)|control|sanity check|
 _FAILS_RIGHTLY = phrases(
     r"(?:correctly|rightly|properly) (?:raises|throws|fails|errors|rejects)",
     r"(?:raises|throws|fails|errors)[^.:]{0,60}? \(?as (?:expected|it should)",
+    r"(?:gets|gives|raises|throws) (?:the|an?) (?:correct|right|proper) (?:error|exception)",
 )
 _QUOTATION = phrases(
     r"(?:generated|emitted|output|lowered|captured|traced|exported|resulting) (?:\w+ )?(?:code|graph|kernel|program)",
@@ -59,9 +61,9 @@ def role_by_words(piece: Piece) -> Role:
         return "repro"
     if _WORKAROUND.search(piece.heading) or (introduces and _WORKAROUND.search(lead)):
         return "workaround"
+    if introduces and affirmed(_FAILS_RIGHTLY, lead):
+        return "refused"
     if introduces and (says_it_works(lead) or (_CONTROL.search(lead) and not says_it_fails(lead))):
-        return "control"
-    if _FAILS_RIGHTLY.search(lead) and re.search(r"(?i)\b(?:following|below|this)\b|:$", lead):
         return "control"
     if introduces and _QUOTATION.search(lead):
         return "quotation"
