@@ -30,6 +30,12 @@ class JudgedClaim:
         return any(found.outcome == "reproduced" and found.cell.compile == "off" for found in self.cells)
 
     @property
+    def eager_refuses(self) -> bool:
+        """Whether it shows with compile off, and not just as a failed check of the script's own."""
+        is_own = any(found.shown and found.shown.error and found.shown.error.own for found in self.showing)
+        return self.shows_uncompiled and not is_own
+
+    @property
     def history(self) -> list[JudgedCell]:
         return [found for found in self.cells if found.cell.as_written and found.runs]
 
@@ -54,7 +60,7 @@ def choose(
         return judged[0], None  # its runs were measured, and not observed for anything else
     if any(claim.kind == "missing-error" and claim.message for claim in script.claims):
         # The report may mean that the compiled run lacks this error. If eager mode raises it, it is not the bug.
-        judged = [found for found in judged if found.claim.kind != "exception" or not found.shows_uncompiled]
+        judged = [found for found in judged if found.claim.kind != "exception" or not found.eager_refuses]
     shown = sorted((found for found in judged if found.showing), key=lambda found: found.rank)
     if shown:
         equals = [other for other in shown if other.rank == shown[0].rank]

@@ -62,10 +62,10 @@ _COMMON_BREAK = re.compile(
     r"|dynamic shape operator|observed exception|recompile.limit|cache.size.limit|logger|tensor\.backward"
 )
 _COMMON_WARNING = re.compile(r"(?i)deprecat|prototype|experimental|beta state")
-# Native frames of the dispatcher, of Python's bindings, and of the C and C++ libraries.
+# Native frames of the dispatcher, of Python's bindings, of signal handlers, and of the C and C++ libraries.
 _NATIVE_PLUMBING = re.compile(
     r"^(?:\S+ )?(?:c10::|std::|torch::autograd::|pybind11::|at::(?:_ops|Tensor|detail|internal|parallel))"
-    r"| in lib(?:c|m|stdc\+\+|gcc_s|gomp|omp|pthread)[.-]|wrapper_|DispatchStub"
+    r"| in lib(?:c|m|stdc\+\+|gcc_s|gomp|omp|pthread)[.-]|wrapper_|DispatchStub|[hH]andler\b"
 )
 
 _KERNEL = re.compile(r"at::native::(?:\(anonymous namespace\)::|[A-Z]\w*::)*(?:structured_)?(\w+)")
@@ -150,6 +150,8 @@ def of_native_stack(signal: str, frames: Sequence[str]) -> Iterator[Signature]:
     """Yield the innermost frame of note. A kernel's counts as its operator, so it matches a crash with no stack."""
     for frame in _bounded(frames):
         function = re.sub(r"<.*>|^void | in \S+$", "", frame)
+        if function == "kernel":
+            return  # Inductor gives this name to all that it generates
         kernel = _KERNEL.match(function)
         name = operator_name(_KERNEL_SUFFIX.sub("", kernel[1])) if kernel else function
         if not _NATIVE_PLUMBING.search(frame) and not is_everyday(name):

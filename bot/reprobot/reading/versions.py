@@ -30,6 +30,7 @@ _WAS_GOOD = phrases(
 _WAS = phrases(r"printed|gave|returned|produced|used to|was|were|got|prints|gives|returns|outputs?|I get")
 _SAME_THERE = phrases(r"also|too|same (?:result|output|thing)|as well|since|still|both|already|introduced|added")
 _NIGHTLY = phrases("nightly")
+_NIGHTLY_DAY = phrases(r"nightly(?: build)?(?: of| from)?\W{1,3}(20\d\d)[-./]?(\d\d)[-./]?(\d\d)")
 
 # Libraries whose bug templates ask for their version. A report with such a field is about that library.
 _WITH_TEMPLATES = ("torchmetrics", "kornia", "torch-geometric", "lightning", "pytorch-lightning", "transformers")
@@ -67,11 +68,8 @@ class Versions:
     # The version of every other package that the report gives one for.
     packages: tuple[tuple[str, str], ...] = ()
     mentions: Mentions = Mentions()
-
-    @property
-    def built_on(self) -> str:
-        """The day on which the reported nightly was built, as YYYY-MM-DD; empty for any other version."""
-        return str(nightly_date(self.reported) or "")
+    # The day on which the reported nightly was built, as YYYY-MM-DD; empty for any other version.
+    built_on: str = ""
 
     def names_any(self, clause: str) -> bool:
         return bool(self.mentions.of_torch(clause) or self.mentions.of_library(clause))
@@ -106,7 +104,9 @@ def versions_in(title: str, pieces: list[Piece], library: str = "") -> Versions:
     of_library = LibraryVersions(*_reported_and_good(own, prose, pieces, mentions.of_library))
     others = _named_packages(prose, pieces) | packages | dict.fromkeys(names[:1], of_library.reported)
     listed = tuple(pair for pair in others.items() if pair[1] and pair[0] not in ("torch", "python"))[:_MOST_PACKAGES]
-    return Versions(reported, good, _python_in(prose, pieces), of_library, listed, mentions)
+    day = _NIGHTLY_DAY.search(f"{section}\n{prose}") if reported == "nightly" else None
+    built_on = nightly_date(f"dev{''.join(day.groups())}" if day else reported)
+    return Versions(reported, good, _python_in(prose, pieces), of_library, listed, mentions, str(built_on or ""))
 
 
 def _reported_and_good(

@@ -43,6 +43,10 @@ def recompile(claim: Symptom, run: Run, context: Context) -> RunOutcome:
         return RunOutcome("reproduced", f"it recompiles {count} time{'s' * (count > 1)}")
     if count and 3 * count > most > 1:
         return RunOutcome("inconclusive", f"it recompiles {count} of the {most} times that another version does")
+    # Torch does not call it a recompile if the earlier code has left its cache.
+    fewest = min((other.compiled_frames for other in context.siblings if other.finished), default=0)
+    if run.compiled_frames > 10 * fewest > 0:
+        return RunOutcome("inconclusive", f"it compiles {run.compiled_frames} frames, and {fewest} on another version")
     return _judge_absence(
         claim, run, context, f"it recompiles only {count} of the times" if count else "it never recompiles"
     )

@@ -56,7 +56,8 @@ def contains(quoted: list[Line], run: Run, alike: Alike, for_random: Alike | Non
     behaviour = behaviour_of(run)
     if len(quoted) == 1 and len(quoted[0]) == 1 and not quoted[0][0].is_fraction and quoted[0][0].is_value:
         # A lone "0" or "True" may turn up anywhere, so it must be all that a line shows.
-        shown = filter(None, map(tokens.values_of, behaviour.printed))
+        lines = (line[: line.index(_DTYPE)] if _DTYPE in line[1:] else line for line in behaviour.printed)
+        shown = filter(None, map(tokens.values_of, lines))
         return any(all(alike(quoted[0][0], token) for token in values) for values in shown)
     position: int | None = 0
     for line in quoted:

@@ -157,6 +157,8 @@ def non_finite(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     others = {"nan", "inf"} - kinds - set(context.script.plants)
     if _count(others, run) > (_count(others, bad_run) if bad_run else 0) or _misses_the_expected(claim, run, context):
         return RunOutcome("inconclusive", f"it yields no {name}, but its values still look wrong")
+    if bad_run is None and kinds <= set(context.script.plants):
+        return RunOutcome("inconclusive", f"it yields no {name}, but puts one in, so its loss may be the bug")
     has_values = run.printed or values_of(behaviour_of(run).stream)
     return RunOutcome("clean", f"the {name} is gone") if has_values else RunOutcome("inconclusive", "it shows no value")
 

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from reprobot.judging import fingerprints
 from reprobot.judging.fingerprints import Fingerprint, find_duplicates, fingerprint_of, why_same_bug
 from reprobot.judging.judge import judge
-from reprobot.judging.signatures import Signature
+from reprobot.judging.signatures import Signature, of_native_stack
 from reprobot_core.follow_ups import CompilerStep, CrashStacks, Culprit
 from reprobot_core.observation import CompilerEvent, Raised, Warned
 from reprobot_core.report import Script
@@ -286,3 +286,10 @@ def test_matches_among_many_are_those_of_comparing_all_pairs_at_a_fraction_of_th
     monkeypatch.setattr(fingerprints, "why_same_bug", lambda *two: compared.append(two) or why_same_bug(*two))
     assert find_duplicates(many) == {name: found for name, found in every.items() if found}
     assert 100 < len(compared) < 1500
+
+
+def test_neither_a_signal_handler_nor_a_generated_kernel_is_a_signature():
+    handled = ("abort in libc.so.6", "gmp_abort_handler in gmpy2.so")
+    assert not list(of_native_stack("SIGABRT", (*handled, "kernel in c7.so", "dynamo_eval in libtorch_python.so")))
+    (found,) = of_native_stack("SIGABRT", (*handled, "at::native::pixel_shuffle_cpu in libtorch_cpu.so"))
+    assert "pixel_shuffle" in found.text

@@ -254,3 +254,66 @@ def test_a_check_of_the_version_does_not_stop_other_versions(check, is_kept):
 def test_a_report_on_the_nightly_of_its_day_is_fixed_by_a_later_release(following, expected):
     runs = {"2.5.1": bad(), "2.6.0": ran(), "2.13.0": ran()}
     assert judge(*matrix(runs, version="nightly", after_the_nightly=following)).name == expected
+
+
+@pytest.mark.parametrize(
+    ("said", "raised"),
+    [
+        (
+            'It ends in "ValueError: the axis is gone" because flip drops it from the graph.',
+            ("ValueError", "the axis is gone"),
+        ),
+        ("It fails with **AssertionError: assert is_flipped(self.value)**.", ("AssertionError", "")),
+    ],
+)
+def test_an_error_that_is_quoted_within_a_sentence(said, raised):
+    script = script_of(CODE, said)
+    assert verdict_of(script, ran("", error(*raised, line=4)), ran(reached=EVERY_LINE)) == "fixed"
+
+
+def test_the_expected_value_may_come_with_a_dtype():
+    script = script_of(fenced(f"{SCRIPT.rstrip()}  # tensor(0., dtype=torch.float64) actual; NaN expected."))
+    old, new = (ran(f"tensor({value}, dtype=torch.float64)", reached=EVERY_LINE) for value in ("0.", "nan"))
+    assert verdict_of(script, old, new) == "fixed"
+
+
+def test_a_scripts_own_error_is_not_one_that_the_compiler_lacks():
+    source = f"{COMPILING.format(True)}\nraise ValueError('the two sides differ')"
+    script = script_of(fenced(source), fenced("ValueError: the two sides differ"), title="Eager and compiled differ")
+    failed = ran("", error("ValueError", "the two sides differ", 3, own=True))
+    assert judge(*matrix({"2.8.0": failed, cell("2.8.0", compile="off"): failed}, script)).name == "reproduced"
+
+
+def test_many_compiles_that_torch_does_not_call_recompiles_are_not_clean():
+    script = script_of(fenced(COMPILING.format(False)), title="flip recompiles without end")
+    assert verdict_of(script, ran(compiled_frames=50), ran(compiled_frames=1)) == "inconclusive"
+    assert verdict_of(script, ran(compiled_frames=2), ran(compiled_frames=1)) == "not-reproduced"
+
+
+@pytest.mark.parametrize("written", ["nightly 20250414", "Nightly from 2025-04-14", "nightly (2025.04.14)"])
+def test_a_nightlys_day_dates_the_report(written):
+    report = report_of(CODE, f"### Versions\n\n{written}")
+    assert (report.version, report.date) == ("nightly", "2025-04-14")
+
+
+@pytest.mark.parametrize(("module", "files"), [("helpers", ["helpers.py"]), ("einops", [])])
+def test_a_block_that_defines_what_is_imported_is_that_file_unless_it_is_a_packages(module, files):
+    main = fenced(f"import torch\nimport {module}\nprint({module}.twice(torch.ones(2)))")
+    assert [file.name for file in script_of(main, fenced("def twice(x):\n    return x + x")).files] == files
+
+
+def test_an_operator_that_is_only_registered_needs_no_inputs():
+    source = "import torch\n@torch.library.custom_op('a::b', mutates_args=())\ndef b(x: set) -> None: pass"
+    assert report_of(fenced(source), title="Sets in a schema").status == "runnable"
+
+
+def test_a_value_that_is_both_seen_and_wished_for_is_not_the_good_one():
+    said = "Elsewhere it returns NaN. Here it returns 0. I wonder if it should be 0 or NaN."
+    script = script_of(CODE, said, title="flip is inconsistent")
+    assert verdict_of(script, ran("tensor([0.])", reached=EVERY_LINE)) != "not-reproduced"
+
+
+def test_a_nan_that_goes_in_and_does_not_come_out_is_not_clean():
+    source = "import torch\nprint(torch.tensor([float('nan')]).sign())"
+    script = script_of(fenced(source), title="sign gives NaN trouble")
+    assert verdict_of(script, ran("tensor([0.])", reached=EVERY_LINE)) == "inconclusive"

@@ -85,7 +85,11 @@ def _error_in(text: str) -> PrintedError | None:
     message = (named[2] if named else "") or (quoted[1] if quoted else "")
     if not named and len(words(message)) < 3:
         return None
-    message = message.strip(' "\u201c\u201d') if len(message.split()) > 1 else ""
+    if named and text[: named.start()].endswith(('"', "\u201c")):
+        message = re.split('["\u201d]', message)[0]  # the sentence goes on after the quotation
+    # What follows `AssertionError` may be the line that failed, which is no part of the message.
+    is_a_message = len(message.split()) > 1 and not message.startswith("assert ")
+    message = message.strip(' "\u201c\u201d') if is_a_message else ""
     return PrintedError(named[1] if named else "", [message])
 
 

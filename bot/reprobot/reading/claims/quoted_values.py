@@ -47,7 +47,9 @@ class Quoted:
 
 def values_in_prose(prose: str, code: Code, versions: Versions) -> Quoted:
     found = sum((_in_clause(clause, code, versions) for clause in clauses(prose)[:400]), Quoted())
-    return Quoted(tuple(dict.fromkeys(found.actual)), tuple(dict.fromkeys(found.expected)))
+    # A value that the reporter also sees cannot show that the bug is gone.
+    expected = (value for value in found.expected if value not in found.actual)
+    return Quoted(tuple(dict.fromkeys(found.actual)), tuple(dict.fromkeys(expected)))
 
 
 def values_in_comments(code: Code, versions: Versions) -> Quoted:

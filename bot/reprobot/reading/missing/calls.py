@@ -19,7 +19,7 @@ _BUILDS = re.compile(
     r"(?:.*\.)?(?:[A-Z]\w*|to|cuda|cpu|eval|train|half|float|double|compile|rand\w*|ones|zeros|tensor|arange|empty)|"
     r"|torch\.(?:linspace|full|eye|from_numpy|\w+_like)"
 )
-_SHOWN_BY_RUNNING = ("output", "non-finite", "unknown", "log", "graph-break", "recompile")
+_SHOWN_BY_RUNNING = ("output", "non-finite", "log", "graph-break", "recompile")
 
 
 def never_called(code: Code, symptom: Symptom) -> list[Missing]:

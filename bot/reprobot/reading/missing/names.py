@@ -11,7 +11,7 @@ from reprobot_core.symptom import Symptom
 _OWN_MODULE = re.compile(
     r"\..*|my_?\w*|your_?\w*|our_\w+|custom_\w+|models?|utils?|helpers?|config|configs|dataset|data|src|lib|nets?"
     r"|networks?|modules?|layers|train|trainer|main|common|core|loss|losses|foo|bar|\w+_(?:utils|model|net)"
-    r"|models?_\w+|modeling_\w+|[a-z]|[A-Z]\w*(?:Net|Model)\w*"
+    r"|models?_\w+|modeling_\w+|[a-z]|[A-Z]\w*(?:Net|Model)\w*|(?:other|second)_\w+|\w+_(?:file|module)"
 )
 
 
@@ -27,8 +27,13 @@ def undefined_names(code: Code, symptom: Symptom) -> list[Missing]:
     return [Missing("name", name, line) for name, line in first_uses.items()]
 
 
+def is_own_module(name: str) -> bool:
+    """Whether a module's name is one that people give their own files, and not a package's."""
+    return _OWN_MODULE.fullmatch(name) is not None
+
+
 def own_modules(packages: dict[str, int]) -> list[Missing]:
-    return [Missing("module", name, line) for name, line in packages.items() if _OWN_MODULE.fullmatch(name)]
+    return [Missing("module", name, line) for name, line in packages.items() if is_own_module(name)]
 
 
 def unpassed_arguments(code: Code, arguments: tuple[str, ...]) -> list[Missing]:
