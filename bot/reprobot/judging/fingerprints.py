@@ -115,7 +115,7 @@ def _signatures(plan: Plan, results: Sequence[Results], verdict: Verdict) -> Ite
             yield from signatures.of_error(error, calls, works_elsewhere)
         elif claim.kind in ("signal", "hang"):
             yield from signatures.of_stop(run, calls)
-        elif claim.kind == "warning":
+        elif claim.kind == "warning" and works_elsewhere:
             yield from signatures.of_warning(claim, run, calls)
         elif claim.kind == "graph-break" and found.shown:
             yield from signatures.of_graph_break(_reported_break(found), calls)

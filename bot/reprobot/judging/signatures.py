@@ -29,7 +29,7 @@ _VARYING = re.compile(
 )
 _NAMES_ITS_OPERATOR = re.compile(r"""^"?[a-z_][\w.]*[_.]\w+(?:\(\))?[":]|^\w+\(\)|\b(?:aten|prims)(?:::|\.)\w""")
 _TRACED_OPERATOR = re.compile(
-    r"(?<!placeholder\[)target[:=] ?(?:torch\.ops\.)?([\w.]{1,80})"
+    r"(?:(?<!placeholder\[)target[:=] ?|Error in op: )(?:torch\.ops\.)?([\w.]{1,80})"
     r"|call_(?:function|method) (?:<(?:built-in )?(?:function|method) )?([\w.]{1,80})"
 )
 # Frames that pass on a call or an error, or make a check for whoever asks.
@@ -54,7 +54,7 @@ _COMMON_ERROR = re.compile(
 # Checks that many operators share. Each of them can have a bug of its own that ends there.
 _SHARED_CHECK = re.compile(
     r"(?i)without overflow|size calculation overflowed|negative dimension|can't be cast to|to be true, but got false"
-    r"|single memory location|expected a proper tensor|non-empty|non-zero size"
+    r"|single memory location|expected a proper tensor|non-empty|non-zero size|stride \d+==\d+"
 )
 # Graph breaks that Dynamo makes by design, or whose reason does not say at what.
 _COMMON_BREAK = re.compile(
@@ -88,7 +88,8 @@ def signature(text: str, *compared: str) -> Signature:
 
 def quoted(text: str) -> str:
     """Return untrusted text, shortened and in backticks. It is stored, so no character may take more than a byte."""
-    return quote(re.sub(r"[^\s -~]|\\", "?", plain(text[:2000]).replace('"', "'")), _QUOTED_CHARACTERS)
+    text = re.sub(r"(?<![\w.])(?:/[\w.+-]++)+/", ".../", text[:2000])  # a path on the runner
+    return quote(re.sub(r"[^\s -~]|\\", "?", plain(text).replace('"', "'")), _QUOTED_CHARACTERS)
 
 
 def of_error(error: Raised, calls: Calls, works_elsewhere: bool) -> Iterator[Signature]:

@@ -50,9 +50,9 @@ def breaking(reason, code="run()"):
     return printed(code, Symptom("graph-break"), run)
 
 
-def warning(message, code="run()"):
+def warning(message, code="run()", clean=("2.3.1",)):
     run = ran(warnings=(Warned("UserWarning", message, 2),))
-    return printed(code, Symptom("warning", "UserWarning", message), run)
+    return printed(code, Symptom("warning", "UserWarning", message), run, clean=clean)
 
 
 def wrong(code, step=None, without="right"):
@@ -196,6 +196,7 @@ NONE = {
         "F.bilinear(x)",
         frames=("torch/nn/modules/rnn.py:forward",),
     ),
+    "a warning that every version gives": lambda: warning("the fold of 3 views is not exact", clean=()),
     "a crash in the dispatcher": lambda: crashing("y.backward()", native=KERNEL[:1]),
     "a crash on copying a broken tensor": lambda: crashing(
         "print(y)", native=("at::native::copy_ in libtorch_cpu.so",)
@@ -293,3 +294,14 @@ def test_neither_a_signal_handler_nor_a_generated_kernel_is_a_signature():
     assert not list(of_native_stack("SIGABRT", (*handled, "kernel in c7.so", "dynamo_eval in libtorch_python.so")))
     (found,) = of_native_stack("SIGABRT", (*handled, "at::native::pixel_shuffle_cpu in libtorch_cpu.so"))
     assert "pixel_shuffle" in found.text
+
+
+def test_a_failed_check_of_strides_goes_by_the_operator_that_it_names():
+    said = "expected size 4==4, stride 1==4 at dim=0; expected size 4==4, stride 4==1 at dim=1\nError in op: {}"
+    fold, again, roll = (raising(said.format(f"torch.ops.aten.{name}.default")) for name in ("fold", "fold", "roll"))
+    assert (bool(why_same_bug(fold, again)), why_same_bug(fold, roll)) == (True, "")
+
+
+def test_a_signature_holds_no_path_of_the_runner():
+    (found,) = breaking("skip function checksum in file /srv/runner/cache/lib/zipping.py").signatures
+    assert found.text.endswith("in file .../zipping.py`")
