@@ -12,7 +12,7 @@ from reprobot_core.errors import Fault
 
 _ISSUE = re.compile(r"([\w.-]+/[\w.-]+)#([0-9]{1,10})")
 _ISSUE_URL = re.compile(r"https://github\.com/([\w.-]+/[\w.-]+)/issues/([0-9]{1,10})/?(?:#\S*)?")
-_TITLE = re.compile(r"\s*+#[ \t]+([^\r\n]*)")
+_TITLE = re.compile(r"\s*+#[^\S\r\n]+([^\r\n]*)")
 # Enough that, in any encoding, a longer file still decodes to more than the reader's limit.
 _MOST_BYTES = 4 * (MOST_CHARACTERS + 1024)
 

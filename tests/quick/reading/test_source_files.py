@@ -48,3 +48,8 @@ def test_a_python_file_is_the_script(saved, script, encoding):
 
 def test_issue_text_is_no_bare_script(saved):
     assert not read(load(saved("bug.md", SCRIPT.encode()))).bare_script
+
+
+def test_a_no_break_space_may_follow_the_titles_hash(tmp_path):
+    (path := tmp_path / "issue.md").write_text("#\xa0flip is wrong\n\nSee below.", encoding="utf-8")
+    assert load(str(path)).title == "flip is wrong"
