@@ -127,10 +127,10 @@ class RepositorySource:
         for issue in self._repository.open_issues():
             self._open.add(str(issue.number))
             self._listed_to = min(self._listed_to, issue.created_at or self._listed_to)
-            saved = self.saved.row(str(issue.number))
-            if self.saved.has_failed(str(issue.number), self._inputs(issue)):
+            saved, inputs = self.saved.row(str(issue.number)), self._inputs(issue)
+            if self.saved.has_failed(str(issue.number), inputs):
                 failed.append(issue)
-            elif saved is None or saved.inputs not in ("", self._inputs(issue)):
+            elif saved is None or saved.inputs not in ("", inputs):
                 yield issue
         self._listed_to = _EARLIEST
         yield from failed

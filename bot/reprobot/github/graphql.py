@@ -152,11 +152,11 @@ def _issue(node: Any) -> Issue:
 def _comments(repository: Repository, node: Any) -> tuple[Comment, ...]:
     if node["comments"]["pageInfo"]["hasNextPage"]:
         return repository.timeline(node["number"]).comments
-    return tuple(map(_comment, filter(None, node["comments"]["nodes"])))
+    return tuple(map(comment_of, filter(None, node["comments"]["nodes"])))
 
 
-def _comment(node: Any) -> Comment:
-    counts = {group["content"]: group["reactors"]["totalCount"] for group in node["reactionGroups"] or ()}
+def comment_of(node: Any) -> Comment:
+    counts = {group["content"]: group["reactors"]["totalCount"] for group in node.get("reactionGroups") or ()}
     reactions = {"eyes": counts.get("EYES", 0), "+1": counts.get("THUMBS_UP", 0)}
     return Comment.model_validate(_as_rest(node, id=node["fullDatabaseId"], reactions=reactions))
 

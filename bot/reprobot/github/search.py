@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from reprobot.github.graphql import user_of
-from reprobot.github.records import Comment, FoundIssue
+from reprobot.github.graphql import comment_of, user_of
+from reprobot.github.records import FoundIssue
 from reprobot.github.repository import Repository
 from reprobot_core.errors import Fault
 
@@ -53,7 +53,7 @@ def issues_with_words(repository: Repository, words: Sequence[str], login: str, 
         seen.update(hits)
         for batch in _batches(wanted, login):
             ids = [name for _, names in batch for name in names]
-            comments = {node["id"]: _comment(node) for node in query(_COMMENTS, ids=ids)["nodes"] if node}
+            comments = {node["id"]: comment_of(node) for node in query(_COMMENTS, ids=ids)["nodes"] if node}
             for node, names in batch:
                 own = tuple(comments[name] for name in names if name in comments)
                 yield FoundIssue(node["number"], node["state"] == "OPEN", node["stateReason"] or "", own)
@@ -82,8 +82,3 @@ def _batches(issues: Sequence[Any], login: str) -> Iterator[list[tuple[Any, list
             batch.append((issue, ids))
     if batch:
         yield batch
-
-
-def _comment(node: Any) -> Comment:
-    times = {"created_at": node["createdAt"], "updated_at": node["updatedAt"]}
-    return Comment(id=node["fullDatabaseId"], user=user_of(node["author"]), body=node["body"], **times)

@@ -23,13 +23,8 @@ def measured_symptom(claim: Symptom) -> str:
     cost = claim.cost or CostClaim()
     if claim.kind == "leak":
         return "memory that keeps growing from one iteration to the next"
-    what = (
-        "the peak memory"
-        if claim.kind == "peak-memory"
-        else "the time from a cold start"
-        if cost.is_cold
-        else "the time"
-    )
+    time = "the time from a cold start" if cost.is_cold else "the time"
+    what = "the peak memory" if claim.kind == "peak-memory" else time
     claimed = f" (the report says {number_text(cost.factor)})" if cost.factor else ""
     return (
         f"at least {number_text(fair_part(cost.factor))} times {what} that it takes {_AGAINST[cost.against]}{claimed}"

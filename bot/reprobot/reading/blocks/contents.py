@@ -84,7 +84,7 @@ def _holds_python(lines: list[LogicalLine]) -> bool:
     if re.match(r"[A-Z]\w*\(\n\s+\(\w+\): ", filled[0].text):
         return False  # a printed model
     if all(_PRINTED_LAYER.fullmatch(line.text) for line in code):
-        return False
+        return False  # printed layers, as in `Linear(in_features=2, out_features=3)`
     return filled[0] is code[0] or 2 * len(code) > len(filled)
 
 

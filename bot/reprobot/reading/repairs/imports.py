@@ -114,9 +114,10 @@ def imports_of(code: Code) -> dict[str, str]:
 
 def drop_unused_packages(code: Code, beside: set[str]) -> tuple[Code, list[str]]:
     """Comment out unused third-party imports. `beside` names the modules that the report gives as files."""
-    lines, repairs = list(code.lines), []
+    unused: set[int] = set()
+    repairs = []
     for statement in code.tree.body:
-        if not isinstance(statement, ast.Import | ast.ImportFrom) or ";" in lines[statement.lineno - 1]:
+        if not isinstance(statement, ast.Import | ast.ImportFrom) or ";" in code.lines[statement.lineno - 1]:
             continue
         modules = (
             [statement.module or "."] if isinstance(statement, ast.ImportFrom) else [a.name for a in statement.names]
@@ -126,10 +127,9 @@ def drop_unused_packages(code: Code, beside: set[str]) -> tuple[Code, list[str]]
         is_used = "*" in names or names & code.used
         if is_used or not all(_can_go(name, code) and name not in beside for name in packages):
             continue
-        for at in range(statement.lineno - 1, statement.end_lineno or 0):
-            lines[at] = f"# {lines[at]}"
+        unused.update(range(statement.lineno, (statement.end_lineno or 0) + 1))
         repairs.append(f"left out the unused import of `{', '.join(packages)}`")
-    return (Code("\n".join(lines)), repairs) if repairs else (code, [])
+    return (code.commented_out(unused), repairs) if repairs else (code, [])
 
 
 def _can_go(package: str, code: Code) -> bool:

@@ -11,8 +11,7 @@ def comment_out_pasted_figures(code: Code) -> tuple[Code, list[str]]:
     pasted = {node.lineno for node in assignments if _is_number(node.annotation) and node.lineno == node.end_lineno}
     if not pasted:
         return code, []
-    lines = [f"# {line}" if number in pasted else line for number, line in enumerate(code.lines, 1)]
-    return Code("\n".join(lines)), ["commented out pasted output"]
+    return code.commented_out(pasted), ["commented out pasted output"]
 
 
 def _is_number(node: ast.expr) -> bool:

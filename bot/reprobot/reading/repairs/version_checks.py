@@ -11,8 +11,7 @@ def drop_version_checks(code: Code) -> tuple[Code, list[str]]:
     lines = {line for node in checks for line in range(node.lineno, (node.end_lineno or 0) + 1)}
     if not lines or any(";" in code.lines[line - 1] for line in lines):
         return code, []
-    kept = [f"# {line}" if number in lines else line for number, line in enumerate(code.lines, 1)]
-    return Code("\n".join(kept)), ["left out the check of torch's version"]
+    return code.commented_out(lines), ["left out the check of torch's version"]
 
 
 def _is_about_the_version(test: ast.expr) -> bool:

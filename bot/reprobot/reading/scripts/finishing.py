@@ -25,6 +25,7 @@ from reprobot.reading.syntax.checkpoints import checkpoints, machine_checks
 from reprobot.reading.syntax.code import Code
 from reprobot.reading.versions import Versions
 from reprobot_core.report import Missing, Script
+from reprobot_core.symptom import Symptom
 
 _ON_GPU = re.compile(r"(?i)\b(?:cuda|gpus?|cudnn|cublas|triton|[ah][12]00|rtx)\b")
 _ON_CPU = re.compile(r"(?i)\bcpu\b")
@@ -65,10 +66,7 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Post
     echoes = not text.ended_badly and not (measured and measured.cost)
     code, echoed = echo_bare_expressions(code) if echoes else (code, [])
     code, skipped = catch_failed_statements(code)
-    claims = claims_in(_report_text(code, outputs, context))
-    # A quoted error can still be looked for where the complaint about time or memory names nothing to compare.
-    if measured and (measured.cost or not (claims[0].kind == "exception" and claims[0].message)):
-        claims = (measured,)
+    claims = _claims(_report_text(code, outputs, context), measured)
     symptom = claims[0]
     whole = _with_modules(code, assembly)
     packages = traits.packages(whole, beside)
@@ -102,6 +100,15 @@ def finish(draft: Draft, assembly: Assembly, outputs: list[Piece], context: Post
         machine_checks=machine_checks(code),
     )
     return Candidate(with_ranks(script, whole, context.launch.processes, context.prose), code, missing)
+
+
+def _claims(text: ReportText, measured: Symptom | None) -> tuple[Symptom, ...]:
+    if measured and measured.cost:
+        return (measured,)
+    claims = claims_in(text)
+    # A quoted error can still be looked for where the complaint about time or memory names nothing to compare.
+    quotes_an_error = claims[0].kind == "exception" and claims[0].message
+    return (measured,) if measured and not quotes_an_error else claims
 
 
 def _report_text(code: Code, outputs: list[Piece], context: PostContext) -> ReportText:

@@ -4,7 +4,7 @@ import ast
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -341,6 +341,10 @@ class Code:
         # An annotation in quotes is never evaluated, and pyflakes would parse it without our limits.
         with warnings.catch_warnings(action="ignore"):
             return list(_Checker(self.tree, builtins=known, withDoctest=False).messages)
+
+    def commented_out(self, numbers: Container[int]) -> "Code":
+        """Return the code with these lines as comments, so that the others keep their numbers."""
+        return Code("\n".join(f"# {line}" if at in numbers else line for at, line in enumerate(self.lines, 1)))
 
     def text_of(self, statement: ast.stmt) -> str:
         return "\n".join(self.lines[first_line(statement) - 1 : statement.end_lineno])
