@@ -4,7 +4,8 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
-from reprobot.reading.syntax.code import Definition, calls_in, dotted, last_name, parse, walk
+from reprobot.reading.syntax.parsing import parse
+from reprobot.reading.syntax.trees import Definition, calls_in, dotted, last_name, walk
 
 # Calls that build inputs, move and show values, or are in almost any script. They do not tell one bug from another.
 _EVERYDAY = re.compile(

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from reprobot.planning.defaults import Defaults
 from reprobot.planning.options import Options
-from reprobot.reading.syntax.code import Code, parses
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.parsing import parses
 from reprobot_core.errors import Fault
 from reprobot_core.plan import Target
 from reprobot_core.pythons import minor_of, minors_for, nearest_python

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reprobot.reading import limits, read
-from reprobot.reading.syntax.code import parses
+from reprobot.reading.syntax.parsing import parses
 from reprobot.thread import Thread
 from tests.support.reading import SCRIPT, environment, fenced, report_of, traceback
 

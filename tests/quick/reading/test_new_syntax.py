@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from reprobot.reading.limits import MOST_SCRIPT_CHARACTERS
-from reprobot.reading.syntax.code import Code, parses
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.parsing import parses
 from tests.support.reading import fenced, report_of, script_of
 
 NEW = [

@@ -11,7 +11,7 @@ from reprobot.reading.blocks.transcripts import is_transcript, transcript_pieces
 from reprobot.reading.repairs.echo import ECHO_REPAIR, echo_last
 from reprobot.reading.repairs.notebook import without_magics
 from reprobot.reading.repairs.pasting import without_line_numbers
-from reprobot.reading.syntax.code import parses
+from reprobot.reading.syntax.parsing import parses
 from reprobot_core.output import EXCEPTION, TRACEBACK
 
 _FOREIGN = re.compile(

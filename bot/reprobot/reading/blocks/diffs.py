@@ -5,7 +5,8 @@ import re
 import textwrap
 
 from reprobot.reading.blocks.piece import Piece
-from reprobot.reading.syntax.code import Code, Function
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import Function
 
 
 def added_test(text: str) -> Piece | None:

@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from reprobot.reading.syntax.code import SyntaxProblem, calls_in, dotted, parse, split_logically
+from reprobot.reading.syntax.parsing import SyntaxProblem, parse, split_logically
+from reprobot.reading.syntax.trees import calls_in, dotted
 from reprobot_core.output import CRASH, EXCEPTION, TRACEBACK
 
 # "broken" is meant as Python and does not parse. "bare" parses, but so would a word or a label.

@@ -14,7 +14,8 @@ from reprobot.reading.characters import normalised
 from reprobot.reading.limits import MOST_BLOCKS, MOST_LINES, MOST_PROSE_CHARACTERS, PastLimit
 from reprobot.reading.package_versions import ENVIRONMENT_HEADING, is_version_list
 from reprobot.reading.repairs.imports import WELL_KNOWN
-from reprobot.reading.syntax.code import Code, parses
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.parsing import parses
 from reprobot.reading.wording import clauses, says_it_works, sentences
 
 _TOO_MANY = f"a report with at most {MOST_BLOCKS} blocks of code or output"

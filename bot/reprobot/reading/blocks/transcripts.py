@@ -11,7 +11,7 @@ from reprobot.reading.limits import MOST_BLOCKS
 from reprobot.reading.repairs.echo import ECHO_REPAIR, echo_last
 from reprobot.reading.repairs.failed_statements import RAISES
 from reprobot.reading.repairs.notebook import without_magics
-from reprobot.reading.syntax.code import SyntaxProblem, parse, parses
+from reprobot.reading.syntax.parsing import SyntaxProblem, parse, parses
 from reprobot_core.output import CRASH, EXCEPTION, WARNING
 
 _CONTINUATION = re.compile(r"[ \t]*+(?:\.\.\.:?|\u2026)(?: |$)")

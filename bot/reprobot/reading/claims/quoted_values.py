@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from reprobot.reading.blocks.lines import kind_of
-from reprobot.reading.syntax.code import Code, calls_in, dotted
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import calls_in, dotted
 from reprobot.reading.versions import Versions
 from reprobot.reading.wording import NOT, REFERENCE, SUSPECT, clauses, phrases, says_it_works, tells_of_earlier
 from reprobot_core.output import EXCEPTION

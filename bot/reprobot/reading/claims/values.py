@@ -12,7 +12,8 @@ from reprobot.reading.complaints import CRASHES, DISAGREES, HANGS, IS_WRONG, NOT
 from reprobot.reading.limits import MOST_OUTPUT_LINES
 from reprobot.reading.syntax import traits
 from reprobot.reading.syntax.activity import is_main_guard
-from reprobot.reading.syntax.code import Code, calls_in, dotted, walk
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import calls_in, dotted, walk
 from reprobot.reading.wording import affirmed, phrases, says_it_works
 from reprobot_core.output import parse_output
 from reprobot_core.predicate.tokens import NON_FINITE, lines_of, values_of

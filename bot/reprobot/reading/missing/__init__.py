@@ -7,7 +7,8 @@ from reprobot.reading.missing.calls import never_called
 from reprobot.reading.missing.files import downloads, missing_files
 from reprobot.reading.missing.names import own_modules, undefined_names, unpassed_arguments
 from reprobot.reading.missing.placeholders import placeholders
-from reprobot.reading.syntax.code import Code, SyntaxProblem
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.parsing import SyntaxProblem
 from reprobot_core.report import File, Missing
 from reprobot_core.symptom import Symptom
 from reprobot_core.text import shorten

@@ -10,7 +10,8 @@ from reprobot.reading.syntax.activity import (
     required_parameters,
     top_level_work,
 )
-from reprobot.reading.syntax.code import Code, Definition, Function, dotted, used_by
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import Definition, Function, dotted, used_by
 from reprobot_core.report import Missing
 from reprobot_core.symptom import Symptom
 

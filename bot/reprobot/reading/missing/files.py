@@ -3,7 +3,8 @@
 import ast
 import re
 
-from reprobot.reading.syntax.code import Code, dotted, last_name
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import dotted, last_name
 from reprobot_core.report import File, Missing
 
 _READS = re.compile(

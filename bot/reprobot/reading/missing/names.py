@@ -4,7 +4,8 @@ import ast
 import re
 
 from reprobot.reading.syntax.activity import idle_definitions, top_level_work
-from reprobot.reading.syntax.code import Code, dotted, first_line
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import dotted, first_line
 from reprobot_core.report import Missing
 from reprobot_core.symptom import Symptom
 

@@ -3,7 +3,8 @@
 import ast
 from collections.abc import Iterator
 
-from reprobot.reading.syntax.code import Code, Function, dotted
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import Function, dotted
 from reprobot_core.report import Missing
 
 

@@ -4,7 +4,8 @@ import ast
 import re
 from dataclasses import replace
 
-from reprobot.reading.syntax.code import Code, dotted, last_name
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import dotted, last_name
 from reprobot_core.report import Script
 
 # The fewest that make a script distributed. It stands for a number that the report leaves open.

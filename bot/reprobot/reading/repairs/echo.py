@@ -4,7 +4,9 @@ import ast
 import re
 from collections.abc import Sequence
 
-from reprobot.reading.syntax.code import Code, Function, SyntaxProblem, dotted, last_name, parse, walk
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.parsing import SyntaxProblem, parse
+from reprobot.reading.syntax.trees import Function, dotted, last_name, walk
 
 ECHO_REPAIR = "printed the value that the interpreter would echo"
 _PURE = re.compile(r"(?:torch|np|numpy|F)(?:\.(?:linalg|special|fft|nn\.functional))?\.(?!use_|_|compile)\w*[^\W_]")

@@ -4,7 +4,8 @@ import ast
 import re
 
 from reprobot.reading.syntax.activity import idle_definitions, only_prepares, required_parameters, runs_own_definitions
-from reprobot.reading.syntax.code import Code, Definition, Function, dotted, walk
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import Definition, Function, dotted, walk
 
 _ENTRY_NAMES = ("main", "repro", "reproduce", "run", "demo")
 _TORCH_TEST_CASE = "from torch.testing._internal.common_utils import TestCase"

@@ -4,7 +4,8 @@ import ast
 import re
 import sys
 
-from reprobot.reading.syntax.code import Code, bound_by, dotted
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import bound_by, dotted
 
 _MODULES = (
     "torch torchvision torchaudio numpy scipy triton einops onnx onnxruntime pytest os sys math time copy random re io "

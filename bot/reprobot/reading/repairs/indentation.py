@@ -4,7 +4,8 @@ import re
 import textwrap
 from collections.abc import Callable
 
-from reprobot.reading.syntax.code import Code, parses, split_logically
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.parsing import parses, split_logically
 
 _METHOD = re.compile(r"def \w+\(\s*+(?:self|ctx|cls)\b")
 

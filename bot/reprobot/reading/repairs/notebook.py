@@ -2,7 +2,7 @@
 
 import re
 
-from reprobot.reading.syntax.code import parses
+from reprobot.reading.syntax.parsing import parses
 
 _MAGIC = re.compile(r"([ \t]*+)(%%?|!)([a-z][\w.-]*+)(?![\w\s]{0,40}[:=] ?(?:Tensor|\[|Float|int\b)) *+(.*)")
 _TIMING = ("time", "timeit", "prun", "memit")

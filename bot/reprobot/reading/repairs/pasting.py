@@ -3,7 +3,8 @@
 import re
 
 from reprobot.reading.characters import unescaped
-from reprobot.reading.syntax.code import Code, parses
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.parsing import parses
 
 _NUMBERED = re.compile(r" *+(\d{1,4})(?:[:|]| \|)?(?:[ \t]|$)")
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2212\uff08\uff09\uff0c\uff1a", "''\"\"-(),:")

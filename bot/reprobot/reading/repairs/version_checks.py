@@ -2,7 +2,8 @@
 
 import ast
 
-from reprobot.reading.syntax.code import Code, dotted, used_by, walk
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import dotted, used_by, walk
 
 
 def drop_version_checks(code: Code) -> tuple[Code, list[str]]:

@@ -13,7 +13,8 @@ from reprobot.reading.repairs.pasting import restore_characters
 from reprobot.reading.scripts.files import files_among
 from reprobot.reading.scripts.roles import ASIDES, Role, role_of
 from reprobot.reading.syntax.activity import idle_definitions, only_defines, top_level_work
-from reprobot.reading.syntax.code import Code, bound_by, calls_in, last_name, used_by
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import bound_by, calls_in, last_name, used_by
 from reprobot_core.output import shows_failure
 from reprobot_core.report import File
 

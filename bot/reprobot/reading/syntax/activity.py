@@ -3,7 +3,8 @@
 import ast
 import re
 
-from reprobot.reading.syntax.code import Code, Definition, Function, calls_in, dotted, used_by
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import Definition, Function, calls_in, dotted, used_by
 
 _CONFIGURES = re.compile(
     r"(?:.*\.)?(?:_?(?:jit_)?(?:set|enable|disable|use|override)_\w+|_jit_\w+|manual_seed\w*|seed|device|is_available"

@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from reprobot.reading.syntax.code import Code, Definition, bound_by, calls_in, dotted, last_name, used_by, walk
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import Definition, bound_by, calls_in, dotted, last_name, used_by, walk
 
 _EXITS = ("exit", "_exit", "quit", "SystemExit")
 _NO_WORK = ("print", *_EXITS)

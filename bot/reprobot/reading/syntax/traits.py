@@ -4,7 +4,8 @@ import ast
 import re
 import sys
 
-from reprobot.reading.syntax.code import Code, Function, dotted, last_name, walk
+from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import Function, dotted, last_name, walk
 from reprobot_core.vocabulary import Device
 
 _COMPARES = re.compile(r"(?m)(?:allclose|assert_close|assertEqual|isclose|\.equal|\.same|assert_array_\w+)$")
