@@ -130,6 +130,8 @@ class Act:
         return [
             *(program("act"), delivery.name, "--eventpath", str(self.folder / "event.json")),
             *("-P", "ubuntu-latest=-self-hosted", "-P", "self-hosted=-self-hosted"),
+            # act ignores concurrency groups, and two report jobs at once would overwrite each other's comment.
+            *("--concurrent-jobs", "1"),
             *("--secret", f"GITHUB_TOKEN={TOKEN}", "--github-instance", "gh.localhost"),
             *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
             *("--action-cache-path", str(self.folder / "act")),
