@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from reprobot_core.judged_cells import JudgedCell
 from reprobot_core.predicate.echoes import echoed_claims
+from reprobot_core.predicate.errors import accepts_more
 from reprobot_core.report import Script
 from reprobot_core.symptom import Symptom
 from reprobot_core.versions import is_version, order
@@ -41,11 +42,14 @@ class JudgedClaim:
 
     @property
     def is_eager_modes(self) -> bool:
-        """Whether on some version eager mode raises this error, and the script as written does not."""
-        refusing = {one.version for one in self.cells if one.outcome == "reproduced" and one.cell.compile == "off"}
+        """Whether on some version eager mode raises this error, and the script as written does not, or less often."""
+        off = {one.version: one.run for one in self.cells if one.outcome == "reproduced" and one.cell.compile == "off"}
         shows_anywhere = any(one.cell.as_written for one in self.showing)
-        lacking = (one for one in self.history if one.outcome == "clean" or not shows_anywhere)
-        return self.eager_refuses and any(one.version in refusing for one in lacking)
+        return self.eager_refuses and any(
+            one.outcome == "clean" or not shows_anywhere or accepts_more(one.run, eager)
+            for one in self.history
+            if one.run and (eager := off.get(one.version))
+        )
 
     def precedes_the_compiler(self, script: Script) -> bool:
         """Whether the title accuses the compiler, and this error of eager mode ends the script before it gets there."""
@@ -98,6 +102,11 @@ def choose(
         if not (is_missed and one.eager_refuses)
     ]
     judged = [judge_by(Symptom()) if one.precedes_the_compiler(script) else one for one in judged]
+    # Beside a pasted crash, an error that the prose only names is eager mode's, or the one that is wished for.
+    if any(one.claim.kind == "signal" and one.claim.basis == "output" for one in judged):
+        judged = [
+            one for one in judged if one.claim.kind != "exception" or one.claim.basis != "prose" or one.claim.message
+        ]
     shown = sorted((found for found in judged if found.showing), key=lambda found: found.rank)
     is_settled = script.test_command or (shown and not shown[0].claim.is_weak)
     evident = [] if is_settled else [one for one in map(judge_by, SELF_EVIDENT) if one.showing]
@@ -148,4 +157,5 @@ def _is_reported(evident: JudgedClaim, stated: list[JudgedClaim], absent: Judged
         return False  # the report is about something that no run shows
     if absent is None:
         return is_of_its_kind or is_the_reporters
-    return is_the_reporters and (is_of_its_kind or absent.claim.basis != "output")
+    is_wished_for = (absent.claim.kind, evident.claim.kind) == ("missing-error", "exception")
+    return is_the_reporters and not is_wished_for and (is_of_its_kind or absent.claim.basis != "output")

@@ -194,8 +194,10 @@ def may_be_fixed(matrix: Matrix) -> bool:
     if not (newest and newest.run and newest.shown and decided and decided[-1].outcome == "reproduced"):
         return False
     if (reported := decided[-1].shown and decided[-1].shown.error) and (error := newest.run.uncaught):
-        # Another argument error at the same line may be a clearer message, or the old one in new words.
-        return newest.outcome == "other-error" and category(error) == "refusal" and error.lines == reported.lines
+        # Another argument error at the same line may be a clearer message, or the old one in new words. An error from
+        # inside torch may also be mended by refusing the input sooner.
+        is_in_its_place = error.lines == reported.lines or category(reported) in ("internal", "compiler")
+        return newest.outcome == "other-error" and category(error) == "refusal" and is_in_its_place
     is_new = not any(behave_alike(newest.run, found.run, by_diagnostics=False) for found in matrix.showing if found.run)
     return newest.shown.outcome == "inconclusive" and newest.run.finished and is_new
 

@@ -2,11 +2,13 @@
 
 import math
 import re
+from itertools import chain
 
 from reprobot_core.observation import Comparison, Printed, Run
+from reprobot_core.predicate.behaviour import behaviour_of
 from reprobot_core.predicate.outcome import Context, RunOutcome
 from reprobot_core.predicate.quotes import is_printed
-from reprobot_core.predicate.tokens import tokenize
+from reprobot_core.predicate.tokens import lines_of, same_or_fractions, tokenize
 from reprobot_core.symptom import Symptom
 from reprobot_core.text import quote
 
@@ -58,19 +60,26 @@ def judge_compared(claim: Symptom, run: Run, context: Context) -> RunOutcome | N
         return None
     quoted, widest = quoted_gap(claim), max(run.comparisons, key=lambda found: found.gap)
     unequal = [found for found in compared if not found.agree]
-    # A script may print its gap without a label such as "diff", so a line with a single number may be the gap.
-    numbers = ([token.number for token in tokenize(line) if token.number] for line in claim.actual)
-    is_bare = any(len(one) == 1 and widest.gap / NEAR_RATIO < abs(one[0]) < widest.gap * NEAR_RATIO for one in numbers)
-    is_as_quoted = widest.gap * NEAR_RATIO >= quoted > 0 or (not quoted and is_bare and widest.how == "subtracted")
-    if is_as_quoted and (unequal or widest.how != "checked"):
+    is_as_quoted = widest.gap * NEAR_RATIO >= quoted > 0 or (not quoted and _is_pasted_bare(claim, run, widest.gap))
+    # A check that passed for the reporter too is not what they complain of.
+    passed_there = {"true", "false"} & {token.text for line in lines_of(claim.actual) for token in line} == {"true"}
+    if is_as_quoted and (unequal or widest.how != "checked" or passed_there):
         return RunOutcome("reproduced", _describe(widest))
-    if not unequal and not bad_run and widest.how == "printed" and widest.gap > 0.1 * widest.scale > 0:
+    if not unequal and widest.how == "printed" and widest.gap > 0.1 * widest.scale > 0:
         return None  # they are within torch's absolute tolerance only because both are tiny
     if not unequal:
         return RunOutcome("clean", "the values that it compares agree") if claim.disagreement or bad_run else None
     if doubt := far_smaller(claim, run, context):
         return RunOutcome("inconclusive" if compared[0].how == "checked" else "clean", doubt)
     return RunOutcome("reproduced", _describe(unequal[0]))
+
+
+def _is_pasted_bare(claim: Symptom, run: Run, gap: float) -> bool:
+    """Whether the script works out this gap, and a line's only number or the largest of all is about as large."""
+    numbers = [[abs(token.number) for token in line if token.number] for line in lines_of(claim.actual)]
+    figures = [max(chain(*numbers), default=0), *(one[0] for one in numbers if len(one) == 1)]
+    is_measured = any(one.how == "subtracted" and one.gap == gap for one in run.comparisons)
+    return is_measured and any(gap / NEAR_RATIO < one < gap * NEAR_RATIO for one in figures)
 
 
 def _differ_anyway(run: Run, context: Context) -> bool:
@@ -108,7 +117,9 @@ def against_compile_off(claim: Symptom, run: Run, context: Context) -> RunOutcom
         return RunOutcome("reproduced", f"{quote(differing.expression, 40)} is not what it is with compile off")
     # Only the first elements and a sum are known, so nearly equal large tensors prove nothing.
     agree = all(_close(one, two, 1e-5) for one, two in zip(ours, theirs, strict=True))
-    agree = agree and not _differ_anyway(run, context)
+    agree = (
+        agree and behaviour_of(run).is_like(behaviour_of(off), same_or_fractions) and not _differ_anyway(run, context)
+    )
     lacks_the_values = claim.actual and not context.script.is_unseeded and not is_printed(claim, run, context)
     if agree and (context.reproducing is not None or claim.disagreement or lacks_the_values):
         return RunOutcome("clean", "it prints the same with compile on and off")

@@ -12,6 +12,7 @@ from reprobot_core.symptom import Symptom
 
 MOST_LINES = 60
 _LOG_NAME = re.compile(r"\[__\w+\]")
+_LOGGED_UNASKED = re.compile(r"(?:\[rank\d+\]: ?)?\[?[WE]\d{3,4} ")
 _DEPRECATION = re.compile(r"(?i)deprecat|FutureWarning|prototype|experimental|beta state")
 
 
@@ -49,7 +50,9 @@ def log(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     found = sum(messages.resemblance(entry, seen) >= 0.7 for entry in wanted)
     if wanted and found * 2 >= len(wanted):
         return RunOutcome("reproduced", "it logged the reported lines", exact=True)
-    if run.finished and (found or context.reproducing is None or _LOG_NAME.search(run.output)):
+    # Warnings and errors are logged unasked. Other lines may take a switch that the report leaves out.
+    needs_a_switch = context.reproducing is None and not all(map(_LOGGED_UNASKED.match, claim.actual))
+    if run.finished and (found or needs_a_switch or _LOG_NAME.search(run.output)):
         return RunOutcome("inconclusive", "it does not log the reported lines")
     return clean_unless_failed(claim, run, context, "the reported lines are gone from its log")
 

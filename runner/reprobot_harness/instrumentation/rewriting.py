@@ -26,7 +26,7 @@ class Operand(NamedTuple):
 
 class CodeSite(NamedTuple):
     line: int
-    # For two operands: "check", "subtract", "threshold", "equal", or "branch" for an `==` that only steers the script.
+    # For two operands: "check", "subtract", "threshold", "equal", or "branch" for an `==` that may only steer it.
     kind: str
     operands: tuple[Operand, ...]
 
@@ -52,6 +52,10 @@ def watcher_statement(method: str, at: ast.AST, *arguments: ast.expr | int) -> a
 
 def _is_text(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
+
+def _is_starred(arguments: list[ast.expr]) -> bool:
+    return any(isinstance(argument, ast.Starred) for argument in arguments)
 
 
 def _must_come_first(node: ast.stmt) -> bool:
@@ -142,7 +146,14 @@ class _Rewriter(ast.NodeTransformer):
             site = self._site("check", node, *(given[:2] if len(given) >= 2 else receiver + given))
             self._inside(name, node)
             node.func = _call("check", node.func, site, node.func)
-        elif name in _FINITE_TESTS and node.args and not isinstance(node.args[0], ast.Starred):
+        elif name in ("eq", "ne") and receiver and len(node.args) in (1, 2) and not _is_starred(node.args):
+            sides = (*receiver, *node.args)[-2:]
+            left, node.args[-1] = self._pair(self._equality(*sides), node, *sides)
+            if len(node.args) == 2:
+                node.args[0] = left
+            elif isinstance(node.func, ast.Attribute):
+                node.func.value = left
+        elif name in _FINITE_TESTS and node.args and not _is_starred(node.args):
             node.args[0] = self._watched("tested", node.args[0])
         elif name in _FINITE_TESTS and isinstance(node.func, ast.Attribute):
             node.func.value = self._watched("tested", node.func.value)
@@ -198,13 +209,15 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         if len(node.ops) != 1 or isinstance(node.ops[0], (ast.Is, ast.IsNot, ast.In, ast.NotIn)):
             return self.generic_visit(node)
-        kind = "threshold"
-        if isinstance(node.ops[0], (ast.Eq, ast.NotEq)):
-            literal = isinstance(node.left, ast.Constant) or isinstance(node.comparators[0], ast.Constant)
-            told = not literal and any(name in ("all", *_PRINTERS) for name in self._within)
-            kind = "equal" if told or "assert" in self._within else "branch"
-        node.left, node.comparators[0] = self._pair(kind, node, node.left, node.comparators[0])
+        sides = node.left, node.comparators[0]
+        kind = self._equality(*sides) if isinstance(node.ops[0], (ast.Eq, ast.NotEq)) else "threshold"
+        node.left, node.comparators[0] = self._pair(kind, node, *sides)
         return node
+
+    def _equality(self, left: ast.expr, right: ast.expr) -> str:
+        literal = isinstance(left, ast.Constant) or isinstance(right, ast.Constant)
+        told = not literal and any(name in ("all", *_PRINTERS) for name in self._within)
+        return "equal" if told or "assert" in self._within else "branch"
 
     def _pair(self, kind: str, at: ast.expr, left: ast.expr, right: ast.expr) -> tuple[ast.expr, ast.expr]:
         site = self._site(kind, at, left, right)

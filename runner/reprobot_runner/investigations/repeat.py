@@ -32,6 +32,9 @@ def confirm(runner: CellRunner) -> None:
     while waiting := {found.cell: found for found in _deciding(runner) if found.cell not in confirmed}:
         confirmed.update(waiting)
         runner.run(waiting, min(_times(runner, found) for found in waiting.values()))
+        for found in (runner.matrix[cell] for cell in waiting):
+            if _may_yet_crash(runner.matrix, found):
+                runner.run([found.cell], _times(runner, found))
         settle(runner, [found.cell for found in (*runner.matrix.history(), *runner.matrix.along_torch)])
 
 
@@ -45,14 +48,14 @@ def _deciding(runner: CellRunner) -> list[JudgedCell]:
         chosen += [found for found in history if found.version in reporters]
         if any(claim.kind == "varying-output" for claim in runner.plan.report.scripts[0].claims):
             chosen += history
-        elif _awaits_a_crash(runner.matrix):
+        elif runner.matrix.claims[0].kind == "signal":
             chosen += [found for found in history if found.decided]
     return [found for found in chosen if found.run and found.run.end != "timeout"]
 
 
-def _awaits_a_crash(matrix: Matrix) -> bool:
-    """Return whether a reported crash has not shown yet. A damaged heap kills only some processes."""
-    return matrix.claims[0].kind == "signal" and not matrix.showing
+def _may_yet_crash(matrix: Matrix, found: JudgedCell) -> bool:
+    """Return whether the cell went through the reported crash's line. A damaged heap kills only some processes."""
+    return matrix.claims[0].kind == "signal" and found.outcome == "clean" and bool(found.run and found.run.finished)
 
 
 def _times(runner: CellRunner, found: JudgedCell) -> int:
@@ -62,7 +65,7 @@ def _times(runner: CellRunner, found: JudgedCell) -> int:
     # No fork saves the import of a library, which for a large one is most of a run.
     imports_slowly = bool(found.cell.library) and found.run is not None and found.run.seconds > 2
     is_costly = imports_slowly or script.compiles or script.test_command or script.ranks > 1
-    if is_costly or (needs_new_process(script) and not _awaits_a_crash(runner.matrix)):
+    if is_costly or (needs_new_process(script) and not _may_yet_crash(runner.matrix, found)):
         return 1 if _is_plainly_steady(script, runner.matrix) else 3
     return 10
 

@@ -323,3 +323,42 @@ def test_a_nan_that_goes_in_and_does_not_come_out_is_not_clean():
     source = "import torch\nprint(torch.tensor([float('nan')]).sign())"
     script = script_of(fenced(source), title="sign gives NaN trouble")
     assert verdict_of(script, ran("tensor([0.])", reached=EVERY_LINE)) == "inconclusive"
+
+
+def test_a_traceback_says_what_cannot_be_traced_means():
+    cut_off = fenced('Traceback (most recent call last):\n  File "bug.py", line 2, in <module>')
+    script = script_of(fenced(COMPILING.format(False)), cut_off, title="flip cannot be traced")
+    assert verdict_of(script, breaking("a module is built here")) == "not-reproduced"
+
+
+def test_words_may_name_the_error_of_a_traceback_that_is_cut_off():
+    cut_off = fenced('Traceback (most recent call last):\n  File "bug.py", line 4, in <module>')
+    script = script_of(CODE, "It ends in a KeyError.", cut_off, title="flip")
+    assert verdict_of(script, ran(reached=EVERY_LINE)) == "not-reproduced"
+
+
+def test_one_recompile_is_not_the_limit_that_the_log_shows():
+    log = fenced("W0101 10:00:00.000000 1 frame.py:1] it hit config.recompile_limit (8)")
+    once = ran(compiler_events=(CompilerEvent("recompile", 2, "flip", "a guard", 1),), compiled_frames=2)
+    assert verdict_of(script_of(fenced(COMPILING.format(False)), log, title="flip"), once) != "reproduced"
+
+
+@pytest.mark.parametrize(("level", "expected"), [("E", "not-reproduced"), ("V", "inconclusive")])
+def test_only_a_log_that_needs_no_switch_can_be_absent(level, expected):
+    script = script_of(CODE, fenced(f"{level}0101 10:00:00.000000 1 guards.py:1] no guard can be built"), title="flip")
+    assert verdict_of(script, ran(reached=EVERY_LINE)) == expected
+
+
+def test_a_result_that_a_comment_gives_in_words_is_printed():
+    script = script_of(fenced("import torch\nout = torch.ones(2).norm()  # result is 1, wrong"), title="norm is wrong")
+    assert verdict_of(script, *(ran(f"tensor({value})") for value in ("1.", "1.4142"))) == "fixed"
+
+
+def test_a_value_that_works_against_the_docs_is_a_missing_error():
+    script = script_of(CODE, title="`flip` works with a `float` axis against the doc")
+    assert verdict_of(script, ran(reached=EVERY_LINE)) == "reproduced"
+
+
+def test_the_usual_names_for_the_compilers_settings_are_imported():
+    source = script_of(fenced(f"inductor_config.freezing = True\n{COMPILING.format(False)}")).source
+    assert "import torch._inductor.config as inductor_config" in source

@@ -290,3 +290,23 @@ def test_a_gap_that_has_not_shrunk_is_no_cure():
     symptom, known = Symptom("output", actual=("error 0.25",)), ran("error 0.25")
     assert outcome(symptom, ran("error 0.75"), reproducing=known) == "inconclusive"
     assert outcome(symptom, ran("error 0.0"), reproducing=known) == "clean"
+
+
+@pytest.mark.parametrize(("check", "expected"), [("True", "reproduced"), ("False", "clean")])
+def test_a_check_that_passed_for_the_reporter_too_does_not_clear_their_gap(check, expected):
+    claim = Symptom("output", actual=(f"{check} tensor([3e-7, -1e-7])",), disagreement=True)
+    sides = tuple(Comparison(2, "a", "b", how, True, 2e-7, scale=1.0) for how in ("checked", "subtracted"))
+    assert outcome(claim, ran("True tensor([2e-7, 0.])", comparisons=sides), {"random": True}) == expected
+
+
+def test_sides_that_agree_only_because_both_are_tiny_stay_in_doubt_beside_a_reproducing_run():
+    claim = Symptom("output", actual=("0.0",), disagreement=True, basis="prose")
+    run = ran("0.0\n1e-20", comparisons=(Comparison(2, "a", "b", "printed", True, 1e-20, scale=1e-20),))
+    assert outcome(claim, run, reproducing=run) == "reproduced"
+
+
+@pytest.mark.parametrize(("depth", "expected"), [(0, "clean"), (3, "inconclusive")])
+def test_equal_tensors_do_not_clear_a_run_that_prints_other_counts_than_compile_off(depth, expected):
+    tensor = (Printed(2, "a", "float32[1]", (1.0,), 1.0),)
+    run, off = (ran(f"tensor([1.]) depth {count}", printed=tensor) for count in (depth, 0))
+    assert outcome(Symptom("output", disagreement=True), run, {"compiles": False}, uncompiled=off) == expected

@@ -24,7 +24,8 @@ def graph_break(report: ReportText) -> Iterator[Symptom]:
     if errors and traits.forbids_graph_breaks(report.code):
         return
     mention = errors[0][0] if errors else _logged(report, _LOGGED_BREAK) or _complaint(report, BREAKS)
-    if mention:
+    # Beside a pasted traceback, "it cannot be traced" is said of that error.
+    if mention and (errors or not report.ended_badly or "break" in mention.words.lower()):
         reasons = [*(message for _, message in errors), *report.blocks.actual[:1] * (not errors)]
         yield mention.to_claim("graph-break", message="\n".join([report.title, *reasons])[:2000])
 
@@ -32,7 +33,7 @@ def graph_break(report: ReportText) -> Iterator[Symptom]:
 def recompile(report: ReportText) -> Iterator[Symptom]:
     mention = _logged(report, _LOGGED_RECOMPILE) or _complaint(report, RECOMPILES)
     if mention and traits.compiles(report.code):
-        is_repeated = any(_REPEATED.search(one.words) for one in report.saying(RECOMPILES))
+        is_repeated = "_limit" in mention.words or any(_REPEATED.search(one.words) for one in report.saying(RECOMPILES))
         yield mention.to_claim("recompile", name="repeated" if is_repeated else "")
 
 

@@ -82,7 +82,9 @@ def quoted_errors(report: ReportText) -> list[tuple[Mention, PrintedError, int]]
         for line, comment in code.comments.items()
         if (error := _error_in(comment[:1000])) and error.message
     ]
-    described = [(mention, error, 0) for mention in report.mentions if (error := _error_in(mention.words))]
+    # Words may supply the error of a traceback that is cut off before its end.
+    mentions = (Mention("title", one.words) if report.pasted.has_traceback else one for one in report.mentions)
+    described = [(mention, error, 0) for mention in mentions if (error := _error_in(mention.words))]
     return (found or [one for one in described if one[1].message] or described)[:_MOST_ERRORS]
 
 

@@ -75,7 +75,7 @@ def _comments_at(code: Code, line: int) -> list[str]:
 
 
 def _in_comment(comment: str, code: Code, versions: Versions) -> Quoted:
-    text = re.sub(r"^(?:[-=]*+>+|[-*] |(?i:out(?:put)?|prints?|result):?) *", "", comment[:4000])
+    text = re.sub(r"^(?:[-=]*+>+|[-*] |(?i:out(?:put)?|prints?|result)(?::| is\b)?) *", "", comment[:4000])
     if EXCEPTION.match(text):
         return Quoted()
     if _is_output(text, code):

@@ -10,6 +10,7 @@ from reprobot.reading.syntax.trees import Function, dotted, last_name, walk
 
 ECHO_REPAIR = "printed the value that the interpreter would echo"
 _PURE = re.compile(r"(?:torch|np|numpy|F)(?:\.(?:linalg|special|fft|nn\.functional))?\.(?!use_|_|compile)\w*[^\W_]")
+_GIVES_A_VALUE = re.compile(r"(?i)tensor\(|\b(?:result|output|return|give|yield)s?(?: is|:)? (?:[-\[\d]|nan|inf)")
 _SHOW_NOTHING = {
     *("print", "pprint", "display", "backward", "step", "zero_grad", "save", "manual_seed", "seed", "synchronize"),
     *("append", "main", "exit", "show", "print_readable", "print_tabular", "reset", "run_tests", "warn", "write"),
@@ -51,7 +52,7 @@ def _quoted_results(code: Code) -> list[ast.Assign]:
         if isinstance(statement, ast.Assign)
         and isinstance(statement.targets[0], ast.Name)
         and statement.targets[0].id not in code.used
-        and "tensor(" in code.comments.get(statement.end_lineno or 0, "")
+        and _GIVES_A_VALUE.search(code.comments.get(statement.end_lineno or 0, ""))
     ]
 
 

@@ -5,11 +5,13 @@ import re
 import textwrap
 
 from reprobot.reading.syntax.code import Code
+from reprobot.reading.syntax.trees import bound_by
 
 # Put before each statement that a transcript answers with an error.
 RAISES = "# In the report, this fails:"
 _SAYS_IT_RAISES = re.compile(
-    r"(?i)(?:(?:eager|cpu|ok|correctly)\W+){0,2}(?:raises|throws|errors?|fails|\w+Error)\b(?! (?:if|when|unless)\b)"
+    r"(?i)\W*(?:(?:eager|cpu|ok|correctly)\W+){0,2}(?:raises?|throws?|errors?|fails|\w+Error)\b"
+    r"(?! (?:if|when|unless)\b)"
 )
 _HANDLER = 'except Exception as error:\n    print(f"{type(error).__name__}: {error}")'
 
@@ -29,7 +31,7 @@ def catch_failed_statements(code: Code) -> tuple[Code, list[str]]:
     chosen = [
         node
         for node in code.tree.body[:-1]
-        if node.lineno in failing or (isinstance(node, ast.Expr) and node.end_lineno in commented)
+        if node.lineno in failing or (node.end_lineno in commented and _leaves_nothing_behind(node, code))
     ]
     lines = list(code.lines)
     for node in sorted(chosen, key=lambda node: -node.lineno):
@@ -40,3 +42,8 @@ def catch_failed_statements(code: Code) -> tuple[Code, list[str]]:
     # Indenting would change a string that spans lines.
     is_safe = chosen and wrapped.problem is None and code.strings <= wrapped.strings
     return (wrapped, ["let it go on after a statement that fails, as a session does"]) if is_safe else (code, [])
+
+
+def _leaves_nothing_behind(node: ast.stmt, code: Code) -> bool:
+    """Whether the rest of the script can do without this statement."""
+    return isinstance(node, ast.Expr) or (isinstance(node, ast.Assign) and not bound_by(node) & code.used)
