@@ -34,6 +34,7 @@ _NO_SUCH_API = re.compile(r"module '[\w.]+' has no attribute")
 _INTERNAL = re.compile(r"INTERNAL ASSERT|please report a bug|CUDA error|illegal memory|std::|bad_alloc", re.IGNORECASE)
 _COMPILER_CLASSES = {"TorchDynamoException", "BackendCompilerFailed", "InductorError", "LoweringException", "UserError"}
 _COMPILER_FRAME = re.compile(r"torch/(?:_dynamo/(?!eval_frame|external_utils)|_inductor/|_functorch/_?aot_|fx/exp)")
+_PASSES_ARGUMENTS_ON = re.compile(r":\w*(?:wrap|call|decorate|inner|fn|init)")
 _REFUSALS = {"ValueError", "RuntimeError", "IndexError", "TypeError", "OverflowError", "ZeroDivisionError"}
 
 # `own`: the script's `assert` or `raise`. `absent`: this torch lacks something. `refusal`: an argument check.
@@ -51,10 +52,11 @@ def category(error: Raised) -> Category:
         return "absent"  # older releases wrap an error of the code that Dynamo traces
     if names & {*_COMPILER_CLASSES, "Unsupported"} or any(map(_COMPILER_FRAME.match, error.frames[-1:])):
         return "compiler"
+    # An attribute or an argument that torch's own code misses is torch's bug, and no feature that this release lacks.
     if "AttributeError" in names:
-        # An attribute that torch's own code misses is torch's bug, and no feature that this release lacks.
-        is_the_scripts = all(frame.endswith(("etattr__", ":compile_wrapper")) for frame in error.frames)
-        return "absent" if is_the_scripts else "other"
+        return "absent" if all(one.endswith(("etattr__", ":compile_wrapper")) for one in error.frames) else "other"
+    if "positional argument" in message and not all(map(_PASSES_ARGUMENTS_ON.search, error.frames[-1:])):
+        return "other"
     if names & {"ImportError", "NameError", "OSError", "SyntaxError"} or _ABSENT.search(message):
         return "absent"
     return "refusal" if names & _REFUSALS or ("AssertionError" in names and error.message.strip()) else "other"

@@ -362,3 +362,14 @@ def test_a_value_that_works_against_the_docs_is_a_missing_error():
 def test_the_usual_names_for_the_compilers_settings_are_imported():
     source = script_of(fenced(f"inductor_config.freezing = True\n{COMPILING.format(False)}")).source
     assert "import torch._inductor.config as inductor_config" in source
+
+
+@pytest.mark.parametrize(("caller", "expected"), [("__getitem__", "fixed"), ("wrapper", "not-reproduced")])
+def test_an_argument_that_torchs_own_call_lacks_is_no_missing_feature(caller, expected):
+    lacking = error("TypeError", "Row() missing 1 required positional argument: 'at'", 4, frames=(f"a.py:{caller}",))
+    assert verdict_of(script_of(CODE, title="flip raises"), ran("", lacking), ran(reached=EVERY_LINE)) == expected
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("Compilation", "not-reproduced"), ("Large", "inconclusive")])
+def test_only_some_kinds_of_error_are_surely_raised(kind, expected):
+    assert verdict_of(script_of(CODE, title=f"{kind} error in flip"), ran(reached=EVERY_LINE)) == expected
