@@ -1,5 +1,6 @@
 """Judges a script's cells by one claim: first against the report, then against the run that best reproduces it."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from reprobot_core.observation import Reading, Run
 from reprobot_core.plan import Cell
 from reprobot_core.predicate import Context, RunOutcome, shows
 from reprobot_core.predicate.comparisons import widest_gap
+from reprobot_core.predicate.messages import category
 from reprobot_core.report import Script
 from reprobot_core.results import CellResult
 from reprobot_core.symptom import Symptom
@@ -78,6 +80,8 @@ def judge_cells(
     showing = [found for found in first if found.outcome == "reproduced" and found.cell.compile != "off"]
     best = {_group(found.cell): found for found in sorted(showing, key=lambda found: _preference(found, reported))}
     second = [judged(one.cell, best[_group(one.cell)]) if _group(one.cell) in best else one for one in first]
+    if claim.kind == "exception" and claim.is_vague:
+        second = _doubt_if_failures_differ(second, reported)
     return tuple(_doubt_if_too_few_runs(found, hit_rate(second, found.cell)) for found in second)
 
 
@@ -126,9 +130,14 @@ def _age(found: JudgedCell) -> tuple[Version, ...]:
 
 def _preference(found: JudgedCell, reported: str) -> tuple[object, ...]:
     """Return a sort key for the cell to judge others by: exact, as written, a wide gap, near the reporter's version."""
+    is_wide = widest_gap(found.run or Run()) > 1e-2
+    return found.exact, found.cell.as_written, is_wide, -_distance(found, reported), order(found.version)
+
+
+def _distance(found: JudgedCell, reported: str) -> float:
+    """Return how many release series lie between the cell and the reporter's version; infinity if they gave none."""
     series, theirs = (order(version).release[:2] for version in (found.version, reported))
-    distance = abs(100 * (series[0] - theirs[0]) + series[-1] - theirs[-1]) if is_version(reported) else 0
-    return found.exact, found.cell.as_written, widest_gap(found.run or Run()) > 1e-2, -distance, order(found.version)
+    return abs(100 * (series[0] - theirs[0]) + series[-1] - theirs[-1]) if is_version(reported) else math.inf
 
 
 def _judge(
@@ -199,6 +208,19 @@ def hit_rate(cells: Iterable[JudgedCell], like: Cell) -> float:
         if found.flaky and found.cell.script == like.script and (like.ported or _group(found.cell) == _group(like))
     ]
     return sum(found.hits for found in flaky) / sum(found.runs for found in flaky) if flaky else 1.0
+
+
+def _doubt_if_failures_differ(cells: list[JudgedCell], reported: str) -> list[JudgedCell]:
+    """Take back "it fails" if the older versions fail otherwise, and none that shows it is the reporter's."""
+    history = [found for found in cells if found.cell.as_written]
+    showing = [found for found in history if found.outcome == "reproduced"]
+    older = history[: history.index(showing[0])] if showing else []
+    if any(found.outcome == "clean" for found in older) or any(not _distance(found, reported) for found in showing):
+        return cells
+    if not any(found.run and (error := found.run.uncaught) and category(error) != "absent" for found in older):
+        return cells
+    doubt = "versions fail in different ways, and the report does not say which it means"
+    return [replace(one, outcome="inconclusive", reason=doubt) if one.outcome == "reproduced" else one for one in cells]
 
 
 def _doubt_if_too_few_runs(found: JudgedCell, rate: float) -> JudgedCell:

@@ -89,3 +89,16 @@ def test_a_quoted_error_that_the_script_catches_for_eager_mode_only_is_the_missi
     runs = {"2.4.1": compiled(caught), "2.13.0": compiled(caught, NO_AXIS)}
     runs |= {cell(version, compile="off"): ran("", caught, NO_AXIS) for version in ("2.4.1", "2.13.0")}
     assert judge(*matrix(runs, script)).name == "fixed"
+
+
+@pytest.mark.parametrize(("reported", "expected"), [("", "inconclusive"), ("2.13.0", "reproduced")])
+def test_it_fails_names_neither_of_two_failures_unless_one_is_on_the_reporters_version(reported, expected):
+    script = script_of(fenced(SCRIPT), title="flip fails")
+    runs = {"2.4.1": ran("", error("KeyError", "axis", 3)), "2.13.0": ran("", replace(NO_AXIS, lines=(4,)))}
+    assert judge(*matrix(runs, script, version=reported)).name == expected
+
+
+def test_a_title_may_deny_that_the_message_is_useful():
+    script = script_of(fenced(SCRIPT), fenced(f"AssertionError: {BROKEN}"), title="flip gives no useful error message")
+    clearer = ran("", replace(NO_AXIS, lines=(4,)), reached=(1, 3, 4))
+    assert judge(*matrix({"2.13.0": clearer}, script)).name == "not-reproduced"

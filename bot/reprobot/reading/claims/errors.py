@@ -130,7 +130,7 @@ def _wanted(report: ReportText, reported: str) -> str:
     wishes = [one.words[wish.end() :] for one in report.mentions if (wish := SHOULD_RAISE.search(one.words))]
     wishes += re.split(r"instead of|rather than", report.title)[1:]
     names = (named[1] for wish in wishes for named in _NAMED.finditer(wish) if not reported.endswith(named[1]))
-    return next(names, "Exception" if report.title_says(_ABOUT_THE_MESSAGE) or report.says(_WANTS_A_CHECK) else "")
+    return next(names, "Exception" if _ABOUT_THE_MESSAGE.search(report.title) or report.says(_WANTS_A_CHECK) else "")
 
 
 def marked_line(code: Code) -> int:
