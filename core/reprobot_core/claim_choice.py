@@ -157,5 +157,6 @@ def _is_reported(evident: JudgedClaim, stated: list[JudgedClaim], absent: Judged
         return False  # the report is about something that no run shows
     if absent is None:
         return is_of_its_kind or is_the_reporters
-    is_wished_for = (absent.claim.kind, evident.claim.kind) == ("missing-error", "exception")
+    errors = [one.shown.error for one in evident.showing if one.shown and one.shown.error]
+    is_wished_for = absent.claim.kind == "missing-error" and any(absent.claim.name in one.names for one in errors)
     return is_the_reporters and not is_wished_for and (is_of_its_kind or absent.claim.basis != "output")

@@ -32,6 +32,8 @@ Basis = Literal["person", "output", "title", "prose", "runs"]
 
 # The `name` of a `signal` claim that only a sanitizer's report backs.
 SANITIZER = "AddressSanitizer"
+# The `name` of one in which the allocator found its heap damaged.
+DAMAGED_HEAP = "heap corruption"
 
 
 # What a time or a peak is compared with: an earlier torch, compile off, or other code in the same script.

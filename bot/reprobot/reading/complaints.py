@@ -30,7 +30,7 @@ RECOMPILES = phrases(r"re-?compil\w+|(?:cache[ _]size|recompile)[ _]limit")
 RAISES = phrases(
     r"rais(?:es?|ed|ing)|throw(?:s|n|ing)?|threw|errors? out|exceptions?|crash(?:es|ed|ing)?|internal assert",
     r"(?:an|this|following|same) error(?! of)|errors(?= (?:on|with|when|for|under)\b|\W*$)",
-    r"(?:type|runtime|assertion|(?<!\.)compil\w+|lowering) (?:errors?|failures?)|fails? to (?:compile|export|lower)",
+    r"(?:type|runtime|assertion|(?<!\.)compil\w+|lowering) (?:errors?|failures?)|fails? to (?:export|lower)",
 )
 # Apart from RAISES, because these could as well be said of a wrong value.
 FAILS = phrases(

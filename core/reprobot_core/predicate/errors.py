@@ -27,8 +27,6 @@ def exception(claim: Symptom, run: Run, context: Context) -> RunOutcome:
         return refused
     if not run.finished:
         later = run.uncaught
-        if later and claim.message and _is_refused_as_in_eager(later, run, context):
-            return RunOutcome("clean", f"it raises what it raises with compile off: {summary(later)}")
         # A name that the script never defines, on a later line, shows that the failing line itself now passes.
         if bad_error and later and later.own and category(later) == "absent" and later.lines[:1] > bad_error.lines[:1]:
             return RunOutcome("clean", "the line that fails elsewhere passes")
@@ -40,14 +38,6 @@ def exception(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     if claim.name.endswith("AssertionError") and any(not found.agree for found in comparisons.decisive(run)):
         return RunOutcome("inconclusive", "no assertion failed, yet the values that it compares differ")
     return RunOutcome("clean", "it ran to its end without the error")
-
-
-def _is_refused_as_in_eager(error: Raised, run: Run, context: Context) -> bool:
-    """Whether a compiled run gets to the accused line, and there gives the argument error of compile off."""
-    eager, bad_run = context.uncompiled.uncaught if context.uncompiled else None, context.reproducing
-    accused = max(bad_run.reached, default=0) if bad_run else context.script.last_step
-    is_there = bool(run.compiled_frames) and max(run.reached, default=0) >= accused
-    return is_there and category(error) == "refusal" and eager is not None and messages.is_same_failure(eager, error)
 
 
 def _reported_error(claim: Symptom, run: Run, context: Context) -> Raised | None:
@@ -123,7 +113,7 @@ def refusal_instead(claim: Symptom, run: Run, context: Context) -> RunOutcome | 
 
 def _refuses(error: Raised, context: Context) -> bool:
     """Whether it is an argument error. On an older torch, a dtype without a kernel is a missing feature instead."""
-    is_no_older = context.is_later or not context.cell.as_written or context.uncompiled is not None
+    is_no_older = context.is_later or not context.cell.as_written
     return category(error) == "refusal" or (is_no_older and "not implemented for" in error.message)
 
 
@@ -174,12 +164,7 @@ def missing_error(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     off, error = context.uncompiled, run.uncaught
     if run.end != "exited":
         return cut_short(run)
-    if (
-        off is not None
-        and off.end == "exited"
-        and off.raised
-        and all(_is_rejection(claim, one, context) for one in off.raised)
-    ):
+    if off is not None and off.end == "exited" and off.raised and all(_is_rejection(claim, one) for one in off.raised):
         if accepts_more(run, off):
             return RunOutcome("reproduced", "compiled, it accepts what it refuses with compile off")
         if not run.compiled_frames:
@@ -189,20 +174,15 @@ def missing_error(claim: Symptom, run: Run, context: Context) -> RunOutcome:
         return RunOutcome("clean", "it is refused with compile on as with compile off")
     if claim.basis == "runs" or (off is not None and claim.message):
         return RunOutcome("inconclusive", "nothing shows that it should raise")
-    if (
-        error
-        and error.own
-        and not _is_rejection(claim, error, context)
-        and {"AssertionError", "Failed"} & set(error.names)
-    ):
+    if error and error.own and not _is_rejection(claim, error) and {"AssertionError", "Failed"} & set(error.names):
         return RunOutcome("reproduced", summary(error), True, error)  # it asserts that an error comes, and none did
     if context.reproduced and context.reproduced.error and run.finished:
         return RunOutcome("clean", "its own check passes")
-    if broken := next((one for one in run.raised if not _is_rejection(claim, one, context)), None):
+    if broken := next((one for one in run.raised if not _is_rejection(claim, one)), None):
         return RunOutcome("other-error", summary(broken))
     if context.reproducing is not None and accepts_more(context.reproducing, run):
         return RunOutcome("clean", f"it raises {summary(run.raised[-1])}")
-    stricter = (other for other in context.siblings if all(_is_rejection(claim, one, context) for one in other.raised))
+    stricter = (other for other in context.siblings if all(_is_rejection(claim, one) for one in other.raised))
     has_control = any(other.end == "exited" and accepts_more(run, other) for other in stricter)
     passed_the_line = error is not None and claim.line in run.reached and claim.line not in error.lines
     if has_control or (run.raised and (run.unraised or passed_the_line or quotes.is_printed(claim, run, context))):
@@ -216,10 +196,10 @@ def missing_error(claim: Symptom, run: Run, context: Context) -> RunOutcome:
     return RunOutcome("clean", f"it raises {summary(run.raised[-1])}")
 
 
-def _is_rejection(claim: Symptom, error: Raised, context: Context) -> bool:
+def _is_rejection(claim: Symptom, error: Raised) -> bool:
     is_named = bool(claim.message or claim.name) and messages.is_quoted_error(claim.name, claim.message, error)
     # An assert is the wanted error only where the report says that it wrongly passes.
-    return (is_named and claim.line in error.lines) if error.own else is_named or _refuses(error, context)
+    return (is_named and claim.line in error.lines) if error.own else is_named or category(error) == "refusal"
 
 
 def accepts_more(run: Run, other: Run) -> bool:

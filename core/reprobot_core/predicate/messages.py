@@ -145,7 +145,7 @@ def is_same_failure(one: Raised, other: Raised) -> bool:
     is_same_call = one.lines[-1:] == other.lines[-1:] and not (_traced_line(one) and _traced_line(other))
     # Compiled code blames its function's first line, so there the outermost call has to do.
     shares_an_end = one.lines[:1] == other.lines[:1] or one.lines[-1:] == other.lines[-1:]
-    is_same_call = is_same_call or (shares_an_end and gist(one.message) == gist(other.message))
+    is_same_call = is_same_call or (shares_an_end and gist(one.message) == gist(other.message) != "")
     if line_of(one) != line_of(other) and not is_same_call:
         return False
     if words(gist(one.message)) and is_quoted_error(class_of(one), one.message, other):

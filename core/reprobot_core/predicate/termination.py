@@ -6,7 +6,7 @@ from reprobot_core.observation import Run
 from reprobot_core.predicate import messages
 from reprobot_core.predicate.errors import refusal_instead, unexpected
 from reprobot_core.predicate.outcome import Context, RunOutcome, cut_short, summary
-from reprobot_core.symptom import SANITIZER, Symptom
+from reprobot_core.symptom import DAMAGED_HEAP, SANITIZER, Symptom
 
 _CHILD_CRASHED = re.compile(r"killed by signal|terminated with signal|Fatal Python error")
 
@@ -24,6 +24,8 @@ def signal(claim: Symptom, run: Run, context: Context) -> RunOutcome:
         return RunOutcome("inconclusive", "it did not crash, but a process that it started may have")
     if claim.name == SANITIZER and run.finished and bad_run is None:
         return RunOutcome("inconclusive", "it did not crash, but this build has no sanitizer to notice a bad access")
+    if claim.name == DAMAGED_HEAP and bad_run and run.finished and not run.raised and context.cell.as_written:
+        return RunOutcome("inconclusive", "it did not crash, but a damaged heap often goes unnoticed")
     return _survived(claim, run, context, "it ran to its end without crashing")
 
 

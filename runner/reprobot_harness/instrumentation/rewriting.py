@@ -26,7 +26,7 @@ class Operand(NamedTuple):
 
 class CodeSite(NamedTuple):
     line: int
-    # For two operands: "check", "subtract", "threshold", "equal", or "branch" for an `==` that may only steer it.
+    # For two operands: "check", "subtract", "threshold", "equal", or "branch" for an `==` that only steers the script.
     kind: str
     operands: tuple[Operand, ...]
 
@@ -38,7 +38,16 @@ def instrument(tree: ast.Module, source: str) -> list[CodeSite]:
     # A script that ends by computing something often means it as its result.
     if isinstance(last, ast.Assign):
         last.value = rewriter.wrap("result", last.value)
-    return rewriter.sites
+    # An exact comparison of two values that the script also checks with a tolerance is a check too.
+    checked = {_texts(site) for site in rewriter.sites if site.kind == "check"}
+    return [
+        site._replace(kind="equal") if site.kind == "branch" and _texts(site) in checked else site
+        for site in rewriter.sites
+    ]
+
+
+def _texts(site: CodeSite) -> frozenset[str]:
+    return frozenset(operand.text for operand in site.operands)
 
 
 def _call(method: str, at: ast.AST, *arguments: ast.expr | int) -> ast.Call:
@@ -146,11 +155,11 @@ class _Rewriter(ast.NodeTransformer):
             site = self._site("check", node, *(given[:2] if len(given) >= 2 else receiver + given))
             self._inside(name, node)
             node.func = _call("check", node.func, site, node.func)
-        elif name in ("eq", "ne") and receiver and len(node.args) in (1, 2) and not _is_starred(node.args):
+        elif name == "eq" and "all" in self._within and receiver and node.args and not _is_starred(node.args):
             sides = (*receiver, *node.args)[-2:]
             left, node.args[-1] = self._pair(self._equality(*sides), node, *sides)
-            if len(node.args) == 2:
-                node.args[0] = left
+            if len(node.args) > 1:
+                node.args[-2] = left
             elif isinstance(node.func, ast.Attribute):
                 node.func.value = left
         elif name in _FINITE_TESTS and node.args and not _is_starred(node.args):

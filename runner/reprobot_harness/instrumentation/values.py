@@ -83,15 +83,6 @@ def capture(thing: Any, depth: int = 0) -> list[Value]:
     return []
 
 
-def float_shape(thing: Any) -> tuple[int, ...]:
-    """Return the shape of a plain floating-point tensor, without copying it. For anything else it is empty."""
-    torch = sys.modules.get("torch")
-    if torch is None or type(thing) not in (torch.Tensor, torch.nn.Parameter):
-        return ()
-    with unobserved():
-        return tuple(thing.shape) if thing.is_floating_point() and not getattr(thing, "is_nested", False) else ()
-
-
 def _is_numbers(thing: Any) -> bool:
     """Return whether `thing` is a number, or a rectangular nested list of numbers."""
     if not isinstance(thing, (tuple, list)):

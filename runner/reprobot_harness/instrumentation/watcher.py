@@ -13,7 +13,7 @@ from reprobot_harness.instrumentation.errors import describe
 from reprobot_harness.instrumentation.locations import ScriptLines
 from reprobot_harness.instrumentation.rewriting import CodeSite
 from reprobot_harness.instrumentation.sides import UNDER_TEST, PrintedValue, pair_up, side_of, side_words
-from reprobot_harness.instrumentation.values import Difference, Value, capture, compare, float_shape, summarise
+from reprobot_harness.instrumentation.values import Difference, Value, capture, compare, summarise
 
 # Events of one sort from one place. A loop adds more only when something changes, such as the first NaN.
 MOST_ALIKE = 4
@@ -135,7 +135,7 @@ class Watcher:
         return checked
 
     def left(self, site: int, thing: Any) -> Any:
-        if self._worth_comparing(self.sites[site]) or (self.sites[site].kind == "branch" and float_shape(thing)):
+        if self._worth_comparing(self.sites[site]):
             self._left[site] = thing
         return thing
 
@@ -157,9 +157,6 @@ class Watcher:
 
     def _pair(self, number: int, first: Any, second: Any) -> None:
         site = self.sites[number]
-        # Nothing but a check tests two whole floating-point results for equality.
-        if not self._worth_comparing(site) and float_shape(first) != float_shape(second):
-            return
         if site.kind == "threshold":
             self._threshold(capture(first), capture(second))
             return

@@ -43,6 +43,7 @@ def _deciding(runner: CellRunner) -> list[JudgedCell]:
     chosen = [*[found for found in history if found.decided][-1:], *((turn.before, turn.after) if turn else ())]
     if along_torch := runner.matrix.torch_change:
         chosen += [along_torch.before, along_torch.after]
+    chosen += [found for found in history if not found.decided and _may_yet_crash(runner.matrix, found)]
     if not runner.matrix.showing:
         reporters = matching_versions(runner.plan.report.version, [found.version for found in history])
         chosen += [found for found in history if found.version in reporters]
@@ -54,8 +55,8 @@ def _deciding(runner: CellRunner) -> list[JudgedCell]:
 
 
 def _may_yet_crash(matrix: Matrix, found: JudgedCell) -> bool:
-    """Return whether the cell went through the reported crash's line. A damaged heap kills only some processes."""
-    return matrix.claims[0].kind == "signal" and found.outcome == "clean" and bool(found.run and found.run.finished)
+    """Return whether a script that is said to crash ran to its end here. A damaged heap kills only some processes."""
+    return matrix.claims[0].kind == "signal" and not found.hits and bool(found.run and found.run.finished)
 
 
 def _times(runner: CellRunner, found: JudgedCell) -> int:

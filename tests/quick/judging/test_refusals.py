@@ -6,6 +6,7 @@ import pytest
 
 from reprobot.judging.judge import judge
 from reprobot_core.observation import Raised
+from reprobot_core.predicate.messages import is_same_failure
 from tests.support.reading import SCRIPT, fenced, script_of
 from tests.support.runs import cell, error, matrix, ran
 
@@ -19,18 +20,28 @@ def compiled(*raised, output=""):
     return ran(output, *raised, compiled_frames=1)
 
 
-@pytest.mark.parametrize(
-    ("eager", "expected"), [(NO_AXIS, "not-reproduced"), (error("TypeError", "a list is wanted"), "inconclusive")]
-)
-def test_a_compiled_run_that_fails_as_eager_mode_does_is_clean(eager, expected):
+def test_a_script_that_eager_mode_cannot_run_either_shows_no_fix():
     script = script_of(COMPILING, fenced(f"KeyError: {BROKEN}"), title="flip trips Dynamo up")
-    assert judge(*matrix({"2.13.0": compiled(NO_AXIS), OFF: ran("", eager)}, script)).name == expected
+    assert judge(*matrix({"2.13.0": compiled(NO_AXIS), OFF: ran("", NO_AXIS)}, script)).name == "inconclusive"
 
 
-def test_compiled_code_may_blame_another_line_for_the_same_error():
-    script = script_of(COMPILING, fenced(f"KeyError: {BROKEN}"), title="flip trips Dynamo up")
-    runs = {"2.13.0": compiled(replace(NO_AXIS, lines=(2, 7))), OFF: ran("", replace(NO_AXIS, lines=(2, 9)))}
-    assert judge(*matrix(runs, script)).name == "not-reproduced"
+@pytest.mark.parametrize(("message", "expected"), [(NO_AXIS.message, True), ("", False)])
+def test_compiled_code_may_blame_another_line_for_the_same_message(message, expected):
+    ours, eager = (replace(NO_AXIS, message=message, lines=(2, line)) for line in (7, 9))
+    assert is_same_failure(ours, eager) == expected
+
+
+def test_an_internal_assert_is_not_the_error_that_the_report_wishes_for():
+    script = script_of(COMPILING, title="Compiled flip should raise an error for axis 7")
+    runs = {"2.13.0": compiled(error(message=f"INTERNAL ASSERT FAILED: {BROKEN}")), OFF: ran("", NO_AXIS)}
+    assert judge(*matrix(runs, script, version="2.13.0")).name == "reproduced"
+
+
+def test_a_kernel_that_an_older_release_lacks_makes_no_regression():
+    lacking = error(message="\"flip\" not implemented for 'Half'")
+    runs = {"2.4.1": compiled(lacking), cell("2.4.1", compile="off"): ran("", lacking)}
+    runs["2.13.0"] = ran(end="signalled", signal="SIGSEGV")
+    assert judge(*matrix(runs, script_of(COMPILING, title="flip segfaults"))).name == "reproduced"
 
 
 def test_an_assert_of_torchs_is_not_the_error_that_the_report_misses():
@@ -78,9 +89,10 @@ def test_a_check_that_names_the_same_things_is_no_clearer(later, expected):
 
 
 def test_a_script_goes_on_to_the_compiled_call_after_the_eager_one_that_raises():
-    calls = "import torch\neager = torch.ones(2).flip(7)  # <-- throws\nprint(torch.compile(torch.flip)({}, [7]))"
+    calls = "import torch\neager = torch.ones(2).flip(7)  # <-- throw error\nprint(torch.compile(torch.flip)({}, [7]))"
     assert "except Exception" in script_of(fenced(calls.format("torch.ones(2)"))).source
     assert "except Exception" not in script_of(fenced(calls.format("eager"))).source
+    assert "except Exception" not in script_of(fenced(calls.format("1").replace("throw error", "throw away"))).source
 
 
 def test_a_quoted_error_that_the_script_catches_for_eager_mode_only_is_the_missing_one():
@@ -102,3 +114,17 @@ def test_a_title_may_deny_that_the_message_is_useful():
     script = script_of(fenced(SCRIPT), fenced(f"AssertionError: {BROKEN}"), title="flip gives no useful error message")
     clearer = ran("", replace(NO_AXIS, lines=(4,)), reached=(1, 3, 4))
     assert judge(*matrix({"2.13.0": clearer}, script)).name == "not-reproduced"
+
+
+@pytest.mark.parametrize(
+    ("pasted", "newest", "expected"),
+    [
+        ("free(): invalid size\nAborted", (), "inconclusive"),
+        ("free(): invalid size\nAborted", (replace(NO_AXIS, lines=(4,)),), "fixed"),
+        ("Floating point exception", (), "fixed"),
+    ],
+)
+def test_only_an_error_shows_that_the_heap_is_no_longer_damaged(pasted, newest, expected):
+    crash = ran(end="signalled", signal="SIGABRT", reached=(1, 3, 4))
+    runs = {"2.4.1": crash, "2.13.0": ran("", *newest, reached=(1, 3, 4))}
+    assert judge(*matrix(runs, script_of(fenced(SCRIPT), fenced(pasted), title="flip crashes"))).name == expected

@@ -354,9 +354,10 @@ def test_a_result_that_a_comment_gives_in_words_is_printed():
     assert verdict_of(script, *(ran(f"tensor({value})") for value in ("1.", "1.4142"))) == "fixed"
 
 
-def test_a_value_that_works_against_the_docs_is_a_missing_error():
-    script = script_of(CODE, title="`flip` works with a `float` axis against the doc")
-    assert verdict_of(script, ran(reached=EVERY_LINE)) == "reproduced"
+@pytest.mark.parametrize(("how", "expected"), [("with a `float` axis", "reproduced"), ("as a no-op,", "inconclusive")])
+def test_only_an_input_that_works_against_the_docs_is_a_missing_error(how, expected):
+    script = script_of(CODE, title=f"`flip` works {how} against the doc")
+    assert verdict_of(script, ran(reached=EVERY_LINE)) == expected
 
 
 def test_the_usual_names_for_the_compilers_settings_are_imported():

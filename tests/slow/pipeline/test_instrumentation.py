@@ -20,9 +20,10 @@ def run(request):
     ("source", "expected"),
     [
         ("print(torch.allclose(a, a + 1e-3, atol=1e-2))", [("checked", True, "none")]),
-        ("print(a.eq(a + 1e-6).all(), torch.ne(a, a).any())", [("checked", False, "none"), ("checked", True, "none")]),
-        ("matches = a == a + 1e-6", [("checked", False, "none")]),
-        ("hits, peaks, zeros = a.long().eq(a.long() + 1), a == a.max(), a.eq(0)", []),
+        ("print(a.eq(a + 1e-6).all())", [("checked", False, "none")]),
+        ("print(torch.all(torch.eq(a, a * 1)))", [("checked", True, "none")]),
+        ("b = a + 1e-6\nhits = a == b\nb.allclose(a)", [("checked", False, "none"), ("checked", True, "none")]),
+        ("hits, nans = a == a + 1, a != a\nprint(torch.eq(a, a + 1), a.eq(0).all())", []),
         ("print(a.equal(a + 1e-3))", [("checked", False, "none")]),
         ("torch.testing.assert_close(actual=a, expected=a[:2])", [("checked", False, "shape")]),
         ("np.testing.assert_allclose(a.numpy(), (a / 0).numpy())", [("checked", False, "non-finite")]),

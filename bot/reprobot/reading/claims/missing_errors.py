@@ -18,7 +18,7 @@ _UNCHECKED = phrases(
     r" (?:check|validation)(?:s|ing)?",
     r"(?:not|n't|never|fails? to) (?:\w+ )?(?:check|validat|verif|detect|enforc)\w*|un(?:checked|validated)",
     r"(?:accepts?|allows?|takes|tolerates|works with)(?: an?)? (?:invalid|negative|illegal|out-of-\w+|mismatched)",
-    r"(?:works?|accept(?:s|ed)|allow(?:s|ed))(?:,? \S+){0,12} (?:against|contrary to|despite) the doc\w*",
+    r"(?:works?(?: with(?: \S++){1,9})?|accepted|allowed),? (?:against|contrary to|despite) the doc\w*",
 )
 _SHOULD_WARN = phrases(
     r"(?:should|ought to|expected(?: it| this)? to|or|at least)(?: (?:also|always|at least|\w+ly)){0,2}"

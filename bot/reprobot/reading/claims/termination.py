@@ -7,9 +7,10 @@ from reprobot.reading.claims.errors import marked_line
 from reprobot.reading.claims.report_text import Mention, ReportText
 from reprobot.reading.complaints import CRASHES, HANGS
 from reprobot.reading.wording import phrases
-from reprobot_core.symptom import SANITIZER, Symptom
+from reprobot_core.symptom import DAMAGED_HEAP, SANITIZER, Symptom
 
 _RUNS_OUT = phrases(r"out[ -]of[ -]memory|ooms?|oom-?killed|OutOfMemoryError")
+_HEAP = re.compile(r"double free|(?:free|malloc|munmap_chunk)\(\): |corrupted (?:size|double)|(?i:heap corruption)")
 _SIGNALS = {"SIGSEGV": "seg", "SIGFPE": r"floating[ -]point exception|fpe\b", "SIGBUS": r"bus\b", "SIGABRT": "abo?rt"}
 
 
@@ -17,6 +18,7 @@ def crash(report: ReportText) -> Iterator[Symptom]:
     pasted = [line for line in report.pasted.crashes if not line.startswith("Killed")]
     if mention := Mention("output", pasted[0]) if pasted else report.says(CRASHES):
         names = [name for name, words in _SIGNALS.items() if re.search(words, mention.words, re.IGNORECASE)]
+        names = [DAMAGED_HEAP] if any(map(_HEAP.search, (report.title, *report.blocks.actual))) else names
         names = [SANITIZER] if any("Sanitizer" in line for line in pasted) else names
         yield mention.to_claim("signal", name=names[0] if len(names) == 1 else "", line=marked_line(report.code))
 

@@ -10,7 +10,7 @@ from reprobot.reading.syntax.trees import bound_by
 # Put before each statement that a transcript answers with an error.
 RAISES = "# In the report, this fails:"
 _SAYS_IT_RAISES = re.compile(
-    r"(?i)\W*(?:(?:eager|cpu|ok|correctly)\W+){0,2}(?:raises?|throws?|errors?|fails|\w+Error)\b"
+    r"(?i)\W*(?:(?:eager|cpu|ok|correctly)\W+){0,2}(?:raises|throws|(?:raise |throw )?errors?|fails|\w+Error)\b"
     r"(?! (?:if|when|unless)\b)"
 )
 _HANDLER = 'except Exception as error:\n    print(f"{type(error).__name__}: {error}")'
