@@ -129,9 +129,10 @@ def _age(found: JudgedCell) -> tuple[Version, ...]:
 
 
 def _preference(found: JudgedCell, reported: str) -> tuple[object, ...]:
-    """Return a sort key for the cell to judge others by: exact, as written, a wide gap, near the reporter's version."""
-    is_wide = widest_gap(found.run or Run()) > 1e-2
-    return found.exact, found.cell.as_written, is_wide, -_distance(found, reported), order(found.version)
+    """Return a sort key for the cell to judge others by: exact, as written, gross, near the reporter's version."""
+    error = found.shown.error if found.shown else None
+    is_gross = widest_gap(found.run or Run()) > 1e-2 or (error is not None and category(error) == "internal")
+    return found.exact, found.cell.as_written, is_gross, -_distance(found, reported), order(found.version)
 
 
 def _distance(found: JudgedCell, reported: str) -> float:

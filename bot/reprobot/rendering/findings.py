@@ -18,7 +18,7 @@ _CAUSES: dict[Cause, str] = {
     "inductor": "Only Inductor is affected; `aot_eager` is clean.",
     "aot-autograd": "It comes in with AOTAutograd: `aot_eager` shows it and the `eager` backend is clean.",
     "dynamo": "It comes in with Dynamo: even the `eager` backend shows it, and it is gone with compile off.",
-    "dynamic-shapes": "It is gone with `dynamic=False`.",
+    "dynamic-shapes": "It is gone with static shapes: `dynamic=False`, and no `mark_dynamic`.",
     "torchscript": "It is gone with TorchScript's fuser off.",
     "tf32": "It depends on TF32.",
     "cuda-only": "It shows on CUDA and not on the CPU.",

@@ -23,7 +23,7 @@ PENDING = "⏳ pending"
 
 _TWEAKS: dict[Tweak, str] = {
     "none": "",
-    "static-shapes": "`dynamic=False`",
+    "static-shapes": "static shapes",
     "fallback-random": "`fallback_random`",
     "no-fuser": "fuser off",
     "emulate-casts": "`emulate_precision_casts`",

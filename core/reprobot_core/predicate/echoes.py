@@ -54,7 +54,7 @@ def _all_quoted(printed: tuple[str, ...], statements: tuple[str, ...]) -> bool:
 
 
 def _repeats(sentence: str, message: str) -> bool:
-    """Whether they share three or more words in a row, and those are most of either."""
+    """Whether they share seven words in a row, or three or more that are most of either."""
     said, seen = words(sentence), words(message)
     shared = SequenceMatcher(None, said, seen, autojunk=False).find_longest_match().size
-    return shared >= max(3, 0.6 * min(len(said), len(seen)))
+    return shared >= min(7, max(3, 0.6 * min(len(said), len(seen))))

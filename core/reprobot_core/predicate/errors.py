@@ -49,10 +49,14 @@ def _reported_error(claim: Symptom, run: Run, context: Context) -> Raised | None
         is_still = bad_error and context.is_later and _is_still_refused(bad_error, error)
         if bad_error and not claim.wanted and (is_still or messages.is_same_failure(bad_error, error)):
             return error
-        is_alike = not bad_error or (class_of(error), error.lines[:1]) == (class_of(bad_error), bad_error.lines[:1])
+        is_alike = not bad_error or _outline(error) == _outline(bad_error)
         if not claim.message and is_alike and _fits_the_words(claim, error, context):
             return error
     return None
+
+
+def _outline(error: Raised) -> tuple[str, tuple[int, ...], bool]:
+    return class_of(error), error.lines[:1], category(error) == "internal"
 
 
 def _is_still_refused(earlier: Raised, error: Raised) -> bool:

@@ -128,3 +128,18 @@ def test_only_an_error_shows_that_the_heap_is_no_longer_damaged(pasted, newest, 
     crash = ran(end="signalled", signal="SIGABRT", reached=(1, 3, 4))
     runs = {"2.4.1": crash, "2.13.0": ran("", *newest, reached=(1, 3, 4))}
     assert judge(*matrix(runs, script_of(fenced(SCRIPT), fenced(pasted), title="flip crashes"))).name == expected
+
+
+def test_it_raises_means_the_internal_assert_and_not_the_check_that_replaced_it():
+    old, new = (
+        ran("", error(message=text, line=4), reached=(1, 3, 4))
+        for text in (f"INTERNAL ASSERT FAILED: {BROKEN}", "the axis must be an input")
+    )
+    assert judge(*matrix({"2.4.1": old, "2.13.0": new}, script_of(fenced(SCRIPT), title="flip raises"))).name == "fixed"
+
+
+def test_a_long_title_may_quote_the_start_of_a_long_message():
+    title = f"Flipping a view of a view goes well on Mondays, but now it is all '{BROKEN} again'"
+    raised = error(message=f"{BROKEN} again (hint: pass the size, or mark the dimension as static first)", line=4)
+    runs = {"2.4.1": ran("", raised, reached=(1, 3, 4)), "2.13.0": ran(reached=(1, 3, 4))}
+    assert judge(*matrix(runs, script_of(fenced(SCRIPT), title=title))).name == "fixed"

@@ -75,27 +75,15 @@ def test_a_nan_is_shrunk_only_against_a_clean_cell(targets):
         assert "needs a clean cell" in comment
 
 
-def test_a_crash_that_spares_the_first_runs_of_an_older_version_is_found():
+@pytest.mark.parametrize(("joined_by", "expected"), [("and", "fixed"), ("or", "reproduced")])
+def test_a_crash_that_spares_the_first_runs_of_a_version_is_found(joined_by, expected):
     main = script(
         f"""
         import os, torch
-        is_unlucky = torch.__version__.startswith("{OLD}") and torch.initial_seed() % 5 == 4
+        is_unlucky = torch.__version__.startswith("{OLD}") {joined_by} torch.initial_seed() % 5 == 4
         print(os.abort() if is_unlucky else torch.ones(1))
         """,
         symptom=Symptom("signal"),
     )
     verdict, comment = investigated(main, [OLD, NEW], investigations=("repeat",))
-    assert (verdict.name, verdict.causes) == ("fixed", ("flaky",)), comment
-
-
-def test_a_version_that_survives_its_first_runs_is_not_the_fix_of_a_crash():
-    main = script(
-        f"""
-        import os, torch
-        is_unlucky = torch.__version__.startswith("{OLD}") or torch.initial_seed() % 5 == 4
-        print(os.abort() if is_unlucky else torch.ones(1))
-        """,
-        symptom=Symptom("signal"),
-    )
-    verdict, comment = investigated(main, [OLD, NEW], investigations=("repeat",))
-    assert (verdict.name, verdict.causes) == ("reproduced", ("flaky",)), comment
+    assert (verdict.name, verdict.causes) == (expected, ("flaky",)), comment
