@@ -63,7 +63,7 @@ def judge_compared(claim: Symptom, run: Run, context: Context) -> RunOutcome | N
     is_as_quoted = widest.gap * NEAR_RATIO >= quoted > 0 or (not quoted and _is_pasted_bare(claim, run, widest.gap))
     # A check that gave the reporter the same answer is not what they complain of.
     passed_there = _truths(lines_of(claim.actual)) == _truths(behaviour_of(run).printed) != set()
-    if is_as_quoted and (unequal or widest.how != "checked" or passed_there):
+    if is_as_quoted and (unequal or widest.how != "checked" or (passed_there and claim.basis == "output")):
         return RunOutcome("reproduced", _describe(widest))
     if not unequal and widest.how == "printed" and widest.gap > 0.1 * widest.scale > 0:
         return None  # they are within torch's absolute tolerance only because both are tiny

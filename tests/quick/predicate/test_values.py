@@ -292,9 +292,12 @@ def test_a_gap_that_has_not_shrunk_is_no_cure():
     assert outcome(symptom, ran("error 0.0"), reproducing=known) == "clean"
 
 
-@pytest.mark.parametrize(("check", "expected"), [("True", "reproduced"), ("False", "clean")])
-def test_a_check_that_passed_for_the_reporter_too_does_not_clear_their_gap(check, expected):
-    claim = Symptom("output", actual=(f"{check} tensor([3e-7, -1e-7])",), disagreement=True)
+@pytest.mark.parametrize(
+    ("check", "basis", "expected"),
+    [("True", "output", "reproduced"), ("False", "output", "clean"), ("True", "title", "clean")],
+)
+def test_a_check_that_passed_in_all_the_pasted_output_does_not_clear_the_gap(check, basis, expected):
+    claim = Symptom("output", actual=(f"{check} tensor([3e-7, -1e-7])",), disagreement=True, basis=basis)
     sides = tuple(Comparison(2, "a", "b", how, True, 2e-7, scale=1.0) for how in ("checked", "subtracted"))
     assert outcome(claim, ran("True tensor([2e-7, 0.])", comparisons=sides), {"random": True}) == expected
 
@@ -310,3 +313,9 @@ def test_equal_tensors_do_not_clear_a_run_that_prints_other_counts_than_compile_
     tensor = (Printed(2, "a", "float32[1]", (1.0,), 1.0),)
     run, off = (ran(f"tensor([1.]) depth {count}", printed=tensor) for count in (depth, 0))
     assert outcome(Symptom("output", disagreement=True), run, {"compiles": False}, uncompiled=off) == expected
+
+
+def test_an_assert_that_did_not_fail_for_the_reporter_is_not_their_wrong_value():
+    run = compared("printed", True, 0.0, "eager [2.]\ncompiled [2.]", error("AssertionError", "", 3, own=True))
+    claim = Symptom("output", actual=("eager [2.]", "compiled [inf]"), disagreement=True)
+    assert outcome(claim, run) == "inconclusive"
