@@ -90,7 +90,8 @@ def test_a_runner_that_is_killed_keeps_the_cells_that_it_finished(tmp_path):
 
     command = [sys.executable, "-m", "reprobot_runner", tmp_path / "plan.json", "--device", "cpu", "--out", out]
     with subprocess.Popen(command) as runner:
-        eventually(lambda: out.exists() and saved().cells, seconds=120)
+        # The file is empty until the runner has written its first line.
+        eventually(lambda: out.exists() and b"\n" in out.read_bytes() and saved().cells, seconds=120)
         runner.send_signal(signal.SIGKILL)
     assert not saved().complete
     assert [found.outcome for found in judge(plan, [saved()]).cells] == ["reproduced", "error"]
