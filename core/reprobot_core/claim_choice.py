@@ -37,7 +37,7 @@ class JudgedClaim:
     @property
     def eager_refuses(self) -> bool:
         """Whether it is an error that shows with compile off, and not just as a failed check of the script's own."""
-        is_own = any(found.shown and found.shown.error and found.shown.error.own for found in self.showing)
+        is_own = any(found.error and found.error.own for found in self.showing)
         return self.claim.kind == "exception" and self.shows_uncompiled and not is_own
 
     @property
@@ -69,7 +69,7 @@ class JudgedClaim:
     @property
     def rank(self) -> tuple[int, bool, bool]:
         """Return a sort key, strongest first. A caught error, or one that eager mode has too, may be on purpose."""
-        is_caught = all(one.shown and one.shown.error and one.shown.error.caught for one in self.showing)
+        is_caught = all(one.error and one.error.caught for one in self.showing)
         strength = max(self.claim.rank, Symptom(basis="prose").rank if is_caught else 0)
         return strength, self.claim.is_vague, self.shows_uncompiled
 
@@ -157,6 +157,6 @@ def _is_reported(evident: JudgedClaim, stated: list[JudgedClaim], absent: Judged
         return False  # the report is about something that no run shows
     if absent is None:
         return is_of_its_kind or is_the_reporters
-    errors = [one.shown.error for one in evident.showing if one.shown and one.shown.error]
+    errors = [one.error for one in evident.showing if one.error]
     is_wished_for = absent.claim.kind == "missing-error" and any(absent.claim.name in one.names for one in errors)
     return is_the_reporters and not is_wished_for and (is_of_its_kind or absent.claim.basis != "output")

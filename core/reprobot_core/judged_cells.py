@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from reprobot_core.measuring import judge_measured
 from reprobot_core.measuring.figures import GrowthFigure, RatioFigure
-from reprobot_core.observation import Reading, Run
+from reprobot_core.observation import Raised, Reading, Run
 from reprobot_core.plan import Cell
 from reprobot_core.predicate import Context, RunOutcome, shows
 from reprobot_core.predicate.comparisons import widest_gap
@@ -64,6 +64,11 @@ class JudgedCell:
     @property
     def exact(self) -> bool:
         return self.shown is not None and self.shown.exact
+
+    @property
+    def error(self) -> Raised | None:
+        """The error that is the symptom, if it is one."""
+        return self.shown.error if self.shown else None
 
 
 def judge_cells(
@@ -130,8 +135,8 @@ def _age(found: JudgedCell) -> tuple[Version, ...]:
 
 def _preference(found: JudgedCell, reported: str) -> tuple[object, ...]:
     """Return a sort key for the cell to judge others by: exact, as written, gross, near the reporter's version."""
-    error = found.shown.error if found.shown else None
-    is_gross = widest_gap(found.run or Run()) > 1e-2 or (error is not None and category(error) == "internal")
+    is_internal = found.error is not None and category(found.error) == "internal"
+    is_gross = is_internal or widest_gap(found.run or Run()) > 1e-2
     return found.exact, found.cell.as_written, is_gross, -_distance(found, reported), order(found.version)
 
 

@@ -95,4 +95,4 @@ def error_of(found: JudgedCell, verdict: Verdict) -> Raised | None:
     """Return the error that is a cell's symptom. A script may have caught it, and printed it among other lines."""
     claim, raised = verdict.matrix.claims[0], found.run.raised if found.run and found.exact else ()
     quoted = (error for error in raised if claim.kind == "output" and is_quoted_error(claim.name, claim.message, error))
-    return (found.shown.error if found.shown else None) or (next(quoted, None) if claim.message else None)
+    return found.error or (next(quoted, None) if claim.message else None)

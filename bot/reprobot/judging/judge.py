@@ -193,7 +193,7 @@ def may_be_fixed(matrix: Matrix) -> bool:
     decided = [found for found in matrix.history() if found.decided]
     if not (newest and newest.run and newest.shown and decided and decided[-1].outcome == "reproduced"):
         return False
-    if (reported := decided[-1].shown and decided[-1].shown.error) and (error := newest.run.uncaught):
+    if (reported := decided[-1].error) and (error := newest.run.uncaught):
         # Another argument error at the same line may be a clearer message, or the old one in new words. An error from
         # inside torch may also be mended by refusing the input sooner.
         is_in_its_place = error.lines == reported.lines or category(reported) in ("internal", "compiler")

@@ -8,7 +8,7 @@ from reprobot_core.observation import Comparison, Printed, Run
 from reprobot_core.predicate.behaviour import behaviour_of
 from reprobot_core.predicate.outcome import Context, RunOutcome
 from reprobot_core.predicate.quotes import is_printed
-from reprobot_core.predicate.tokens import Line, lines_of, same_or_fractions, tokenize
+from reprobot_core.predicate.tokens import lines_of, same_or_fractions, tokenize
 from reprobot_core.symptom import Symptom
 from reprobot_core.text import quote
 
@@ -61,9 +61,7 @@ def judge_compared(claim: Symptom, run: Run, context: Context) -> RunOutcome | N
     quoted, widest = quoted_gap(claim), max(run.comparisons, key=lambda found: found.gap)
     unequal = [found for found in compared if not found.agree]
     is_as_quoted = widest.gap * NEAR_RATIO >= quoted > 0 or (not quoted and _is_pasted_bare(claim, run, widest.gap))
-    # A check that gave the reporter the same answer is not what they complain of.
-    passed_there = _truths(lines_of(claim.actual)) == _truths(behaviour_of(run).printed) != set()
-    if is_as_quoted and (unequal or widest.how != "checked" or (passed_there and claim.basis == "output")):
+    if is_as_quoted and (unequal or widest.how != "checked" or _checks_answer_as_pasted(claim, run)):
         return RunOutcome("reproduced", _describe(widest))
     if not unequal and widest.how == "printed" and widest.gap > 0.1 * widest.scale > 0:
         return None  # they are within torch's absolute tolerance only because both are tiny
@@ -74,8 +72,11 @@ def judge_compared(claim: Symptom, run: Run, context: Context) -> RunOutcome | N
     return RunOutcome("reproduced", _describe(unequal[0]))
 
 
-def _truths(lines: tuple[Line, ...]) -> set[str]:
-    return {token.text for token in chain(*lines)} & {"true", "false"}
+def _checks_answer_as_pasted(claim: Symptom, run: Run) -> bool:
+    """Whether the script's checks gave the reporter the same answers, and so are not what they complain of."""
+    outputs = lines_of(claim.actual), behaviour_of(run).printed
+    theirs, ours = ({token.text for token in chain(*lines)} & {"true", "false"} for lines in outputs)
+    return claim.basis == "output" and bool(theirs) and theirs == ours
 
 
 def _is_pasted_bare(claim: Symptom, run: Run, gap: float) -> bool:

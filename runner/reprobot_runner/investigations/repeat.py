@@ -76,7 +76,7 @@ def _is_plainly_steady(script: Script, matrix: Matrix) -> bool:
     claim = matrix.claims[0]
     if script.ranks > 1 or script.test_command or _LEAVES_ROOM_FOR_CHANCE.search(script.source):
         return False
-    errors = [found.shown.error for found in matrix.showing if found.shown and found.shown.error]
+    errors = [found.error for found in matrix.showing if found.error]
     # The compiler meets these before any kernel has run.
     if claim.kind == "graph-break" or (errors and all("TorchDynamoException" in error.names for error in errors)):
         return True

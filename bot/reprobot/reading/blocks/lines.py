@@ -55,6 +55,8 @@ class LogicalLine:
 def logical_lines(text: str) -> list[LogicalLine]:
     """Classify each line. `size = torch.Size([2])` looks printed, but is code if later code needs the name."""
     lines = [LogicalLine(line, kind_of(line)) for line in split_logically(text)]
+    if not any(line.kind == "value" for line in lines):
+        return lines
     code = [(at, line) for at, line in enumerate(lines) if line.kind == "code"]
     first_use = {name: at for at, line in reversed(code) for name in re.findall(r"(?<![\w.])\w+", line.text)}
     for at, line in enumerate(lines):
